@@ -1,0 +1,13 @@
+"""Two errors, for two readers."""
+
+
+class ToolError(Exception):
+    """A tool could not do its job. The message is for the model, which may try again."""
+
+
+class CourseError(Exception):
+    """Something that only a person can put right. The message names the cause and the fix."""
+
+    def _render_traceback_(self) -> list[str]:
+        # Jupyter shows this in place of forty frames of HTTP library.
+        return [f"CourseError: {self}"]

@@ -1,0 +1,67 @@
+"""Text that came from somewhere else: comparing it, laying it out, making it safe to show."""
+
+import json
+import re
+import unicodedata
+from typing import Any
+
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_CREDENTIALS = re.compile(
+    r"\bsk-[\w*-]{8,}|\borg-\w{8,}|(?<=[?&]appid=)[^&\s]+|(?<=[?&]api_key=)[^&\s]+"
+    r"|(?<=Bearer )[\w.~+/=-]{8,}"
+)
+# Local servers take a word such as "none" for a key, and that word may turn up anywhere.
+_SHORTEST_SECRET = 8
+
+
+def fold(text: str) -> str:
+    """Drop case and accents, so that "VIÑA" and "vina" compare equal."""
+    letters = unicodedata.normalize("NFKD", text.casefold())
+    return "".join(letter for letter in letters if not unicodedata.combining(letter))
+
+
+def printable(text: str) -> str:
+    """Spell out control characters, which a terminal would otherwise obey."""
+    return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def encodable(value: Any) -> Any:
+    """Rejoin an emoji that a stream cut in two. Replace a lone half, which UTF-8 cannot hold."""
+    if isinstance(value, str):
+        return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    if isinstance(value, dict):
+        return {encodable(key): encodable(item) for key, item in value.items()}
+    return [encodable(item) for item in value] if isinstance(value, list) else value
+
+
+def shorten(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def readable_json(value: Any, width: int, indent: str = "") -> str:
+    """JSON with each short value on one line, which reads and diffs better than `indent=2`."""
+    flat = json.dumps(value, ensure_ascii=False, default=str)
+    if len(indent + flat) <= width or not isinstance(value, dict | list):
+        return flat
+    inner = indent + "  "
+    if isinstance(value, list):
+        lines = [readable_json(item, width, inner) for item in value]
+    else:
+        lines = [
+            f"{readable_json(str(key), width)}: {readable_json(item, width, inner)}"
+            for key, item in value.items()
+        ]
+    return f"{flat[0]}\n{inner}" + f",\n{inner}".join(lines) + f"\n{indent}{flat[-1]}"
+
+
+def hide(text: str, *secrets: str | None) -> str:
+    """Remove these exact secrets."""
+    for secret in secrets:
+        if secret and len(secret) >= _SHORTEST_SECRET:
+            text = text.replace(secret, "[hidden]")
+    return text
+
+
+def redact(text: str, *secrets: str | None) -> str:
+    """Remove these secrets from an error message, and anything else shaped like a credential."""
+    return _CREDENTIALS.sub("[hidden]", hide(text, *secrets))

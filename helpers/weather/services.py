@@ -1,0 +1,126 @@
+"""Open-Meteo and OpenWeather, behind the same two methods."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+import requests
+
+from helpers.errors import ToolError
+from helpers.weather.places import Place, Query, country_code, us_state_code
+
+TIMEOUT_SECONDS = 10
+
+Reading = tuple[float | None, float | None, str | None]  # temperature, feels like, conditions
+
+WMO_CODES = {
+    0: "clear sky", 1: "mainly clear", 2: "partly cloudy", 3: "overcast",
+    45: "fog", 48: "rime fog",
+    51: "light drizzle", 53: "moderate drizzle", 55: "dense drizzle",
+    56: "light freezing drizzle", 57: "dense freezing drizzle",
+    61: "light rain", 63: "moderate rain", 65: "heavy rain",
+    66: "light freezing rain", 67: "heavy freezing rain",
+    71: "light snow", 73: "moderate snow", 75: "heavy snow", 77: "snow grains",
+    80: "light showers", 81: "moderate showers", 82: "violent showers",
+    85: "light snow showers", 86: "heavy snow showers",
+    95: "thunderstorm", 96: "thunderstorm with light hail", 99: "thunderstorm with heavy hail",
+}  # fmt: skip
+
+
+@dataclass
+class Service:
+    name: ClassVar[str]
+    credit: ClassVar[str]
+
+    http: requests.Session
+    own_url: str | None  # a server of your own, in place of the public hosts
+    key: str | None = field(default=None, repr=False)
+
+    def get(self, host: str, path: str, **query: Any) -> Any:
+        url = (self.own_url or f"https://{host}") + path
+        try:
+            response = self.http.get(url, params=query, timeout=TIMEOUT_SECONDS)
+            if response.ok:
+                return response.json()
+            problem = self._refusal(response.status_code)
+        except requests.Timeout:
+            problem = f"did not answer within {TIMEOUT_SECONDS} seconds. Try again later."
+        except requests.JSONDecodeError:
+            problem = "sent something that is not JSON, perhaps a network's sign-in page."
+        except requests.RequestException:
+            problem = "could not be reached. Check the network connection."
+        # Raised out here so that it is not chained to an error that quotes the URL and its key.
+        raise ToolError(f"{self.name} {problem}")
+
+    def _refusal(self, status: int) -> str:
+        if status == 401:
+            hint = " Check OPENWEATHER_API_KEY, or clear it to use Open-Meteo." if self.key else ""
+            return f"did not authorise the request (HTTP 401).{hint}"
+        if status == 429:
+            return "has had too many requests (HTTP 429). Wait a minute."
+        if status >= 500:
+            return f"has a fault of its own (HTTP {status}). Try again later."
+        return f"rejected the request (HTTP {status})."
+
+
+class OpenMeteo(Service):
+    name = "Open-Meteo"
+    credit = "Weather data by Open-Meteo.com"
+
+    def places(self, query: Query) -> Iterator[Place]:
+        # Chinese and Japanese share characters, so 東京 needs a second try.
+        for language in ["zh", "ja"] if query.language == "zh" else [query.language]:
+            found = self.get(
+                "geocoding-api.open-meteo.com",
+                "/v1/search",
+                name=query.city,  # "Boston, MA" may find nothing, so the caller filters
+                count=100 if query.qualifiers else 10,
+                language=language,
+            )
+            hits = found.get("results") or []
+            if language != "en":  # in translation, villages can rank above a capital
+                hits.sort(key=lambda hit: -(hit.get("population") or 0))
+            for hit in hits:
+                yield Place(
+                    hit["name"], hit.get("admin1") or "", hit.get("country_code") or "",
+                    hit["latitude"], hit["longitude"], hit.get("country") or "",
+                )  # fmt: skip
+
+    def current(self, place: Place, unit: str) -> Reading:
+        now = self.get(
+            "api.open-meteo.com",
+            "/v1/forecast",
+            latitude=place.latitude,
+            longitude=place.longitude,
+            current="temperature_2m,apparent_temperature,weather_code",
+            temperature_unit=unit,
+        )["current"]
+        conditions = WMO_CODES.get(now.get("weather_code"))
+        return now.get("temperature_2m"), now.get("apparent_temperature"), conditions
+
+
+class OpenWeather(Service):
+    name = "OpenWeather"
+    credit = "Weather data by OpenWeather"
+    host = "api.openweathermap.org"
+
+    def places(self, query: Query) -> Iterator[Place]:
+        # Only five matches come back, so narrow the search first. A state needs ",US" after it.
+        states = [f"{query.city},{c},US" for c in map(us_state_code, query.qualifiers) if c]
+        countries = [f"{query.city},{c}" for c in map(country_code, query.qualifiers) if c]
+        for search in [*states, *countries, query.city]:
+            for hit in self.get(self.host, "/geo/1.0/direct", q=search, limit=5, appid=self.key):
+                region, country = hit.get("state") or "", hit.get("country") or ""
+                yield Place(hit["name"], region, country, hit["lat"], hit["lon"])
+
+    def current(self, place: Place, unit: str) -> Reading:
+        now = self.get(
+            self.host,
+            "/data/2.5/weather",
+            lat=place.latitude,
+            lon=place.longitude,
+            units="metric" if unit == "celsius" else "imperial",  # the default is Kelvin
+            appid=self.key,
+        )
+        sky = (now.get("weather") or [{}])[0]
+        return now["main"].get("temp"), now["main"].get("feels_like"), sky.get("description")
