@@ -1,0 +1,1 @@
+"""Function calling itself. Start with `tool.py`, then read the loop in `assistant.py`."""
