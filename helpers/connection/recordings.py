@@ -1,0 +1,75 @@
+"""A lesson's exchanges, as one JSON file."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, TypeAdapter
+
+from helpers.connection.exchanges import Exchange, Request
+from helpers.errors import CourseError
+from helpers.files import data_file, read_json, write_whole
+from helpers.text import hide, readable_json
+
+
+class _File(BaseModel):
+    format: Literal[1]
+    exchanges: list[Exchange]
+
+
+_FILE = TypeAdapter(_File)
+
+
+def recording_path(name: str) -> Path:
+    if not re.fullmatch(r"\w[\w .-]*", name):
+        raise CourseError(f"{name!r} is not a lesson's name. Use one such as '03_tools'.")
+    return data_file("recordings") / f"{name}.json"
+
+
+class Recording:
+    def __init__(self, exchanges: Iterable[Exchange] = ()) -> None:
+        self._by_request = {exchange.request.key(): exchange for exchange in exchanges}
+
+    @classmethod
+    def load(cls, path: Path) -> "Recording":
+        """A lesson that has not been recorded yet has an empty recording."""
+        return cls(read_json(path, _FILE).exchanges if path.exists() else ())
+
+    def __iter__(self) -> Iterator[Exchange]:
+        return iter(list(self._by_request.values()))
+
+    def find(self, request: Request) -> Exchange | None:
+        return self._by_request.get(request.key())
+
+    def add(self, exchange: Exchange) -> None:
+        self._by_request.setdefault(exchange.request.key(), exchange)
+
+    def save(self, path: Path, secrets: Iterable[str | None] = ()) -> None:
+        exchanges = [exchange.model_dump(exclude_defaults=True) for exchange in self]
+        text = readable_json({"format": 1, "exchanges": exchanges}, width=120)
+        write_whole(path, hide(text, *secrets) + "\n")
+
+    def counts(self) -> Counter[str]:
+        """Model replies that are recorded, scripted, pinned or bridged, and weather responses."""
+        counts: Counter[str] = Counter()
+        for exchange in self:
+            if exchange.request.is_for_model:
+                counts[exchange.source.kind] += 1
+                counts["pinned"] += exchange.pinned
+                counts["bridged"] += bool(exchange.source.bridges)
+            else:
+                counts[f"{exchange.source.kind} weather"] += 1
+        return counts
+
+    def questions_after(self, messages: list[dict[str, Any]], **fields: Any) -> list[str]:
+        """The questions recorded next in this conversation, in requests with these fields."""
+        questions = []
+        for exchange in self:
+            body = exchange.request.body
+            if isinstance(body, dict) and all(body.get(k) == v for k, v in fields.items()):
+                *before, last = body.get("messages") or [{}]
+                if before == messages and last.get("role") == "user":
+                    questions.append(last["content"])
+        return list(dict.fromkeys(questions))

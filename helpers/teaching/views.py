@@ -1,0 +1,161 @@
+"""Things to look at. Each has an HTML form for people, and a text form that says the same."""
+
+import html
+import json
+import re
+import sys
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import BaseModel
+
+from helpers.text import printable, readable_json
+
+# Used as translucent tints under the theme's own text colour, so they suit light and dark.
+COLOURS = {
+    "blue": "59,130,246",
+    "green": "22,163,74",
+    "amber": "217,119,6",
+    "red": "220,38,38",
+    "violet": "139,92,246",
+    "grey": "128,128,128",
+}
+_WRAP = "white-space:pre-wrap;overflow-wrap:anywhere"
+
+
+@dataclass(frozen=True, repr=False)
+class View:
+    html: str
+    text: str
+
+    def _repr_html_(self) -> str:
+        return f'<div style="max-width:62em;line-height:1.45">{self.html}</div>'
+
+    def __repr__(self) -> str:
+        return printable(self.text)
+
+
+def escape(text: object) -> str:
+    # Jupyter typesets whatever lies between two dollar signs, unless a tag comes between.
+    return re.sub(r"\$|\\(?=[(\[]|begin)", r"<span>\g<0></span>", html.escape(printable(str(text))))
+
+
+def prose(text: object) -> str:
+    return f'<div style="{_WRAP}">{escape(text)}</div>'
+
+
+def code(text: object) -> str:
+    style = f"margin:0;padding:0;background:none;font-size:0.92em;{_WRAP}"
+    return f'<pre style="{style}">{html.escape(printable(str(text)))}</pre>'
+
+
+def box(colour: str, title: str, body: str, indent: int = 0) -> str:
+    rgb = COLOURS[colour]
+    return (
+        f'<div style="margin:4px 0 4px {indent}em;padding:6px 12px;border-radius:4px;'
+        f'border-left:4px solid rgb({rgb});background-color:rgba({rgb},0.1)">'
+        f"<b>{escape(title)}</b>{body}</div>"
+    )
+
+
+def folded(title: str, body: str) -> str:
+    return f'<details><summary style="cursor:pointer">{escape(title)}</summary>{body}</details>'
+
+
+def panel(title: str, lines: Iterable[str], colour: str) -> View:
+    lines = list(lines)
+    return View(box(colour, title, "".join(map(prose, lines))), "\n".join([title, *lines]))
+
+
+def stack(*views: View) -> View:
+    return View("".join(view.html for view in views), "\n".join(view.text for view in views))
+
+
+def plain(value: Any) -> Any:
+    """SDK objects as the JSON that they were made from."""
+    if isinstance(value, BaseModel):
+        return value.model_dump(exclude_unset=True, by_alias=True, warnings=False)
+    if isinstance(value, Mapping):
+        return {key: plain(item) for key, item in value.items()}
+    return [plain(item) for item in value] if isinstance(value, list | tuple) else value
+
+
+def show_json(value: Any) -> View:
+    text = readable_json(plain(value), width=88)
+    return View(code(text), text)
+
+
+def side_by_side(values: Mapping[str, Any]) -> View:
+    """Several JSON values in columns, each under its title."""
+    texts = {title: readable_json(plain(value), width=44) for title, value in values.items()}
+    columns = "".join(
+        '<div style="display:inline-block;vertical-align:top;width:27em;max-width:100%;'
+        f'margin-right:8px">{box("grey", title, code(text))}</div>'
+        for title, text in texts.items()
+    )
+    return View(columns, "\n".join(f"{title}\n{text}" for title, text in texts.items()))
+
+
+def table(rows: Iterable[Mapping[str, Any]]) -> View:
+    """One row for each dict. True and False are shown as yes and no."""
+    rows = list(rows)
+    if not rows:
+        return View(prose("No rows."), "No rows.")
+    columns = list(dict.fromkeys(name for row in rows for name in row))
+    head = "".join(f'<th style="text-align:left">{escape(name)}</th>' for name in columns)
+    body = "".join(
+        f"<tr>{''.join(_cell(row.get(name, '')) for name in columns)}</tr>" for row in rows
+    )
+    lines = [columns, *([_cell_text(row.get(name, "")) for name in columns] for row in rows)]
+    return View(
+        '<table style="margin:0;font-size:1em;table-layout:auto">'
+        f"<thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>",
+        "\n".join(" | ".join(line) for line in lines),
+    )
+
+
+def _cell_text(value: Any) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
+
+
+def _cell(value: Any) -> str:
+    text = _cell_text(value)
+    style = f"text-align:left;vertical-align:top;max-width:40em;{_WRAP if len(text) > 24 else ''}"
+    if isinstance(value, bool):
+        style += f"background-color:rgba({COLOURS['green' if value else 'red']},0.2)"
+    return f'<td style="{style}">{escape(text)}</td>'
+
+
+def kernel() -> Any:
+    """The running IPython, if there is one. A plain script should not pay to import it."""
+    return sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+
+
+def present(view: View) -> None:
+    if kernel():
+        from IPython.display import display
+
+        display(view)
+    else:
+        # A script's output may be piped to something that has no letter for 上海.
+        encoding = sys.stdout.encoding or "utf-8"
+        print(repr(view).encode(encoding, "backslashreplace").decode(encoding))
+
+
+class Notes:
+    """Small print about where a reply came from, said once in each cell."""
+
+    def __init__(self) -> None:
+        self._said: set[tuple[int, str]] = set()
+
+    def add(self, text: str) -> None:
+        mark = (kernel().execution_count if kernel() else 0, text)
+        if mark not in self._said:
+            self._said.add(mark)
+            style = (
+                f"font-size:0.9em;padding-left:8px;border-left:4px solid rgb({COLOURS['amber']})"
+            )
+            present(View(f'<div style="{style}"><i>{escape(text)}</i></div>', text))
