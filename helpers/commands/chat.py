@@ -1,0 +1,121 @@
+"""`course chat`: the liquor-store assistant in a terminal."""
+
+import openai
+from rich.console import Console
+
+from helpers.calling.assistant import Assistant, Event
+from helpers.calling.tool import Tool
+from helpers.connection.settings import load_settings
+from helpers.errors import CourseError
+from helpers.lesson import Lesson, describe, open_lesson
+from helpers.liquor import get_categories, get_products
+from helpers.text import fold, printable, shorten
+
+RECORDING = "chat"
+SYSTEM = (
+    "You are the assistant of a Chilean liquor store. You know nothing about the store until you "
+    "call a function. Answer briefly, in the customer's language."
+)
+CONVERSATIONS = [
+    ["¿Qué categorías de bebidas existen?", "¿Qué cervezas tienes disponibles?"],
+    ["¿Qué cervezas tienes disponibles?"],
+    ["Do you sell gin?"],
+]
+
+
+def run() -> int:
+    settings = load_settings()
+    chat = Chat()
+    chat.lesson = open_lesson(RECORDING, settings, chat.note)
+    title, lines = describe(chat.lesson, settings)
+    chat.say("¡Hola! Welcome to the liquor store. Type exit to leave.", "bold")
+    chat.say("\n".join([title, *lines]), "dim")
+    chat.talk()
+    return 0
+
+
+def rehearse() -> None:
+    """Hold the conversations that replay will offer."""
+    lesson = open_lesson(RECORDING, load_settings(), lambda note: None)
+    for questions in CONVERSATIONS:
+        assistant = new_assistant(lesson)
+        for question in questions:
+            print(f"      {question}", flush=True)
+            try:
+                assistant.ask(question, stream=True)
+            except openai.OpenAIError as error:
+                raise CourseError(f"The server rejected a request: {error}") from None
+
+
+def new_assistant(lesson: Lesson) -> Assistant:
+    tools = [Tool.from_function(get_categories), Tool.from_function(get_products)]
+    return Assistant(lesson.client, lesson.model, tools, SYSTEM)
+
+
+class Chat:
+    lesson: Lesson
+
+    def __init__(self) -> None:
+        self.console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+        self.mid_line = False
+
+    def talk(self) -> None:
+        assistant = new_assistant(self.lesson)
+        assistant.on_event = self.on_event
+        try:
+            while (question := self.next_question(assistant)) is not None:
+                try:
+                    reply = assistant.ask(question, stream=True)
+                except (CourseError, openai.OpenAIError) as error:
+                    self.say(str(error), "red")
+                else:
+                    if reply.stop != "done":
+                        self.say(f"(The answer ended early: {reply.stop}.)", "yellow")
+        except (KeyboardInterrupt, EOFError):
+            self.mid_line = True
+        tokens = assistant.total_tokens
+        self.say(f"¡Hasta luego! Total tokens: {'unknown' if tokens is None else tokens}.", "bold")
+
+    def next_question(self, assistant: Assistant) -> str | None:
+        following = self.lesson.questions(assistant, stream=True)
+        openers = self.lesson.questions(new_assistant(self.lesson), stream=True)
+        offers = [] if self.lesson.live else list(dict.fromkeys(openers + following))
+        self.say("")
+        for number, offer in enumerate(offers, 1):
+            self.say(f"  {number}. {offer}", "cyan")
+        while True:
+            typed = input("You: ").strip()
+            if typed.lower() in ("exit", "quit", "salir"):
+                return None
+            if typed and self.lesson.live:
+                return typed
+            for number, offer in enumerate(offers, 1):
+                if _bare(typed) in (str(number), _bare(offer)):
+                    if offer not in following:
+                        self.say("(This one was recorded as a new conversation.)", "dim")
+                        del assistant.messages[1:]
+                    return offer
+            if typed:
+                self.say(
+                    "Replay can answer only the questions above: type one, or its number. "
+                    "To ask anything, put COURSE_MODE=live in .env.",
+                    "yellow",
+                )
+
+    def on_event(self, event: Event) -> None:
+        if event.kind == "text":
+            self.console.print(printable(event.text), end="")
+            self.mid_line = True
+        elif event.kind == "call":
+            self.say(shorten(f"Running {event.name} {event.text}", 200), "magenta")
+
+    def note(self, text: str) -> None:
+        self.say(text, "dim")
+
+    def say(self, text: str, style: str = "") -> None:
+        self.console.print("\n" * self.mid_line + printable(text), style=style)
+        self.mid_line = False
+
+
+def _bare(question: str) -> str:
+    return fold(question).strip("¿?¡!. ")

@@ -1,0 +1,151 @@
+"""`course doctor`. It prints no key and no path, so that its output can be pasted anywhere."""
+
+import platform
+import subprocess
+from collections import Counter
+from collections.abc import Callable
+from functools import partial
+from importlib.metadata import version
+from pathlib import Path
+
+from jupyter_client.kernelspec import NoSuchKernel
+from jupyter_client.manager import start_new_kernel
+from jupyter_core.paths import jupyter_path
+
+from helpers.cases import load_cases
+from helpers.commands.notebooks import read, select
+from helpers.connection.recordings import Recording, recording_path
+from helpers.connection.server import Server
+from helpers.connection.settings import NAMES, Settings, host_of, load_settings
+from helpers.errors import CourseError, ToolError
+from helpers.liquor import get_products
+from helpers.pharmacy import shelf
+from helpers.text import printable, redact
+from helpers.weather import get_current_weather
+
+FEATURES = {
+    "functions": ("legacy functions", "lesson 02 will use the bridge"),
+    "tools": ("tools", "choose a model that was trained to call tools"),
+    "named_choice": ("forced choice", 'the bridge will send "required" with one tool'),
+    "json_mode": ("JSON mode", "it is rejected or ignored"),
+    "strict": ("strict schemas", "they are rejected or ignored"),
+    "streaming": ("streaming", "replies do not arrive in pieces"),
+    "responses": ("Responses", "the endpoint is missing, or makes no calls"),
+}
+NEEDS = {
+    "00": {"tools"}, "01": set(), "02": {"tools"}, "03": {"tools"}, "04": {"json_mode"},
+    "05": {"strict", "tools"}, "06": {"tools"}, "07": {"tools"}, "08": {"tools"},
+    "09": {"streaming", "tools"}, "10": {"responses"}, "11": {"json_mode", "strict", "tools"},
+}  # fmt: skip
+
+
+class Report:
+    def __init__(self) -> None:
+        self.problems = 0
+
+    def line(self, verdict: str, subject: str, text: str) -> None:
+        self.problems += verdict == "PROBLEM"
+        text = redact(text).replace(str(Path.home()), "~")
+        print(printable(f"{verdict:8} {subject:20} {text}"), flush=True)
+
+    def attempt(self, subject: str, check: Callable[[], str]) -> bool:
+        try:
+            self.line("ok", subject, check())
+        except (CourseError, ToolError) as error:
+            self.line("PROBLEM", subject, str(error))
+            return False
+        return True
+
+
+def run() -> int:
+    report = Report()
+    report.line("ok", "Python", f"{platform.python_version()} on {platform.system()}")
+    packages = ("openai", "jupyterlab", "nbval")
+    report.line("ok", "packages", ", ".join(f"{name} {version(name)}" for name in packages))
+    report.attempt("kernel", _kernel)
+    report.attempt("widgets", _widgets)
+    report.attempt("data", _data)
+    report.attempt("recordings", _recordings)
+    try:
+        settings = load_settings()
+    except CourseError as error:
+        report.line("PROBLEM", "settings", str(error))
+    else:
+        _settings(report, settings)
+        if settings.live:
+            report.attempt("server", partial(_server, report, settings))
+            report.attempt("weather", lambda: get_current_weather("London")["source"])
+    print(f"\nProblems to fix: {report.problems}." if report.problems else "\nReady.")
+    return 1 if report.problems else 0
+
+
+def _kernel() -> str:
+    fix = "Run `python -m ipykernel install --sys-prefix` with the course's Python."
+    try:
+        manager, client = start_new_kernel(kernel_name="python3", stderr=subprocess.DEVNULL)
+    except (NoSuchKernel, RuntimeError, OSError):
+        raise CourseError(f"The python3 kernel does not start. {fix}") from None
+    try:
+        code = "from helpers import connect"
+        reply = client.execute_interactive(code, timeout=120, output_hook=lambda message: None)
+    finally:
+        client.stop_channels()
+        manager.shutdown_kernel(now=True)
+    if reply["content"]["status"] != "ok":
+        raise CourseError(f"The python3 kernel cannot import helpers. {fix}")
+    return "starts, and imports helpers"
+
+
+def _widgets() -> str:
+    folders = jupyter_path("labextensions", "@jupyter-widgets", "jupyterlab-manager")
+    if not any(Path(folder).is_dir() for folder in folders):
+        raise CourseError("JupyterLab has no widget extension. Install requirements.txt again.")
+    return f"ipywidgets {version('ipywidgets')}, with its JupyterLab extension"
+
+
+def _data() -> str:
+    products = get_products()["total"]
+    return f"{products} products, {len(shelf())} medicines, {len(load_cases())} cases"
+
+
+def _recordings() -> str:
+    for lesson in select([]):
+        connects = any(f'connect("{lesson.stem}")' in cell.source for cell in read(lesson).cells)
+        if connects and not recording_path(lesson.stem).exists():
+            raise CourseError(
+                f"data/recordings/{lesson.stem}.json is missing. Restore or record it."
+            )
+    files = sorted(recording_path("chat").parent.glob("*.json"))
+    counts = sum((Recording.load(file).counts() for file in files), Counter[str]())
+    return f"{counts['recorded']} recorded and {counts['scripted']} scripted model replies"
+
+
+def _settings(report: Report, settings: Settings) -> None:
+    shown = {
+        "COURSE_MODE": settings.mode,
+        "OPENAI_BASE_URL": settings.server,
+        "OPENAI_MODEL": settings.model,
+        "COURSE_TIMEOUT": f"{settings.timeout:g} seconds",
+        "COURSE_WEATHER_URL": host_of(settings.weather_url or "") or "not set",
+    }
+    for name in NAMES:
+        origin = settings.origins.get(name)
+        value = shown.get(name, "set" if origin else "not set")
+        report.line("ok", name, f"{value} ({f'from {origin}' if origin else 'default'})")
+    for warning in settings.warnings:
+        report.line("note", "settings", warning)
+
+
+def _server(report: Report, settings: Settings) -> str:
+    server = Server(settings)
+    server.greet()
+    for feature, (name, otherwise) in FEATURES.items():
+        if server.can(feature):
+            report.line("ok", name, "works")
+        else:
+            report.line("PROBLEM" if feature == "tools" else "note", name, f"no: {otherwise}")
+    ready = [lesson for lesson, needs in NEEDS.items() if all(map(server.can, needs))]
+    report.line("ok", "lessons live", " ".join(ready))
+    if rest := [lesson for lesson in NEEDS if lesson not in ready]:
+        report.line("note", "lessons to replay", " ".join(rest))
+    return f"{settings.server} answers as {settings.model}"

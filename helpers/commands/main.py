@@ -1,0 +1,63 @@
+"""Read the command line, and run the module of that name."""
+
+import argparse
+import io
+import sys
+from importlib import import_module
+from pathlib import Path
+
+from helpers.errors import CourseError
+from helpers.text import printable
+
+
+def parser() -> argparse.ArgumentParser:
+    course = argparse.ArgumentParser("course", description="A course on LLM function calling.")
+    commands = course.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def add(name: str, does: str) -> argparse.ArgumentParser:
+        return commands.add_parser(name, help=does, description=does, allow_abbrev=False)
+
+    which = "a number such as 3, or a name; all of them if left out"
+    add("lab", "open JupyterLab on lesson 00; other options go to JupyterLab")
+
+    check = add("check", "run lessons with nbval, and compare their outputs with the saved ones")
+    check.add_argument("lessons", nargs="*", metavar="LESSON", help=which)
+    check.add_argument("--live", action="store_true", help="use the server; compare nothing")
+
+    record = add("record", "run lessons live, then replace their recordings and saved outputs")
+    record.add_argument("lessons", nargs="*", metavar="LESSON", help=f"{which}; or chat")
+    record.add_argument("--missing", action="store_true", help="send only what is not recorded")
+    record.add_argument("--keep-weather", action="store_true", help="replay the weather")
+    record.add_argument("--offline", action="store_true", help="refresh saved outputs only")
+
+    add("doctor", "check the set-up; the output is safe to paste in public")
+    add("chat", "talk to the liquor-store assistant")
+    fresh = add("fresh", "make a clean copy of a lesson, beside your own")
+    fresh.add_argument("lesson", metavar="LESSON")
+    site = add("site", "write static pages and slides")
+    site.add_argument("folder", metavar="DIR", type=Path)
+    init = add("init", "copy the course into a folder, overwriting nothing")
+    init.add_argument("folder", metavar="DIR", type=Path)
+    return course
+
+
+def main(words: list[str] | None = None) -> int:
+    for stream in (sys.stdin, sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")  # not every terminal has a letter for 上海
+    course = parser()
+    known, rest = course.parse_known_args(words)
+    options = vars(known)
+    command = options.pop("command")
+    if command == "lab":
+        options["extra"] = rest
+    elif rest:
+        course.error(f"unrecognized arguments: {' '.join(rest)}")
+    try:
+        return int(import_module(f"helpers.commands.{command}").run(**options))
+    except (CourseError, OSError) as error:
+        print(printable(f"course {command}: {error}"), file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print(f"\ncourse {command}: interrupted.", file=sys.stderr)
+        return 130

@@ -1,0 +1,56 @@
+"""Finding lessons and reading them."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import nbformat
+
+from helpers.errors import CourseError
+from helpers.files import PACKAGE, course_root
+
+_SCRATCH = re.compile(r"\.fresh\d*$|^Untitled\d*$|-Copy\d+$|^\.")
+
+
+def own_root() -> Path:
+    """A course folder that may be written to, which the inside of a package is not."""
+    root = course_root()
+    if root.is_relative_to(PACKAGE):
+        raise CourseError("This is not a course folder. Run `course init DIR`, then go into DIR.")
+    return root
+
+
+def is_scratch(path: Path) -> bool:
+    return bool(_SCRATCH.search(path.stem))
+
+
+def all_lessons() -> list[Path]:
+    return sorted(p for p in (course_root() / "notebooks").glob("*.ipynb") if not is_scratch(p))
+
+
+def select(names: list[str], among: list[Path] | None = None) -> list[Path]:
+    lessons = all_lessons() if among is None else among
+    if not lessons:
+        raise CourseError("There are no notebooks here. `course init .` puts them back.")
+    chosen = []
+    for name in names:
+        stem = Path(name).name.removesuffix(".ipynb")
+        found = [p for p in lessons if p.stem == stem or p.stem.startswith(f"{stem:0>2}_")]
+        if not found:
+            known = ", ".join(path.stem for path in lessons)
+            raise CourseError(f"There is no lesson {name!r}. Choose from: {known}.")
+        chosen += found
+    return list(dict.fromkeys(chosen)) or lessons
+
+
+def read(path: Path) -> Any:
+    try:
+        return nbformat.reads(path.read_text(encoding="utf-8-sig"), as_version=4)
+    except (ValueError, AttributeError, nbformat.ValidationError):
+        raise CourseError(
+            f"{path.name} is damaged. `course fresh {path.stem}` makes a clean copy."
+        ) from None
+
+
+def without_colour(text: str) -> str:
+    return re.sub(r"\x1b\[[\d;]*m", "", text)

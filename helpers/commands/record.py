@@ -1,0 +1,139 @@
+"""`course record`. Everything is made in a staging folder, and moved in only at the very end."""
+
+import os
+import shutil
+import signal
+import tempfile
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+import nbformat
+from jupyter_client.kernelspec import KernelSpecManager
+from jupyter_client.manager import AsyncKernelManager
+from nbclient import NotebookClient
+from nbclient.exceptions import CellExecutionError, DeadKernelError
+from rich.progress import MofNCompleteColumn, Progress
+
+from helpers.commands import chat
+from helpers.commands.notebooks import all_lessons, own_root, read, select, without_colour
+from helpers.connection.recordings import Recording, recording_path
+from helpers.connection.server import Server
+from helpers.connection.settings import FORCED_MODE, load_settings
+from helpers.connection.tape import KEEP, STAGE
+from helpers.errors import CourseError
+from helpers.text import redact
+
+WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
+
+
+def run(lessons: list[str], missing: bool, keep_weather: bool, offline: bool) -> int:
+    root = own_root()
+    paths = select(lessons, among=[*all_lessons(), Path(chat.RECORDING)])
+    if not offline:
+        settings = load_settings(mode="live")
+        print(f"Recording from {settings.model} at {settings.server}.", flush=True)
+        Server(settings).greet()
+    keep = " ".join(["all"] * missing + ["weather"] * keep_weather)
+    before = {path: path.read_bytes() for path in paths if path.suffix}
+
+    with tempfile.TemporaryDirectory(prefix=".record-", dir=root) as folder:
+        moves: dict[Path, Path] = {}
+        try:
+            for number, path in enumerate(paths, 1):
+                print(f"[{number}/{len(paths)}] {path.stem}", flush=True)
+                stage = Path(folder, path.stem)
+                stage.mkdir()
+                moves |= _stage(path, stage, keep, offline)
+            for path, content in before.items():
+                if path.read_bytes() != content:
+                    raise CourseError(f"{path.name} was edited while it was being recorded.")
+        except CourseError as error:
+            raise CourseError(f"{error}\nNothing was changed.") from None
+        _move_in(moves)
+    print("Saved. Read the lessons through: their prose has to agree with the new outputs.")
+    return 0
+
+
+def _stage(path: Path, stage: Path, keep: str, offline: bool) -> dict[Path, Path]:
+    moves = {}
+    staging = {} if offline else {STAGE: str(stage), KEEP: keep}
+    if not offline:
+        live = {**staging, FORCED_MODE: "live"}
+        if path.suffix:
+            _execute(path, live, "live")
+        else:
+            with mock.patch.dict(os.environ, live):
+                chat.rehearse()
+        for file in stage.glob("*.json"):
+            if file.stem != path.stem:
+                raise CourseError(
+                    f"{path.name} would overwrite the recording of {file.stem}. "
+                    f'Change its first cell to connect("{path.stem}").'
+                )
+            counts = Recording.load(file).counts()
+            print(
+                "      " + (", ".join(f"{n} {kind}" for kind, n in counts.items() if n) or "empty")
+            )
+            moves[file] = recording_path(path.stem)
+    if path.suffix:
+        # The saved outputs come from replay, which also proves that the new recording works.
+        notebook = _execute(path, {**staging, FORCED_MODE: "replay"}, "replay")
+        (stage / path.name).write_bytes((nbformat.writes(notebook) + "\n").encode())
+        moves[stage / path.name] = path
+    return moves
+
+
+def _execute(path: Path, environment: dict[str, str], label: str) -> Any:
+    notebook = read(path)
+    # With no folders to search, "python3" can only mean this interpreter.
+    manager = AsyncKernelManager(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
+    with Progress(*Progress.get_default_columns()[:2], MofNCompleteColumn()) as bar:
+        task = bar.add_task(f"      {label}, cell", total=len(notebook.cells))
+        client = NotebookClient(
+            notebook,
+            manager,
+            record_timing=False,
+            store_widget_state=False,
+            coalesce_streams=True,
+            shutdown_kernel="immediate",
+            on_cell_start=lambda **_: bar.advance(task),
+            extra_arguments=["--log-level=ERROR"],
+        )
+        try:
+            client.execute(cwd=path.parent, env=os.environ | environment, cleanup_kc=True)
+        except CellExecutionError as error:
+            cause = redact(without_colour(f"{error.ename}: {error.evalue}"))
+            cell = client.code_cells_executed
+            raise CourseError(f"{path.name} failed at code cell [{cell}].\n{cause}") from None
+        except DeadKernelError:
+            raise CourseError(f"The kernel stopped while running {path.name}.") from None
+
+    notebook.metadata.language_info = {"name": "python", "pygments_lexer": "ipython3"}
+    notebook.metadata.pop("widgets", None)
+    for cell in notebook.cells:
+        for output in cell.get("outputs", []):
+            output.get("data", {}).pop(WIDGET_VIEW, None)  # dead once its kernel has gone
+    return notebook
+
+
+def _move_in(moves: dict[Path, Path]) -> None:
+    """All of the files or none. This takes a moment, so Ctrl-C can wait."""
+    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    moved = []
+    try:
+        for new, target in moves.items():
+            backup = new.with_name(f"{new.name}.old")
+            if target.exists():
+                shutil.copy2(target, backup)
+            new.replace(target)
+            moved.append((backup, target))
+    except OSError:
+        for backup, target in moved:
+            if backup.exists():
+                backup.replace(target)
+            else:
+                target.unlink()
+        raise
+    finally:
+        signal.signal(signal.SIGINT, handler)
