@@ -11,6 +11,16 @@ from helpers.text import fold
 __all__ = ["get_categories", "get_products"]
 
 MAX_PAGE = 15
+# A model tends to search in the customer's language, whatever it is told.
+IN_SPANISH = {
+    "Beer": "cerveza",
+    "Cocktails": "cócteles",
+    "Red wine": "vino tinto",
+    "Soft drinks": "bebidas gaseosas refrescos",
+    "Sparkling wine": "vino espumante",
+    "Spirits": "destilados licores",
+    "White wine": "vino blanco",
+}
 
 
 class _Product(BaseModel):
@@ -36,7 +46,7 @@ def get_products(search: str = "", limit: int = 10, offset: int = 0) -> dict[str
     """Search the store's products, one page at a time. Prices are in Chilean pesos.
 
     Args:
-        search: A category or words from a product's name, in English. Empty lists everything.
+        search: A category, or words from a product's name. Empty lists everything.
         limit: How many products to return, at most 15.
         offset: How many matches to skip. For the next page, pass the last result's next_offset.
     """
@@ -60,7 +70,8 @@ def _catalogue() -> list[_Product]:
 
 
 def _matches(product: _Product, words: list[str]) -> bool:
-    text = fold(f"{product.name} {product.description} {product.category}")
+    spanish = IN_SPANISH.get(product.category, "")
+    text = fold(f"{product.name} {product.description} {product.category} {spanish}")
     # People and models ask for "beers"; the shelf says "Beer".
     return all((word.removesuffix("s") if len(word) > 4 else word) in text for word in words)
 

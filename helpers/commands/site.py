@@ -75,7 +75,7 @@ class Site:
         styles = (FILES / MARKER).read_text(encoding="utf-8")
         styles += f"{light}\n@media (prefers-color-scheme: dark) {{\n{dark}\n}}\n"
         (folder / MARKER).write_text(styles, encoding="utf-8")
-        for pattern in ("notebooks/figures/*.*", "docs/*.png", "docs/*.jinja"):
+        for pattern in ("notebooks/figures/*.*", "docs/*.png"):
             for file in course_root().glob(pattern):
                 target = folder / file.relative_to(course_root())
                 target.parent.mkdir(parents=True, exist_ok=True)

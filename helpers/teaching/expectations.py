@@ -39,6 +39,14 @@ def require(condition: object, *, given: str, got: Any, hint: str) -> None:
         raise Wrong(hint, given=given, got=repr(got))
 
 
+def predicted(answer: dict[str, Any], **right: tuple[Any, str]) -> None:
+    """For a dict of predictions. A wrong one gets its hint, but not the answer."""
+    if all(value is ... for value in answer.values()):
+        raise NotImplementedError
+    for label, (expected, hint) in right.items():
+        require(answer.get(label) == expected, given=label, got=answer.get(label), hint=hint)
+
+
 def schema_says(schema: Any, value: Any, *, valid: bool, hint: str) -> None:
     import jsonschema  # slow to load, and not needed until a schema has been written
 

@@ -1,0 +1,43 @@
+import os
+
+import pytest
+from support import Loopback, copy_course, polite_model
+
+import helpers.connection
+from helpers.connection.settings import FORCED_MODE, NAMES
+
+
+@pytest.fixture(scope="session")
+def shared_course(tmp_path_factory):
+    return copy_course(tmp_path_factory.mktemp("shared"))
+
+
+@pytest.fixture(autouse=True)
+def isolated(request, monkeypatch, shared_course):
+    """No test sees the tester's own .env or shell, unless it is marked live."""
+    monkeypatch.setattr(helpers.connection, "_latest", None)
+    if request.node.get_closest_marker("live"):
+        if not os.environ.get("COURSE_TEST_LIVE"):
+            pytest.skip("set COURSE_TEST_LIVE=1 to run this against the configured server")
+        return
+    for name in (*NAMES, FORCED_MODE):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.chdir(shared_course)
+
+
+@pytest.fixture
+def course(tmp_path, monkeypatch, isolated):
+    """A copy of the course to change, as the working folder."""
+    folder = copy_course(tmp_path / "my course")
+    monkeypatch.chdir(folder)
+    return folder
+
+
+@pytest.fixture
+def server(monkeypatch, isolated):
+    """Live mode, with both the model and the weather on loopback."""
+    with Loopback(polite_model) as loopback:
+        monkeypatch.setenv("COURSE_MODE", "live")
+        monkeypatch.setenv("OPENAI_BASE_URL", f"{loopback.url}/v1")
+        monkeypatch.setenv("COURSE_WEATHER_URL", loopback.url)
+        yield loopback

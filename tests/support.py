@@ -1,0 +1,189 @@
+"""Fake servers, made-up replies and other things that several test files use."""
+
+import json
+import re
+import shutil
+import subprocess
+import sys
+import threading
+from contextlib import suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from types import SimpleNamespace
+from urllib.parse import parse_qsl, urlsplit
+
+import httpx2
+import nbformat
+import openai
+
+ROOT = Path(__file__).resolve().parent.parent
+LESSONS = sorted(p for p in ROOT.glob("notebooks/[0-9][0-9]_*.ipynb") if ".fresh" not in p.name)
+KEY = "sk-test-0123456789abcdefghij"
+
+
+def copy_course(folder):
+    for name in ("notebooks", "data", "docs"):
+        shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns(".*", "*.fresh*"))
+    shutil.copy(ROOT / "conftest.py", folder)
+    return folder
+
+
+COURSE = [sys.executable, "-X", "utf8", "-m", "helpers.commands"]
+
+
+def run(*command, input=None, **options):
+    done = subprocess.run(
+        command,
+        input=input,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        encoding="utf-8",
+        errors="replace",
+        **options,
+    )
+    return done.returncode, done.stdout
+
+
+def course_command(*words, **options):
+    return run(*COURSE, *words, **options)
+
+
+def write_notebook(path, *sources):
+    cells = [nbformat.v4.new_markdown_cell("# A lesson"), *map(nbformat.v4.new_code_cell, sources)]
+    nbformat.write(nbformat.v4.new_notebook(cells=cells), str(path))
+
+
+def call(name, arguments="{}", id="call_1", **extra):
+    return {
+        "id": id,
+        "type": "function",
+        "function": {"name": name, "arguments": arguments},
+        **extra,
+    }
+
+
+def reply(content=None, *calls, finish=None, usage=None, **fields):
+    message = {"role": "assistant", "content": content, **fields}
+    if calls:
+        message["tool_calls"] = list(calls)
+    finish = finish or ("tool_calls" if calls else "stop")
+    return {"choices": [{"index": 0, "message": message, "finish_reason": finish}], "usage": usage}
+
+
+def chunk(finish=None, **delta):
+    return {"choices": [{"index": 0, "delta": delta, "finish_reason": finish}]}
+
+
+def events(*chunks, done=True):
+    lines = [f"data: {json.dumps(one)}\n\n" for one in chunks] + ["data: [DONE]\n\n"] * done
+    return "".join(lines).encode()
+
+
+def fake_client(*script):
+    """A real SDK client that is given these replies in turn. It checks each request's history."""
+    script, sent = iter(script), []
+
+    def handle(request):
+        sent.append(json.loads(request.content))
+        assert_legal(sent[-1]["messages"])
+        step = next(script)
+        if isinstance(step, BaseException):
+            raise step
+        if isinstance(step, httpx2.Response):
+            return step
+        if isinstance(step, bytes):
+            return httpx2.Response(200, content=step, headers={"content-type": "text/event-stream"})
+        return httpx2.Response(200, content=json.dumps(step).encode())
+
+    http = httpx2.Client(transport=httpx2.MockTransport(handle))
+    client = openai.OpenAI(
+        api_key=KEY, base_url="http://fake.invalid", http_client=http, max_retries=0
+    )
+    return client, sent
+
+
+def assert_legal(messages):
+    """The rules that servers enforce with a 400."""
+    json.dumps(messages, ensure_ascii=False).encode()
+    waiting, seen = [], set()
+    for message in messages:
+        if message["role"] == "tool":
+            assert message["tool_call_id"] == waiting.pop(0)
+        assert message["role"] == "tool" or not waiting
+        assert isinstance(message["content"], str) or message["tool_calls"]
+        assert message.get("tool_calls") != []
+        for one in message.get("tool_calls", []):
+            assert isinstance(one["id"], str) and one["id"] and one["id"] not in seen
+            assert re.fullmatch(r"[\w-]{1,64}", one["function"]["name"], re.ASCII)
+            assert isinstance(json.loads(one["function"]["arguments"]), dict)
+            waiting.append(one["id"])
+            seen.add(one["id"])
+    assert not waiting
+
+
+class Loopback:
+    """An HTTP server. `answer` takes a request, and returns a body or (status, body)."""
+
+    def __init__(self, answer, tls=None):
+        self.answer, self.requests = answer, []
+        self.http = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self.http.owner = self
+        if tls:
+            self.http.socket = tls.wrap_socket(self.http.socket, server_side=True)
+        self.url = f"http{'s' if tls else ''}://127.0.0.1:{self.http.server_port}"
+
+    def __enter__(self):
+        threading.Thread(target=self.http.serve_forever, args=[0.01], daemon=True).start()
+        return self
+
+    def __exit__(self, *error):
+        self.http.shutdown()
+        self.http.server_close()
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        url = urlsplit(self.path)
+        body = json.loads(self.rfile.read(int(self.headers.get("content-length", 0))) or "null")
+        query = dict(parse_qsl(url.query))
+        request = SimpleNamespace(path=url.path, query=query, body=body, headers=self.headers)
+        self.server.owner.requests.append(request)
+        answer = self.server.owner.answer(request)
+        status, body = answer if isinstance(answer, tuple) else (200, answer)
+        kind = {bytes: "text/event-stream", str: "text/html"}.get(type(body), "application/json")
+        if not isinstance(body, bytes):
+            body = (body if isinstance(body, str) else json.dumps(body)).encode()
+        with suppress(ConnectionError):
+            self.send_response(status)
+            self.send_header("content-type", kind)
+            self.send_header("retry-after", "0")
+            self.send_header("set-cookie", "session=private-cookie")
+            self.end_headers()
+            self.wfile.write(body)
+
+    do_POST = do_GET
+
+    def log_message(self, *args):
+        pass
+
+
+def polite_model(request):
+    """Like many local servers: it calls tools, ignores `functions`, and has no Responses API."""
+    if request.path == "/v1/search":
+        place = {"name": request.query["name"], "latitude": 1, "longitude": 2, "country_code": "GB"}
+        return {"results": [place]}
+    if request.path == "/v1/forecast":
+        return {"current": {"temperature_2m": 7.0, "apparent_temperature": 5.0, "weather_code": 3}}
+    if request.path != "/v1/chat/completions":
+        return 404, {"error": "no such route"}
+    body = request.body
+    answer = reply("Hello.", usage={"total_tokens": 5})
+    if body.get("tools") and body["messages"][-1]["role"] == "user":
+        answer = reply(None, call(body["tools"][0]["function"]["name"]), usage={"total_tokens": 5})
+    elif body.get("response_format"):
+        answer = reply('{"colour": "teal"}')
+    if body.get("stream"):
+        choice = answer["choices"][0]
+        last = {"choices": [], "usage": answer["usage"]}
+        return events(chunk(**choice["message"]), chunk(choice["finish_reason"]), last)
+    return answer
