@@ -37,11 +37,14 @@ def read_json(path: Path, shape: TypeAdapter[T]) -> T:
     except UnicodeDecodeError:
         cause = "it is not UTF-8 text; save it again with the encoding UTF-8"
     except json.JSONDecodeError as error:
-        cause = f"it is not valid JSON at line {error.lineno}, column {error.colno} ({error.msg})"
+        near = " ".join(error.doc[max(error.pos - 20, 0) : error.pos + 20].split())
+        cause = f"it is not valid JSON at line {error.lineno}, near {near!r} ({error.msg})"
+        cause = cause if error.doc.strip() else "it is empty, which is not valid JSON"
     except ValidationError as error:
         first = error.errors()[0]
         place = ", ".join(f"entry {p + 1}" if isinstance(p, int) else p for p in first["loc"])
-        cause = f"{place or 'the top level'}: {first['msg']}"
+        found = "" if isinstance(first["input"], dict | list) else f", not {first['input']!r:.40}"
+        cause = f"{place or 'the top level'}: {first['msg']}{found}"
     except ValueError as error:
         cause = str(error)
     raise CourseError(f"Cannot use {path.parent.name}/{path.name}: {cause}. Fix or restore it.")

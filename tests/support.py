@@ -187,3 +187,19 @@ def polite_model(request):
         last = {"choices": [], "usage": answer["usage"]}
         return events(chunk(**choice["message"]), chunk(choice["finish_reason"]), last)
     return answer
+
+
+def cells(path):
+    return nbformat.read(path, as_version=4).cells
+
+
+def execute(source, names):
+    exec(compile(source, "lesson", "exec", dont_inherit=True), names)
+
+
+def run_lesson(path):
+    names = {"__name__": "lesson"}
+    for cell in cells(path):
+        if cell.cell_type == "code":
+            execute(cell.source, names)
+    return names

@@ -106,6 +106,14 @@ def test_each_failure_has_its_own_message_and_no_key(service, server, answer, me
     assert "appid" not in str(caught.value.__context__)
 
 
+def test_a_reply_in_another_unit_is_converted(service, server):
+    fahrenheit = {"current": {"temperature_2m": 50}, "current_units": {"temperature_2m": "°F"}}
+    stubborn = {"/v1/forecast": fahrenheit, "/data/2.5/weather": {"main": {"temp": 283.15}}}
+    server.answer = lambda request: stubborn.get(request.path) or both_services(request)
+    assert get_current_weather("Portland")["temperature"] == 10
+    assert get_current_weather("Portland", "fahrenheit")["temperature"] == 50
+
+
 def test_a_stall_times_out(service, server, monkeypatch):
     released = threading.Event()
     server.answer = lambda request: released.wait()

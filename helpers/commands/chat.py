@@ -13,8 +13,8 @@ from helpers.text import fold, printable, shorten
 
 RECORDING = "chat"
 SYSTEM = (
-    "You are the assistant of a Chilean liquor store. You know nothing about the store until you "
-    "call a function. Answer briefly, in the customer's language."
+    "You work in a liquor store. For any question about products, call get_products straight "
+    "away. Then answer briefly, in the customer's language."
 )
 CONVERSATIONS = [
     ["¿Qué categorías de bebidas existen?", "¿Qué cervezas tienes disponibles?"],

@@ -87,16 +87,21 @@ class OpenMeteo(Service):
                 )  # fmt: skip
 
     def current(self, place: Place, unit: str) -> Reading:
-        now = self.get(
+        found = self.get(
             "api.open-meteo.com",
             "/v1/forecast",
             latitude=place.latitude,
             longitude=place.longitude,
             current="temperature_2m,apparent_temperature,weather_code",
             temperature_unit=unit,
-        )["current"]
-        conditions = WMO_CODES.get(now.get("weather_code"))
-        return now.get("temperature_2m"), now.get("apparent_temperature"), conditions
+        )
+        now, symbol = found["current"], found.get("current_units", {}).get("temperature_2m")
+        sent_in = {"°C": "celsius", "°F": "fahrenheit"}.get(symbol, unit)
+        return (
+            convert(now.get("temperature_2m"), sent_in, unit),
+            convert(now.get("apparent_temperature"), sent_in, unit),
+            WMO_CODES.get(now.get("weather_code")),
+        )
 
 
 class OpenWeather(Service):
@@ -123,4 +128,19 @@ class OpenWeather(Service):
             appid=self.key,
         )
         sky = (now.get("weather") or [{}])[0]
-        return now["main"].get("temp"), now["main"].get("feels_like"), sky.get("description")
+        temperature, feels_like = now["main"].get("temp"), now["main"].get("feels_like")
+        # The reply does not name its unit, but no weather is this hot in any other.
+        sent_in = "kelvin" if (temperature or 0) > 170 else unit
+        return (
+            convert(temperature, sent_in, unit),
+            convert(feels_like, sent_in, unit),
+            sky.get("description"),
+        )
+
+
+def convert(degrees: float | None, given: str, wanted: str) -> float | None:
+    """We ask for a unit, but go by the one that came back."""
+    if degrees is None or given == wanted:
+        return degrees
+    celsius = {"celsius": degrees, "fahrenheit": (degrees - 32) / 1.8, "kelvin": degrees - 273.15}
+    return round(celsius[given] if wanted == "celsius" else celsius[given] * 1.8 + 32, 2)

@@ -1,0 +1,103 @@
+"""Three speed targets, each as a ratio of two timings. Run: python benchmarks/speed.py"""
+
+import json
+import statistics
+import subprocess
+import sys
+import tempfile
+import timeit
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import httpx2
+import nbformat
+import openai
+
+from helpers import Assistant, Tool
+from helpers.connection.exchanges import Exchange, Request, Response, Source
+from helpers.connection.recordings import Recording
+
+ROOT = Path(__file__).resolve().parent.parent
+Work = Callable[[], object]
+
+
+def add(a: int, b: int) -> int:
+    """Add two numbers."""
+    return a + b
+
+
+def in_memory_server(request: httpx2.Request) -> httpx2.Response:
+    message: dict[str, Any] = {"role": "assistant", "content": "Three."}
+    if json.loads(request.content)["messages"][-1]["role"] == "user":
+        function = {"name": "add", "arguments": '{"a": 1, "b": 2}'}
+        call = {"id": "call_1", "type": "function", "function": function}
+        message = {"role": "assistant", "content": None, "tool_calls": [call]}
+    choice = {"index": 0, "message": message, "finish_reason": "stop"}
+    return httpx2.Response(200, json={"choices": [choice], "usage": {"total_tokens": 9}})
+
+
+def round_trips() -> tuple[Work, Work]:
+    http = httpx2.Client(transport=httpx2.MockTransport(in_memory_server))
+    client = openai.OpenAI(api_key="none", base_url="http://memory.invalid", http_client=http)
+    tool = Tool.from_function(add)
+    create: Any = partial(client.chat.completions.create, model="m", tools=[tool.as_chat()])
+
+    def bare() -> None:
+        messages: list[Any] = [{"role": "user", "content": "1 + 2?"}]
+        message = create(messages=messages).choices[0].message
+        result = {"role": "tool", "tool_call_id": message.tool_calls[0].id, "content": "3"}
+        create(messages=[*messages, message.to_dict(), result])
+
+    return lambda: Assistant(client, "m", [tool]).ask("1 + 2?"), bare
+
+
+def look_up(size: int) -> Work:
+    def request(number: int) -> Request:
+        body = {"messages": [{"role": "user", "content": f"Question {number:05}"}]}
+        return Request(method="POST", path="/v1/chat/completions", body=body)
+
+    source, response = Source(kind="scripted"), Response(status=200, body={})
+    exchanges = (
+        Exchange(source=source, request=request(n), response=response) for n in range(size)
+    )
+    return partial(Recording(exchanges).find, request(size - 1))
+
+
+def nbval(folder: Path) -> Work:
+    command = [sys.executable, "-m", "pytest", "--nbval", "--nbval-current-env", "notebooks"]
+    return partial(subprocess.run, command, cwd=folder, check=True, capture_output=True)
+
+
+def idle_notebooks(folder: Path) -> Path:
+    (folder / "notebooks").mkdir()
+    cell = nbformat.v4.new_code_cell("import openai, requests, ipywidgets", execution_count=1)
+    for lesson in ROOT.glob("notebooks/*.ipynb"):
+        nbformat.write(nbformat.v4.new_notebook(cells=[cell]), folder / "notebooks" / lesson.name)
+    return folder
+
+
+def compare(name: str, ours: Work, base: Work, limit: float, rounds: int, calls: int) -> bool:
+    ours(), base()  # warm up, then take turns, so that drift in the machine hits both alike
+    pairs = [[timeit.timeit(w, number=calls) / calls for w in (ours, base)] for _ in range(rounds)]
+    mine, theirs = (statistics.median(times) * 1000 for times in zip(*pairs, strict=True))
+    print(
+        f"{name}: {mine:.5g} ms against {theirs:.5g} ms, {mine / theirs:.2f} times (limit {limit})"
+    )
+    return bool(mine / theirs <= limit)
+
+
+def main() -> int:
+    with tempfile.TemporaryDirectory() as folder:
+        met = [
+            compare("Tool round trip", *round_trips(), 1.25, rounds=21, calls=50),
+            # "No longer", with a tenth allowed for noise.
+            compare("Look-up, 3200 and 320", look_up(3200), look_up(320), 1.1, 21, 2000),
+            compare("nbval", nbval(ROOT), nbval(idle_notebooks(Path(folder))), 1.5, 3, 1),
+        ]
+    return 0 if all(met) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

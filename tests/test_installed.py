@@ -1,0 +1,64 @@
+"""The course as a package, used from a folder outside the checkout."""
+
+import os
+import shutil
+import sys
+
+import pytest
+from support import ROOT, copy_course, run
+
+PIP = [sys.executable, "-m", "pip", "-q"]
+OFFLINE = ["--no-deps", "--no-index", "--no-build-isolation"]
+
+
+@pytest.fixture
+def source(tmp_path):
+    folder = copy_course(tmp_path / "source")
+    shutil.copytree(ROOT / "helpers", folder / "helpers")
+    for name in ("pyproject.toml", "README.md", ".env.example", ".gitignore"):
+        shutil.copy(ROOT / name, folder)
+    (folder / ".env").write_text("OPENAI_API_KEY=never-packaged")
+    return folder
+
+
+def as_wheel(source):
+    run(*PIP, "wheel", *OFFLINE, "-w", source / "dist", source, check=True)
+    return next(source.glob("dist/*.whl"))
+
+
+def as_git_url(source):
+    if not shutil.which("git"):
+        pytest.skip("needs git")
+    author = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+    for words in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "-m", "All"]):
+        run("git", *author, *words, cwd=source, check=True)
+    return f"git+{source.as_uri()}"
+
+
+@pytest.mark.parametrize("package", [as_wheel, as_git_url])
+def test_init_then_check_uses_the_new_folders_own_files(source, tmp_path, package):
+    site, mine = tmp_path / "site", tmp_path / "my course"
+    run(*PIP, "install", *OFFLINE, "--target", site, package(source), check=True)
+    assert not list(site.rglob(".env"))
+
+    def course(*words, cwd):
+        return run(site / "bin/course", *words, cwd=cwd, env=os.environ | {"PYTHONPATH": str(site)})
+
+    assert "course init DIR" in course("lab", cwd=tmp_path)[1]
+    assert course("init", mine, cwd=tmp_path)[0] == 0
+    code, output = course("check", "0", cwd=mine)
+    assert code == 0, output
+    assert course("site", "pages", cwd=mine)[0] == 0
+
+    catalogue = mine / "data/liquors.json"
+    catalogue.write_bytes(catalogue.read_bytes().replace(b"44990", b"12345"))
+    code, output = course("check", "0", cwd=mine)
+    assert code == 1 and "12345" in output
+
+
+def test_requirements_are_pinned_and_name_no_index():
+    for file in ROOT.glob("requirements*.txt"):
+        lines = [
+            line for line in file.read_text().splitlines() if not line.startswith(("#", "-e ."))
+        ]
+        assert lines and all("==" in line and "://" not in line for line in lines)

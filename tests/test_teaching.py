@@ -1,0 +1,87 @@
+import pytest
+from support import LESSONS, call, reply, run_lesson
+
+from helpers import Assistant, CourseError, connect
+from helpers.teaching import check, show, show_json, side_by_side, table
+from helpers.teaching.chat import ChatWindow
+from helpers.teaching.views import panel
+from helpers.teaching.widgets import picker, stepper
+
+HOSTILE = "<img src=x onerror=alert(1)>\x1b[2J"
+
+
+@pytest.mark.parametrize(
+    "view",
+    [
+        show({"role": HOSTILE, "content": HOSTILE}),
+        show({"role": "assistant", "tool_calls": [call(HOSTILE, HOSTILE)]}),
+        show({"role": "tool", "tool_call_id": HOSTILE, "content": HOSTILE * 50}),
+        table([{HOSTILE: HOSTILE}]),
+        show_json([HOSTILE]),
+        side_by_side({HOSTILE: HOSTILE}),
+    ],
+    ids=range(6),
+)
+def test_markup_and_terminal_escapes_stay_text(view):
+    assert "<img" not in view._repr_html_() and "&lt;img" in view._repr_html_()
+    assert "\x1b" not in view._repr_html_() + repr(view)
+    assert "<img src=x" in repr(view)
+
+
+def test_a_result_is_tied_to_its_call_by_id():
+    asked = {"role": "assistant", "tool_calls": [call("f", id="a"), call("g", id="b")]}
+    results = [{"role": "tool", "tool_call_id": id, "content": id} for id in "baz"]
+    assert repr(show([asked, *results])).splitlines()[2:] == [
+        "Result of call 2: g: b",
+        "Result of call 1: f: a",
+        "Result with no matching call: z",
+    ]
+
+
+def test_a_wrong_answer_gets_its_input_and_never_raises(capsys):
+    check("03.2", lambda choice: 1 / 0)
+    assert "Given:    'auto'\nRaised:   ZeroDivisionError" in capsys.readouterr().out
+    check("05.2", "not even a class")
+    assert "not yet" in capsys.readouterr().out
+    with pytest.raises(CourseError, match="no exercise 03.9"):
+        check("03.9", None)
+
+
+def test_the_picker_and_the_stepper_follow_their_controls():
+    first, second = panel("First", [], "grey"), panel("Second", [], "grey")
+    menu, page = picker({"a": first, "b": second}).children
+    menu.value = "b"
+    assert "Second" in page.value
+    controls, page = stepper([first, second]).children
+    controls.children[1].value = 2
+    assert "Second" in page.value
+
+
+def test_every_order_of_clicks_that_the_chat_offers_works():
+    names = run_lesson(LESSONS[6])
+    window = ChatWindow(names["new_assistant"], names["lesson"])
+    paths, walked = [[]], 0
+    while paths:
+        path = paths.pop()
+        window.start_over()
+        for choice in path:
+            button = window.offers.children[choice]
+            button.click()
+            button.click()  # an impatient second click
+        assert "not in the recording" not in window.page.value
+        assert window.page.value.count("<b>User</b>") == len(path)
+        paths += [[*path, choice] for choice in range(len(window.offers.children))]
+        walked += 1
+    assert walked >= 5
+
+
+def test_the_live_chat_takes_typing_and_survives_a_failure(server):
+    lesson = connect("06_build_an_assistant")
+    window = ChatWindow(lambda: Assistant(lesson.client, lesson.model), lesson)
+    server.answer = lambda request: (401, {})
+    window.entry.value = "Hola"
+    assert "rejected the key" in window.page.value
+    server.answer = lambda request: reply("Buenas")
+    window.entry.value = "Hola"
+    assert "Buenas" in window.page.value
+    assert len(window.assistant.messages) == 2
