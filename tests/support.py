@@ -50,7 +50,8 @@ def course_command(*words, **options):
 
 def write_notebook(path, *sources):
     cells = [nbformat.v4.new_markdown_cell("# A lesson"), *map(nbformat.v4.new_code_cell, sources)]
-    nbformat.write(nbformat.v4.new_notebook(cells=cells), str(path))
+    metadata = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
+    nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata=metadata), str(path))
 
 
 def call(name, arguments="{}", id="call_1", **extra):

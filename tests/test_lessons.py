@@ -39,7 +39,7 @@ MISTAKES = {
     ),
     "07.3": ('if call["id"] not in answered', ""),
     "08.1": ("[name]", "[name.replace(chr(39), '')]"),
-    "08.2": ('.get("quantity") in (1, 2)', '.get("quantity", 9) <= 2'),
+    "08.2": ("1 <= arguments", "arguments"),
     "08.3": ("key not in done", "not done.get(key)"),
     "09.1": ('.get("content") or ""', '.get("content", "")'),
     "09.2": ('latest[fragment["index"]]', "latest[0]"),
@@ -77,9 +77,8 @@ def test_each_solution_passes_and_the_starter_and_a_mistake_do_not(path, capsys)
         right, wrong = MISTAKES[number]
         assert right in solution, number
         assert outcome(starter).startswith(f"Exercise {number}: not ")
-        assert outcome(solution.replace(right, wrong)).startswith(
-            f"Exercise {number}: not yet\nGiven"
-        )
+        mistaken = outcome(solution.replace(right, wrong))
+        assert re.match(rf"Exercise {number}: not yet\n(Given|Got):", mistaken)
         assert outcome(solution).startswith(f"Exercise {number}: passed")
     assert "3 of 3 passed" in outcome(f"progress('{path.name[:2]}')")
 
@@ -141,8 +140,8 @@ def test_later_lessons_use_lesson_01s_prompt():
 def test_the_naive_loop_breaks_on_each_fault_and_the_careful_one_on_none():
     names = run_lesson(LESSONS[7])
     for choice in names["replies"].values():
-        assert names["outcome"](names["naive"], choice) != "Survived"
-        assert names["outcome"](names["careful"], choice) == "Survived"
+        assert names["outcome"](names["naive"], choice) != "Answered every call"
+        assert names["outcome"](names["careful"], choice) == "Answered every call"
 
 
 def test_the_query_tool_is_bounded_by_the_database(tmp_path):

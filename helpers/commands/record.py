@@ -97,15 +97,20 @@ def _execute(path: Path, environment: dict[str, str], label: str) -> Any:
             store_widget_state=False,
             coalesce_streams=True,
             shutdown_kernel="immediate",
-            on_cell_start=lambda **_: bar.advance(task),
             extra_arguments=["--log-level=ERROR"],
         )
         try:
-            client.execute(cwd=path.parent, env=os.environ | environment, cleanup_kc=True)
+            # Not client.execute(), which takes Ctrl-C for itself and reports a dead kernel.
+            with client.setup_kernel(
+                cwd=path.parent, env=os.environ | environment, cleanup_kc=True
+            ):
+                for index, cell in enumerate(notebook.cells):
+                    client.execute_cell(cell, index, client.code_cells_executed + 1)
+                    bar.advance(task)
         except CellExecutionError as error:
             cause = redact(without_colour(f"{error.ename}: {error.evalue}"))
-            cell = client.code_cells_executed
-            raise CourseError(f"{path.name} failed at code cell [{cell}].\n{cause}") from None
+            number = client.code_cells_executed
+            raise CourseError(f"{path.name} failed at code cell [{number}].\n{cause}") from None
         except DeadKernelError:
             raise CourseError(f"The kernel stopped while running {path.name}.") from None
 

@@ -20,10 +20,9 @@ STAGE = "_COURSE_STAGE"  # the folder in which new recordings are put together
 KEEP = "_COURSE_KEEP"  # what to replay besides pinned exchanges: "weather", "all" or both
 
 BRIDGE_NOTES = {
-    "functions": "Bridge on: the server does not support functions, so the request went out as "
-    "tools and the reply was translated back.",
-    "named_choice": "Bridge on: the server ignores a named choice, so it was offered only that "
-    'tool, with "required".',
+    "functions": "Bridge on: the server lacks the legacy API, so this exchange was translated.",
+    "named_choice": "Bridge on: the server cannot force a call by name, so it was offered only "
+    "that function, and told to make a call.",
 }
 
 

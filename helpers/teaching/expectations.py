@@ -21,6 +21,9 @@ def attempt(function: Callable[..., Any], *arguments: Any, hint: str, given: str
         raise
     except Exception as error:
         raised = f"{type(error).__name__}: {error}"
+        # A missing name has nothing to do with this input, unless it is JSON's null under eval.
+        if isinstance(error, NameError) and error.name != "null":
+            hint = "Check the spelling, and that a cell which has been run defines or imports it."
         raise Wrong(hint, given=given or _listed(arguments), raised=raised) from None
 
 

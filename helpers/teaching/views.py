@@ -149,12 +149,16 @@ class Notes:
     """Small print about where a reply came from, said once in each cell."""
 
     def __init__(self) -> None:
-        self._said: set[tuple[int, str]] = set()
+        self._said: set[str] = set()
+        self._previous_cell: object = None
 
     def add(self, text: str) -> None:
-        mark = (kernel().execution_count if kernel() else 0, text)
-        if mark not in self._said:
-            self._said.add(mark)
+        # Not the execution count, which stands still under nbval.
+        previous_cell = kernel() and kernel().last_execution_result
+        if previous_cell is not self._previous_cell:
+            self._said, self._previous_cell = set(), previous_cell
+        if text not in self._said:
+            self._said.add(text)
             style = (
                 f"font-size:0.9em;padding-left:8px;border-left:4px solid rgb({COLOURS['amber']})"
             )

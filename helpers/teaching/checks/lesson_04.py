@@ -1,7 +1,7 @@
 from typing import Any
 
 from helpers.teaching.checks.samples import asks, call, says
-from helpers.teaching.expectations import attempt, expect, predicted, require
+from helpers.teaching.expectations import attempt, expect, predicted, require, same
 
 
 def with_json_word(answer: Any) -> None:
@@ -10,10 +10,12 @@ def with_json_word(answer: Any) -> None:
         expect(answer, messages, gives=messages, hint="The word is there, in one case or another.")
     for messages in ([says("Hello", "user")], [asks(call("a1", "f", "{}"))]):
         hint = "Put a system message that says JSON in front. A content may be None."
-        got = attempt(answer, list(messages), hint=hint)
+        got = attempt(answer, theirs := list(messages), hint=hint)
         kept = isinstance(got, list) and got[1:] == messages
         added = kept and got[0].get("role") == "system" and "json" in got[0]["content"].lower()
         require(added, given=repr(messages), got=got, hint=hint)
+        hint = "Build a new list, and leave the caller's as it was."
+        same(theirs, messages, given="the caller's list, afterwards", hint=hint)
 
 
 def predictions(answer: Any) -> None:

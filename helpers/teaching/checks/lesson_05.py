@@ -32,7 +32,7 @@ def triage(answer: Any) -> None:
 
 def read(answer: Any) -> None:
     for message, reason, gives, hint in [
-        ({"content": '{"a": 1}'}, "stop", ("ok", {"a": 1}), "There may be no refusal key."),
+        ({"content": '{"a": 1}'}, "stop", ("ok", {"a": 1}), "Only content is always there."),
         ({"content": "{}", "refusal": None}, "stop", ("ok", {}), "A refusal of None is none."),
         ({"content": None, "refusal": "No."}, "stop", ("refused", "No."), "Look at refusal first."),
         ({"content": '{"a'}, "length", ("cut off", None), "Check finish_reason, then parse."),

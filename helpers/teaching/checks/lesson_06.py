@@ -6,18 +6,18 @@ from helpers.teaching.expectations import Wrong, attempt, require, same, schema_
 
 
 def run(answer: Any) -> None:
-    replies = [asks(call("a1", "f", "{}")), says("Done.")]
+    replies = [asks(call("a1", "f", "{}"), call("b2", "f", "{}")), says("Done.")]
     messages = [says("Hi", "user")]
-    given = "a model that makes one call, and then answers"
+    given = "a model that makes two calls together, and then answers"
     script = iter(replies)
     hint = "Return the final message's content."
     text = attempt(
         answer, messages, lambda _: next(script), lambda _: "{}", 2, hint=hint, given=given
     )
     same(text, "Done.", given=given, hint=hint)
-    hint = "Each of the model's own messages belongs in the history, the last one too."
+    hint = "Each of the model's own messages belongs in the history once, the last one too."
     roles = [message["role"] for message in messages]
-    same(roles, ["user", "assistant", "tool", "assistant"], given=given, hint=hint)
+    same(roles, ["user", "assistant", "tool", "tool", "assistant"], given=given, hint=hint)
 
     given, hint = "a model that calls for ever, and max_steps=3", "Make at most max_steps requests."
     requests = []

@@ -1,7 +1,8 @@
+import json
 from typing import Any
 
 from helpers.errors import ToolError
-from helpers.teaching.checks.samples import FUNCTIONS, asks, call, decoded, result, says
+from helpers.teaching.checks.samples import FUNCTIONS, asks, call, result, says, tidied
 from helpers.teaching.expectations import Wrong, attempt, expect, require, same
 
 GOOD = call("ok", "double", '{"n": 2}')
@@ -14,10 +15,10 @@ def answer_all(answer: Any) -> None:
         (call("bad", "double", '{"n": '), "So can parsing the arguments."),
     ]:
         given = repr([bad, GOOD])
-        got = [decoded(m) for m in attempt(answer, [bad, GOOD], FUNCTIONS, hint=hint) or []]
+        got = [tidied(m) for m in attempt(answer, [bad, GOOD], FUNCTIONS, hint=hint) or []]
         same([m.get("tool_call_id") for m in got], ["bad", "ok"], given=given, hint=hint)
         require(_is_error(got[0]), given=given, got=got[0], hint='Send {"error": ...} as JSON.')
-        expected = decoded(result("ok", '{"answer": 4}'))
+        expected = result("ok", '{"answer": 4}')
         same(got[1], expected, given=given, hint="The good call keeps its real result.")
 
 
@@ -48,7 +49,7 @@ def mend(answer: Any) -> None:
         hint = "Keep every message that is there, and return the whole history."
         got = attempt(answer, list(history), hint=hint, given=given) or []
         same(got[: len(history)], history, given=given, hint=hint)
-        added = [decoded(message) for message in got[len(history) :]]
+        added = [tidied(message) for message in got[len(history) :]]
         missing = [id for id in ("a1", "b2", "c3") if id not in ran]
         hint = "Add one result for each call that has none, and for no other."
         same([m.get("tool_call_id") for m in added], missing, given=given, hint=hint)
@@ -57,7 +58,7 @@ def mend(answer: Any) -> None:
 
 
 def _is_error(message: dict[str, Any]) -> bool:
-    content = message.get("content")
+    content = json.loads(message["content"])
     return message.get("role") == "tool" and isinstance(content, dict) and "error" in content
 
 

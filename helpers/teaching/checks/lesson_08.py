@@ -2,7 +2,7 @@ import sqlite3
 from contextlib import closing, suppress
 from typing import Any
 
-from helpers.teaching.expectations import attempt, expect, same
+from helpers.teaching.expectations import Wrong, attempt, expect, same
 
 
 def stock_of(answer: Any) -> None:
@@ -13,23 +13,26 @@ def stock_of(answer: Any) -> None:
             ("Gin", 9, "An ordinary name must still work."),
             ("Sake", None, "There is no such product."),
             ("x' OR '1'='1", None, "That name became part of the SQL. Bind it with a ?."),
+            ("%", None, "To LIKE, % matches anything. Compare with =."),
             ("Pirate's Rum", 4, "A name may hold a quote. Bind it, and leave it as it is."),
         ]:
             got = attempt(answer, db, name, hint=hint, given=repr(name))
             same(got, stock, given=repr(name), hint=hint)
 
 
-def approve_small(answer: Any) -> None:
-    for name, arguments, allowed, hint in [
-        ("place_order", {"quantity": 1}, True, "One or two is fine."),
-        ("place_order", {"quantity": 2}, True, "One or two is fine."),
-        ("place_order", {"quantity": 3}, False, "Three is too many."),
-        ("place_order", {"quantity": -5}, False, "A negative order would be a refund."),
-        ("place_order", {"quantity": 0}, False, "Zero is not one or two."),
-        ("refund", {"quantity": 1}, False, "Check the tool's name."),
-        ("close_account", {}, False, "Not every tool has a quantity."),
+def policy(answer: Any) -> None:
+    for name, arguments, decision, hint in [
+        ("find_products", {"search": "gin"}, "run", "This tool only reads."),
+        ("query", {"sql": "SELECT 1"}, "run", "This tool only reads."),
+        ("place_order", {"quantity": 1}, "ask", "Even one bottle may be an attacker's idea."),
+        ("place_order", {"quantity": 6}, "ask", "Six is within the limit."),
+        ("place_order", {"quantity": 7}, "refuse", "Seven is too many."),
+        ("place_order", {"quantity": -5}, "refuse", "A negative order would be a refund."),
+        ("place_order", {"quantity": 0}, "refuse", "Zero is not from 1 to 6."),
+        ("refund", {"quantity": 1}, "refuse", "List what is allowed, and refuse the rest."),
+        ("close_account", {}, "refuse", "Not every tool has a quantity."),
     ]:
-        expect(answer, name, arguments, gives=allowed, hint=hint)
+        expect(answer, name, arguments, gives=decision, hint=hint)
 
 
 def once(answer: Any) -> None:
@@ -50,10 +53,12 @@ def once(answer: Any) -> None:
     hint = "Call the action once for each key, even where its result is None."
     same(len(charges), 2, given="how many charges the keys b, b and c make", hint=hint)
     with suppress(ConnectionError):
-        answer(done, "d", fail)
+        returned = repr(answer(done, "d", fail))
+        hint = "Let the exception through, so that the caller knows that the charge failed."
+        raise Wrong(hint, given="an action that raises", got=returned)
     hint = "Keep a key only after its action has succeeded."
     got = attempt(answer, done, "d", lambda: 3, hint=hint)
     same(got, 3, given="a key whose first action raised, and whose second gives 3", hint=hint)
 
 
-CHECKS = [stock_of, approve_small, once]
+CHECKS = [stock_of, policy, once]

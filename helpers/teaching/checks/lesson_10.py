@@ -1,6 +1,6 @@
 from typing import Any
 
-from helpers.teaching.checks.samples import FUNCTIONS, call, decoded
+from helpers.teaching.checks.samples import FUNCTIONS, call, tidied
 from helpers.teaching.expectations import attempt, expect, same
 
 ITEM = {
@@ -13,13 +13,13 @@ ITEM = {
 
 
 def outputs_for(answer: Any) -> None:
-    expected = [{"type": "function_call_output", "call_id": "c1", "output": {"answer": 8}}]
+    expected = [{"type": "function_call_output", "call_id": "c1", "output": '{"answer": 8}'}]
     for output, hint in [
         ([ITEM], "The result names the call_id, not the id."),
         ([{"type": "reasoning", "id": "rs_1"}, ITEM], "Pick out the calls by their type."),
         ([ITEM, {"type": "message", "content": []}], "Pick out the calls by their type."),
     ]:
-        got = [decoded(item, "output") for item in attempt(answer, output, FUNCTIONS, hint=hint)]
+        got = [tidied(item, "output") for item in attempt(answer, output, FUNCTIONS, hint=hint)]
         same(got, expected, given=repr(output), hint=hint)
 
 

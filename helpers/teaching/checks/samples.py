@@ -3,6 +3,8 @@
 import json
 from typing import Any
 
+from helpers.teaching.expectations import Wrong
+
 
 def call(id: str, name: str, arguments: str) -> dict[str, Any]:
     return {"id": id, "type": "function", "function": {"name": name, "arguments": arguments}}
@@ -20,12 +22,13 @@ def result(id: str, content: str = "{}") -> dict[str, Any]:
     return {"role": "tool", "tool_call_id": id, "content": content}
 
 
-def decoded(message: Any, key: str = "content") -> Any:
-    """A message with its JSON read, so that spacing and escapes do not count against an answer."""
+def tidied(message: Any, key: str = "content") -> Any:
+    """A message with its JSON rewritten, so that spacing and escapes do not count against it."""
     try:
-        return {**message, key: json.loads(message[key])}
+        return {**message, key: json.dumps(json.loads(message[key]))}
     except (TypeError, KeyError, ValueError):
-        return {"not a message with a string of JSON in it": message}
+        hint = f'A result is a dict whose "{key}" is a string of JSON. Make it with json.dumps.'
+        raise Wrong(hint, got=repr(message)) from None
 
 
 class Functions(dict[str, Any]):
@@ -33,4 +36,12 @@ class Functions(dict[str, Any]):
         return f"functions ({', '.join(self)})"
 
 
-FUNCTIONS = Functions(double=lambda n: {"answer": 2 * n}, divide=lambda a, b: {"answer": a / b})
+def double(n: float, note: str | None = None) -> dict[str, float]:
+    return {"answer": 2 * n}
+
+
+def divide(a: float, b: float) -> dict[str, float]:
+    return {"answer": a / b}
+
+
+FUNCTIONS = Functions(double=double, divide=divide)
