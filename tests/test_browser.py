@@ -27,7 +27,8 @@ if not os.environ.get("REQUIRE_BROWSER"):
 
 from playwright.sync_api import expect, sync_playwright  # noqa: E402
 
-expect.set_options(timeout=90_000)
+PATIENCE = 90_000
+expect.set_options(timeout=PATIENCE)
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
 
 
@@ -41,6 +42,7 @@ def browser():
 @pytest.fixture
 def page(browser):
     with browser.new_context(viewport={"width": 1280, "height": 720}) as context:
+        context.set_default_timeout(PATIENCE)
         yield context.new_page()
 
 
@@ -72,7 +74,8 @@ def lab(course, tmp_path):
 
 
 def run_all(page):
-    expect(page.locator(".jp-Notebook-ExecutionIndicator[data-status=idle]")).to_be_visible()
+    # The toolbar's indicator says idle before there is a kernel, when Run All does nothing.
+    expect(page.get_by_text("Python 3 (ipykernel) | Idle")).to_be_visible()
     page.get_by_role("menuitem", name="Run", exact=True).click()
     page.get_by_text("Run All Cells", exact=True).click()
 

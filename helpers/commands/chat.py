@@ -12,9 +12,10 @@ from helpers.liquor import get_categories, get_products
 from helpers.text import fold, printable, shorten
 
 RECORDING = "chat"
+# In Spanish because, told in English, a small model answers Chilean customers in English.
 SYSTEM = (
-    "You work in a liquor store. For any question about products, call get_products straight "
-    "away. Then answer briefly, in the customer's language."
+    "Trabajas en una botillería. Llama a una función para buscar los datos y luego responde "
+    "brevemente, en el idioma del cliente."
 )
 CONVERSATIONS = [
     ["¿Qué categorías de bebidas existen?", "¿Qué cervezas tienes disponibles?"],

@@ -17,7 +17,9 @@ def run(lessons: list[str], live: bool) -> int:
         settings = load_settings(mode="live")
         print(f"Checking against {settings.model} at {settings.server}.", flush=True)
         Server(settings).greet()  # a retired model is one message, not one for each lesson
-    mode = ["--nbval-lax", "--course-live"] if live else ["--nbval"]
+    # Each request has a timeout of its own, and one cell can keep a slow model busy for an hour.
+    patient = "--nbval-cell-timeout=86400"
+    mode = ["--nbval-lax", "--course-live", patient] if live else ["--nbval"]
     plugins = ["-p", "helpers.commands.nbval_plugin", "-p", "no:cacheprovider"]
     command = [sys.executable, "-m", "pytest", "--no-header", *plugins, *mode, *map(str, paths)]
     return subprocess.call(command, cwd=course_root())
