@@ -50,13 +50,9 @@ def page(browser):
 def lab(course, tmp_path):
     """Start `course lab`, with settings of its own, and give its address."""
     home = tmp_path / "jupyter"
-    settings = home / "lab/user-settings/@jupyterlab"
-    for name, values in {
-        "notebook-extension/tracker": {"windowingMode": "none"},  # so that every cell is drawn
-        "apputils-extension/notification": {"fetchNews": "false"},
-    }.items():
-        (settings / name).parent.mkdir(parents=True)
-        (settings / f"{name}.jupyterlab-settings").write_text(json.dumps(values))
+    settings = home / "lab/user-settings/@jupyterlab/notebook-extension/tracker.jupyterlab-settings"
+    settings.parent.mkdir(parents=True)
+    settings.write_text('{"windowingMode": "none"}')  # so that every cell is drawn
     folders = dict.fromkeys(
         ["JUPYTER_CONFIG_DIR", "JUPYTER_RUNTIME_DIR", "JUPYTER_DATA_DIR"], str(home)
     )
@@ -85,10 +81,12 @@ def open_lesson(page, lab, name):
     run_all(page)
 
 
-def test_lab_opens_on_lesson_00_with_its_diagram(page, lab):
+def test_lab_opens_on_lesson_00_with_its_diagram_and_a_readable_manual(page, lab):
     page.goto(lab())
     expect(page.get_by_role("heading", name="00 · Start here")).to_be_visible()
     expect(page.locator(".jp-Notebook img")).to_have_js_property("naturalWidth", 880)
+    page.get_by_role("link", name="cheat sheet").click()
+    expect(page.get_by_role("heading", name="Which technique")).to_be_visible()
 
 
 def test_the_chat_has_one_handler_however_often_its_cell_is_run(page, lab):

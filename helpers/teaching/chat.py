@@ -72,9 +72,8 @@ class ChatWindow(Interactive):
         self.offers.children = [self._offer(question) for question in questions]
 
     def _offer(self, question: str) -> ipywidgets.Button:
-        button = ipywidgets.Button(
-            description=question, button_style="primary", layout={"width": "auto"}
-        )
+        colours = {"button_color": "#1d4ed8", "text_color": "white"}  # legible in either theme
+        button = ipywidgets.Button(description=question, style=colours, layout={"width": "auto"})
         button.on_click(self._clicked)
         return button
 

@@ -20,7 +20,7 @@ def show(messages: Any) -> View:
     messages = plain(messages if isinstance(messages, list | tuple) else [messages])
     parts, lines = [], []
     for colour, title, text, is_data in _entries(messages):
-        body = code(text) if is_data else prose(text)
+        body = code(text or "(an empty string)") if is_data else prose(text.strip())
         if is_data and len(text) > _FOLD_ABOVE:
             body = code(text[:240] + " …") + folded(f"All {len(text)} characters", body)
         parts.append(box(colour, title, body, indent=2 if is_data else 0))

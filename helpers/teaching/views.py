@@ -46,7 +46,7 @@ def prose(text: object) -> str:
 
 
 def code(text: object) -> str:
-    style = f"margin:0;padding:0;background:none;font-size:0.92em;{_WRAP}"
+    style = f"margin:0;padding:0;background:none;font-size:0.92em;word-break:normal;{_WRAP}"
     return f'<pre style="{style}">{html.escape(printable(str(text)))}</pre>'
 
 
@@ -123,7 +123,9 @@ def _cell_text(value: Any) -> str:
 
 def _cell(value: Any) -> str:
     text = _cell_text(value)
-    style = f"text-align:left;vertical-align:top;max-width:40em;{_WRAP if len(text) > 24 else ''}"
+    style = "text-align:left;vertical-align:top;max-width:40em;"
+    if len(text) > 24:
+        style += "white-space:pre-wrap;overflow-wrap:break-word"
     if isinstance(value, bool):
         style += f"background-color:rgba({COLOURS['green' if value else 'red']},0.2)"
     return f'<td style="{style}">{escape(text)}</td>'
