@@ -3,10 +3,12 @@ import re
 import shutil
 
 import pytest
+from nbformat.v4 import new_code_cell, new_markdown_cell, new_output
 from support import KEY, ROOT, chunk, course_command, events
 
 from helpers.commands import fresh
 from helpers.commands.main import main
+from helpers.commands.slides import cut_slides
 
 
 def test_doctor_passes_in_replay_and_shows_origins_but_no_key_or_path(course, monkeypatch):
@@ -111,3 +113,14 @@ def test_init_never_overwrites(tmp_path):
 def test_a_mistake_gets_one_line(capsys, words, message):
     assert main(words) == 1
     assert message in capsys.readouterr().err
+
+
+def test_slides_keep_a_comment_with_its_output_and_give_a_long_output_its_own():
+    def code(source, lines):
+        return new_code_cell(source, outputs=[new_output("stream", text="out\n" * lines)])
+
+    skipped = new_code_cell("secret", metadata={"slideshow": {"slide_type": "skip"}})
+    cells = [new_markdown_cell("Intro"), code("a", 1), new_markdown_cell("See?\n## Next"), skipped]
+    slides = cut_slides([*cells, code("b", 40)])
+    shown = [[cell.source or "output" for cell in slide] for slide in slides]
+    assert shown == [["Intro", "a", "output", "See?"], ["## Next", "b"], ["output"]]

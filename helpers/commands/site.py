@@ -12,12 +12,14 @@ from nbconvert import HTMLExporter
 from pygments.formatters import HtmlFormatter
 
 from helpers.commands.notebooks import read, select
+from helpers.commands.slides import cut_slides
 from helpers.errors import CourseError
 from helpers.files import course_root
 
 FILES = Path(__file__).with_name("site_files")
 WITH_SLIDES = ("01_", "02_", "03_", "04_")
 MARKER = "course.css"
+CODE_STYLES = ("default", "github-dark")
 
 
 def run(folder: Path) -> int:
@@ -43,20 +45,6 @@ def run(folder: Path) -> int:
     return 0
 
 
-def cut_slides(cells: list[Any]) -> list[list[Any]]:
-    """Prose starts a slide, and its code follows it. Jupyter's slide types overrule that."""
-    slides: list[list[Any]] = []
-    for cell in cells:
-        starts = cell.cell_type == "markdown" and not cell.source.startswith("<details>")
-        kind = cell.metadata.get("slideshow", {}).get("slide_type")
-        if kind in ("skip", "notes"):
-            continue
-        if not slides or kind in ("slide", "subslide") or (starts and not kind):
-            slides.append([])
-        slides[-1].append(cell)
-    return slides
-
-
 class Site:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -71,7 +59,7 @@ class Site:
         priority = ["text/html", "image/svg+xml", "image/png", "image/jpeg", "text/plain"]
         self.exporter.config.NbConvertBase.display_data_priority = priority
         folder.mkdir(parents=True, exist_ok=True)
-        light, dark = (HtmlFormatter(style=s).get_style_defs(".highlight") for s in _CODE_STYLES)
+        light, dark = (HtmlFormatter(style=s).get_style_defs(".highlight") for s in CODE_STYLES)
         styles = (FILES / MARKER).read_text(encoding="utf-8")
         styles += f"{light}\n@media (prefers-color-scheme: dark) {{\n{dark}\n}}\n"
         (folder / MARKER).write_text(styles, encoding="utf-8")
@@ -82,6 +70,8 @@ class Site:
                 shutil.copyfile(file, target)
 
     def render(self, cells: list[Any]) -> Markup:
+        # Parts of one cell may share a slide, and each needs an id of its own.
+        cells = [nbformat.from_dict({**cell, "id": f"c{n}"}) for n, cell in enumerate(cells)]
         body, _ = self.exporter.from_notebook_node(nbformat.v4.new_notebook(cells=cells))
         return Markup(re.sub(r'(<a href="[^":]+)\.(ipynb|md)(?=["#])', r"\1.html", body))
 
@@ -91,9 +81,6 @@ class Site:
         path.parent.mkdir(exist_ok=True)
         text = page.render(title=title, top="../" * name.count("/"), **values)
         path.write_text(text, encoding="utf-8")
-
-
-_CODE_STYLES = ("default", "github-dark")
 
 
 def _title(cells: list[Any], otherwise: str) -> str:
