@@ -1,10 +1,14 @@
 import os
+import signal
 
 import pytest
 from support import Loopback, copy_course, polite_model
 
 import helpers.connection
 from helpers.connection.settings import FORCED_MODE, NAMES
+
+# A shell's background jobs ignore Ctrl-C, and would pass that on to the commands that we interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")
