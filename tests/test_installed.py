@@ -40,12 +40,17 @@ def test_init_then_check_uses_the_new_folders_own_files(source, tmp_path, packag
     site, mine = tmp_path / "site", tmp_path / "my course"
     run(*PIP, "install", *OFFLINE, "--target", site, package(source), check=True)
     assert not list(site.rglob(".env"))
+    assert {path.name for path in site.iterdir() if path.suffix != ".dist-info"} == {
+        "bin",
+        "helpers",
+    }
 
     def course(*words, cwd):
         return run(site / "bin/course", *words, cwd=cwd, env=os.environ | {"PYTHONPATH": str(site)})
 
     assert "course init DIR" in course("lab", cwd=tmp_path)[1]
     assert course("init", mine, cwd=tmp_path)[0] == 0
+    assert (mine / ".env.example").exists() and (mine / "conftest.py").exists()
     code, output = course("check", "0", cwd=mine)
     assert code == 0, output
     assert course("site", "pages", cwd=mine)[0] == 0
