@@ -2,9 +2,11 @@
 
 import re
 from collections import Counter
+from dataclasses import replace
 
+import openai
 import pytest
-from support import LESSONS, ROOT, cells, execute, run_lesson
+from support import LESSONS, ROOT, Loopback, cells, execute, run_lesson
 
 from helpers import advice
 from helpers.connection.recordings import Recording
@@ -142,6 +144,18 @@ def test_the_naive_loop_breaks_on_each_fault_and_the_careful_one_on_none():
     for choice in names["replies"].values():
         assert names["outcome"](names["naive"], choice) != "Answered every call"
         assert names["outcome"](names["careful"], choice) == "Answered every call"
+
+
+def test_the_responses_loop_never_sends_back_a_call_that_was_cut_off():
+    names = run_lesson(LESSONS[10])
+    cut = {"type": "function_call", "call_id": "c", "name": "get_current_weather"}
+    outputs = iter([[{**cut, "arguments": '{"location":'}], []])
+    with Loopback(lambda request: {"output": next(outputs)}) as server:
+        client = openai.OpenAI(api_key="none", base_url=server.url)
+        names["lesson"] = replace(names["lesson"], client=client)
+        names["ask"]("Cairo?", {"get_current_weather": names["weather"]})
+    _, call, result = server.requests[1].body["input"]
+    assert call["arguments"] == "{}" and "not one valid JSON object" in result["output"]
 
 
 def test_the_query_tool_is_bounded_by_the_database(tmp_path):
