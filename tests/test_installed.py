@@ -67,3 +67,7 @@ def test_requirements_are_pinned_and_name_no_index():
             line for line in file.read_text().splitlines() if not line.startswith(("#", "-e ."))
         ]
         assert lines and all("==" in line and "://" not in line for line in lines)
+
+
+def test_the_pins_leave_out_the_grammar_that_stalls_a_kernel():
+    assert "rfc3987-syntax" not in (ROOT / "requirements.txt").read_text()
