@@ -27,6 +27,8 @@ if not os.environ.get("REQUIRE_BROWSER"):
 
 from playwright.sync_api import expect, sync_playwright  # noqa: E402
 
+pytestmark = pytest.mark.heavy
+
 PATIENCE = 90_000
 expect.set_options(timeout=PATIENCE)
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
