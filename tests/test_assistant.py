@@ -283,3 +283,20 @@ def test_servers_that_reject_stream_options_or_ignore_stream(make):
     assistant, sent = make(refusal, httpx2.Response(200, json=DONE))
     assert assistant.ask("?", stream=True).text == "Done."
     assert "stream_options" not in sent[1]
+
+
+def test_options_go_into_every_request(make):
+    assistant, sent = make(reply(None, call("look")), DONE, options={"temperature": 0.5})
+    assistant.ask("?")
+    assert [request["temperature"] for request in sent] == [0.5, 0.5]
+
+
+def test_a_course_error_in_a_tool_reaches_the_person(make):
+    def look():
+        raise CourseError("Set the key.")
+
+    assistant, sent = make(reply(None, call("look")), DONE, function=look)
+    with pytest.raises(CourseError, match="Set the key"):
+        assistant.ask("?")
+    assert len(sent) == 1
+    assert_legal(assistant.messages)
