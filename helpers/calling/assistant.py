@@ -6,10 +6,10 @@ from typing import Any, Literal
 
 import openai
 
-from helpers.calling.replies import Call, Message, Stop, Turn, as_dict, read_turn
-from helpers.calling.request import complete, complete_streamed
 from helpers.calling.results import as_error, as_result
 from helpers.calling.tool import Tool
+from helpers.calling.wire.replies import Call, Message, Stop, Turn, as_dict, read_turn
+from helpers.calling.wire.request import complete, complete_streamed
 from helpers.errors import CourseError, ToolError
 from helpers.text import encodable, hide, redact, shorten
 

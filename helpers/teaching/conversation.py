@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from helpers.calling.replies import as_dict, as_json, call_entries, text_of
+from helpers.calling.wire.replies import as_dict, as_json, call_entries, text_of
 from helpers.teaching.views import View, box, code, folded, plain, prose, show_json
 
 _SPEAKERS = {

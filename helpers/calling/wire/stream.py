@@ -4,7 +4,14 @@ import json
 from dataclasses import dataclass, field
 from typing import Any
 
-from helpers.calling.replies import Message, as_dict, as_json, call_entries, first_choice, text_of
+from helpers.calling.wire.replies import (
+    Message,
+    as_dict,
+    as_json,
+    call_entries,
+    first_choice,
+    text_of,
+)
 
 
 @dataclass

@@ -7,8 +7,8 @@ from typing import Any
 import httpx2
 import openai
 
-from helpers.calling.replies import as_dict, first_choice, text_of
-from helpers.calling.stream import Assembler
+from helpers.calling.wire.replies import as_dict, first_choice, text_of
+from helpers.calling.wire.stream import Assembler
 from helpers.errors import CourseError
 from helpers.text import redact, shorten
 

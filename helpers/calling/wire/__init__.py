@@ -1,0 +1,1 @@
+"""What servers really send, read into messages that are legal to send back."""
