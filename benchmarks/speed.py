@@ -16,8 +16,8 @@ import nbformat
 import openai
 
 from helpers import Assistant, Tool
-from helpers.connection.exchanges import Exchange, Request, Response, Source
-from helpers.connection.recordings import Recording
+from helpers.replay.exchanges import Exchange, Request, Response, Source
+from helpers.replay.recordings import Recording
 
 ROOT = Path(__file__).resolve().parent.parent
 Work = Callable[[], object]

@@ -8,10 +8,10 @@ import requests
 
 from helpers.calling.assistant import Assistant
 from helpers.connection import open_clients
-from helpers.connection.recordings import Recording, recording_path
 from helpers.connection.settings import Settings, load_settings
-from helpers.connection.tape import Tape
 from helpers.errors import CourseError
+from helpers.replay.recordings import Recording, recording_path
+from helpers.replay.tape import Tape
 from helpers.teaching.views import Notes, panel, present
 
 

@@ -9,7 +9,7 @@ import pytest
 from support import LESSONS, ROOT, Loopback, cells, execute, run_lesson
 
 from helpers import advice
-from helpers.connection.recordings import Recording
+from helpers.replay.recordings import Recording
 
 # For each exercise, an edit that turns its solution into a mistake that people really make.
 MISTAKES = {

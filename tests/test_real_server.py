@@ -6,7 +6,7 @@ import re
 import pytest
 from support import COURSE, ROOT, course_command
 
-from helpers.connection.recordings import Recording
+from helpers.replay.recordings import Recording
 
 pytestmark = pytest.mark.live
 

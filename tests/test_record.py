@@ -9,7 +9,7 @@ from support import COURSE, KEY, cells, course_command, polite_model, reply, wri
 
 from helpers import connect
 from helpers.commands import record
-from helpers.connection.recordings import Recording
+from helpers.replay.recordings import Recording
 
 
 def asks(text):

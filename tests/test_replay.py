@@ -6,8 +6,8 @@ import pytest
 from support import ROOT, reply
 
 from helpers import CourseError, connect
-from helpers.connection.exchanges import SCRIPTED_MODEL
-from helpers.connection.recordings import Recording
+from helpers.replay.exchanges import SCRIPTED_MODEL
+from helpers.replay.recordings import Recording
 
 RECORDINGS = sorted(ROOT.glob("data/recordings/*.json"))
 

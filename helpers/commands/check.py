@@ -4,9 +4,9 @@ import subprocess
 import sys
 
 from helpers.commands.notebooks import read, select
-from helpers.connection.server import Server
 from helpers.connection.settings import load_settings
 from helpers.files import course_root
+from helpers.live.server import Server
 
 
 def run(lessons: list[str], live: bool) -> int:

@@ -14,12 +14,12 @@ from jupyter_core.paths import jupyter_path
 
 from helpers.cases import load_cases
 from helpers.commands.notebooks import read, select
-from helpers.connection.recordings import Recording, recording_path
-from helpers.connection.server import Server
 from helpers.connection.settings import NAMES, Settings, host_of, load_settings
 from helpers.errors import CourseError, ToolError
 from helpers.liquor import get_products
+from helpers.live.server import Server
 from helpers.pharmacy import shelf
+from helpers.replay.recordings import Recording, recording_path
 from helpers.text import printable, redact
 from helpers.weather import get_current_weather
 

@@ -10,7 +10,7 @@ import pytest
 
 from helpers.commands.notebooks import is_scratch, without_colour
 from helpers.connection.settings import FORCED_MODE
-from helpers.connection.tape import STAGE
+from helpers.replay.tape import STAGE
 from helpers.text import printable
 
 _BROKEN = pytest.StashKey[bool]()

@@ -17,11 +17,11 @@ from rich.progress import MofNCompleteColumn, Progress
 
 from helpers.commands import chat
 from helpers.commands.notebooks import all_lessons, own_root, read, select, without_colour
-from helpers.connection.recordings import Recording, recording_path
-from helpers.connection.server import Server
 from helpers.connection.settings import FORCED_MODE, load_settings
-from helpers.connection.tape import KEEP, STAGE
 from helpers.errors import CourseError
+from helpers.live.server import Server
+from helpers.replay.recordings import Recording, recording_path
+from helpers.replay.tape import KEEP, STAGE
 from helpers.text import redact
 
 WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"

@@ -7,9 +7,9 @@ import openai
 import requests
 
 from helpers.connection.settings import Settings, load_settings
-from helpers.connection.tape import Tape
-from helpers.connection.transports import TapeAdapter, TapeTransport
 from helpers.errors import CourseError
+from helpers.replay.tape import Tape
+from helpers.replay.transports import TapeAdapter, TapeTransport
 
 _latest: tuple[requests.Session, Settings] | None = None
 

@@ -6,7 +6,7 @@
 
 from typing import Any
 
-from helpers.connection.exchanges import EVENT_STREAM, Response
+from helpers.replay.exchanges import EVENT_STREAM, Response
 
 Body = dict[str, Any]
 

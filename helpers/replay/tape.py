@@ -6,13 +6,13 @@ from collections.abc import Callable, Mapping
 from datetime import date
 from pathlib import Path
 
-from helpers.connection.bridges import tools_to_functions
-from helpers.connection.exchanges import Answer, Exchange, Request, Response, Source
-from helpers.connection.misses import explain_miss
-from helpers.connection.recordings import Recording, recording_path
-from helpers.connection.server import Server
 from helpers.connection.settings import Settings, host_of
 from helpers.errors import CourseError
+from helpers.live.bridges import tools_to_functions
+from helpers.live.server import Server
+from helpers.replay.exchanges import Answer, Exchange, Request, Response, Source
+from helpers.replay.misses import explain_miss
+from helpers.replay.recordings import Recording, recording_path
 from helpers.text import hide
 
 # How `course record` talks to the kernels that it starts.

@@ -8,9 +8,9 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, TypeAdapter
 
-from helpers.connection.exchanges import Exchange, Request
 from helpers.errors import CourseError
 from helpers.files import data_file, read_json, write_whole
+from helpers.replay.exchanges import Exchange, Request
 from helpers.text import hide, readable_json
 
 

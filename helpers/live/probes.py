@@ -4,8 +4,8 @@ import json
 from collections.abc import Callable
 from typing import Any
 
-from helpers.connection.exchanges import Response
-from helpers.connection.failures import Unsupported
+from helpers.live.failures import Unsupported
+from helpers.replay.exchanges import Response
 
 Post = Callable[[str, dict[str, Any]], Response]
 

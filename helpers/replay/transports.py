@@ -8,9 +8,9 @@ import httpx2
 import requests
 from requests.adapters import HTTPAdapter
 
-from helpers.connection.exchanges import Answer
-from helpers.connection.tape import Tape
 from helpers.errors import CourseError
+from helpers.replay.exchanges import Answer
+from helpers.replay.tape import Tape
 
 
 class TapeTransport(httpx2.BaseTransport):

@@ -6,8 +6,8 @@ from difflib import SequenceMatcher
 from os.path import commonprefix
 from typing import Any
 
-from helpers.connection.exchanges import Request
-from helpers.connection.recordings import Recording
+from helpers.replay.exchanges import Request
+from helpers.replay.recordings import Recording
 from helpers.text import printable, redact, shorten
 
 _ABSENT = "(absent)"

@@ -7,11 +7,11 @@ from typing import Any, Literal
 
 import httpx2
 
-from helpers.connection import bridges, probes
-from helpers.connection.exchanges import EVENT_STREAM, Answer, Response
-from helpers.connection.failures import connection_failure, reply_failure
 from helpers.connection.settings import OPENAI_URL, Settings
 from helpers.errors import CourseError
+from helpers.live import bridges, probes
+from helpers.live.failures import connection_failure, reply_failure
+from helpers.replay.exchanges import EVENT_STREAM, Answer, Response
 from helpers.text import hide, redact, shorten
 
 RETRIES = 2

@@ -1,0 +1,1 @@
+"""Replies from a real server: its options, bridges, retries and failures."""
