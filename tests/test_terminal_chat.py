@@ -1,0 +1,50 @@
+import io
+import re
+
+import pytest
+from support import chunk, events
+
+from helpers.commands.main import main
+
+
+def chat(monkeypatch, capsys, typed):
+    monkeypatch.setattr("sys.stdin", io.StringIO(typed))
+    assert main(["chat"]) == 0
+    return capsys.readouterr().out
+
+
+CATEGORIES, BEERS = "¿Qué categorías de bebidas existen?", "¿Qué cervezas tienes disponibles?"
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        f"{CATEGORIES}\n{BEERS}\nexit\n",
+        f"{BEERS}\nque categorias de bebidas existen\n",
+        "1\n\n2\n2\n",
+    ],
+)
+def test_chat_replays_its_questions_in_any_order(monkeypatch, capsys, typed):
+    output = chat(monkeypatch, capsys, typed)
+    assert "Running get_categories" in output and "Running get_products" in output
+    assert "not in the recording" not in output
+    assert re.search(r"Total tokens: [1-9]\d+\.\n$", output)
+
+
+def test_chat_says_what_replay_can_answer(monkeypatch, capsys):
+    assert "only the questions above" in chat(monkeypatch, capsys, "Any sake?\n")
+
+
+def test_chat_shows_markup_and_escapes_as_text(server, monkeypatch, capsys):
+    server.answer = lambda request: events(chunk(content="[red]x[/y] :wine_glass: \x1b[2J"))
+    output = chat(monkeypatch, capsys, "Hola\n")
+    assert r"[red]x[/y] :wine_glass: \x1b[2J" in output
+    assert "Total tokens: unknown" in output
+
+
+def test_chat_ends_politely_on_ctrl_c(monkeypatch, capsys):
+    def interrupt(prompt):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("builtins.input", interrupt)
+    assert "Total tokens: 0" in chat(monkeypatch, capsys, "")
