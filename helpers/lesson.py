@@ -8,6 +8,7 @@ import requests
 
 from helpers.calling.assistant import Assistant
 from helpers.connection import open_clients
+from helpers.connection.run import Run, current_run
 from helpers.connection.settings import Settings, load_settings
 from helpers.errors import CourseError
 from helpers.replay.recordings import Recording, recording_path
@@ -41,8 +42,10 @@ def connect(name: str) -> Lesson:
     return lesson
 
 
-def open_lesson(name: str, settings: Settings, notify: Callable[[str], None]) -> Lesson:
-    tape = Tape(name, settings, notify)
+def open_lesson(
+    name: str, settings: Settings, notify: Callable[[str], None], run: Run | None = None
+) -> Lesson:
+    tape = Tape(name, settings, notify, run or current_run() or Run(settings.mode))
     if not settings.live and not tape.recording_file.exists():
         known = ", ".join(sorted(path.stem for path in recording_path(name).parent.glob("*.json")))
         raise CourseError(

@@ -5,7 +5,8 @@ import pytest
 from support import Loopback, copy_course, polite_model
 
 import helpers.connection
-from helpers.connection.settings import FORCED_MODE, NAMES
+from helpers.connection.run import VARIABLE
+from helpers.connection.settings import NAMES
 
 # A shell's background jobs ignore Ctrl-C, and would pass that on to the commands that we interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -24,7 +25,7 @@ def isolated(request, monkeypatch, shared_course):
         if not os.environ.get("COURSE_TEST_LIVE"):
             pytest.skip("set COURSE_TEST_LIVE=1 to run this against the configured server")
         return
-    for name in (*NAMES, FORCED_MODE):
+    for name in (*NAMES, VARIABLE):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.chdir(shared_course)
 

@@ -9,8 +9,7 @@ from typing import Any
 import pytest
 
 from helpers.commands.notebooks import is_scratch, without_colour
-from helpers.connection.settings import FORCED_MODE
-from helpers.replay.tape import STAGE
+from helpers.connection.run import Run
 from helpers.text import printable
 
 _BROKEN = pytest.StashKey[bool]()
@@ -34,8 +33,9 @@ def pytest_ignore_collect(collection_path: Path) -> bool | None:
 def pytest_runtest_setup(item: Any) -> Generator[None]:
     with pytest.MonkeyPatch.context() as patch:
         if hasattr(item, "cell"):  # the kernel starts here, and inherits this environment
-            patch.setenv(FORCED_MODE, "live" if item.config.option.course_live else "replay")
-            patch.delenv(STAGE, raising=False)
+            run = Run("live" if item.config.option.course_live else "replay")
+            for name, value in run.environment().items():
+                patch.setenv(name, value)
             if item.parent.stash.get(_BROKEN, False):
                 pytest.skip("an earlier cell in this lesson raised an error")
         yield

@@ -3,10 +3,12 @@
 import os
 import shutil
 import signal
+import subprocess
+import sys
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
-from unittest import mock
 
 import nbformat
 from jupyter_client.kernelspec import KernelSpecManager
@@ -17,11 +19,11 @@ from rich.progress import MofNCompleteColumn, Progress
 
 from helpers.commands import chat
 from helpers.commands.notebooks import all_lessons, own_root, read, select, without_colour
-from helpers.connection.settings import FORCED_MODE, load_settings
+from helpers.connection.run import Run
+from helpers.connection.settings import load_settings
 from helpers.errors import CourseError
 from helpers.live.server import Server
 from helpers.replay.recordings import Recording, recording_path
-from helpers.replay.tape import KEEP, STAGE
 from helpers.text import redact
 
 WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
@@ -34,7 +36,7 @@ def run(lessons: list[str], missing: bool, keep_weather: bool, offline: bool) ->
         settings = load_settings(mode="live")
         print(f"Recording from {settings.model} at {settings.server}.", flush=True)
         Server(settings).greet()
-    keep = " ".join(["all"] * missing + ["weather"] * keep_weather)
+    wanted = Run("replay" if offline else "live", missing, keep_weather)
     before = {path: path.read_bytes() for path in paths if path.suffix}
 
     with tempfile.TemporaryDirectory(prefix=".record-", dir=root) as folder:
@@ -44,7 +46,7 @@ def run(lessons: list[str], missing: bool, keep_weather: bool, offline: bool) ->
                 print(f"[{number}/{len(paths)}] {path.stem}", flush=True)
                 stage = Path(folder, path.stem)
                 stage.mkdir()
-                moves |= _stage(path, stage, keep, offline)
+                moves |= _stage(path, stage, wanted)
             for path, content in before.items():
                 if path.read_bytes() != content:
                     raise CourseError(f"{path.name} was edited while it was being recorded.")
@@ -55,16 +57,14 @@ def run(lessons: list[str], missing: bool, keep_weather: bool, offline: bool) ->
     return 0
 
 
-def _stage(path: Path, stage: Path, keep: str, offline: bool) -> dict[Path, Path]:
+def _stage(path: Path, stage: Path, run: Run) -> dict[Path, Path]:
     moves = {}
-    staging = {} if offline else {STAGE: str(stage), KEEP: keep}
-    if not offline:
-        live = {**staging, FORCED_MODE: "live"}
+    if run.mode == "live":
+        run = replace(run, stage=str(stage))
         if path.suffix:
-            _execute(path, live, "live")
+            _execute(path, run)
         else:
-            with mock.patch.dict(os.environ, live):
-                chat.rehearse()
+            _rehearse_chat(run)
         for file in stage.glob("*.json"):
             if file.stem != path.stem:
                 raise CourseError(
@@ -78,18 +78,28 @@ def _stage(path: Path, stage: Path, keep: str, offline: bool) -> dict[Path, Path
             moves[file] = recording_path(path.stem)
     if path.suffix:
         # The saved outputs come from replay, which also proves that the new recording works.
-        notebook = _execute(path, {**staging, FORCED_MODE: "replay"}, "replay")
+        notebook = _execute(path, replace(run, mode="replay"))
         (stage / path.name).write_bytes((nbformat.writes(notebook) + "\n").encode())
         moves[stage / path.name] = path
     return moves
 
 
-def _execute(path: Path, environment: dict[str, str], label: str) -> Any:
+def _rehearse_chat(run: Run) -> None:
+    """In a process of its own, as a lesson has its kernel."""
+    code = "from helpers.commands.chat import rehearse; rehearse()"
+    environment = os.environ | run.environment()
+    done = subprocess.run([sys.executable, "-c", code], env=environment, stderr=subprocess.PIPE)
+    if done.returncode:
+        cause = done.stderr.decode(errors="replace").rpartition("CourseError: ")[2]
+        raise CourseError(f"The chat failed.\n{redact(cause.strip())}")
+
+
+def _execute(path: Path, run: Run) -> Any:
     notebook = read(path)
     # With no folders to search, "python3" can only mean this interpreter.
     manager = AsyncKernelManager(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
     with Progress(*Progress.get_default_columns()[:2], MofNCompleteColumn()) as bar:
-        task = bar.add_task(f"      {label}, cell", total=len(notebook.cells))
+        task = bar.add_task(f"      {run.mode}, cell", total=len(notebook.cells))
         client = NotebookClient(
             notebook,
             manager,
@@ -102,7 +112,7 @@ def _execute(path: Path, environment: dict[str, str], label: str) -> Any:
         try:
             # Not client.execute(), which takes Ctrl-C for itself and reports a dead kernel.
             with client.setup_kernel(
-                cwd=path.parent, env=os.environ | environment, cleanup_kc=True
+                cwd=path.parent, env=os.environ | run.environment(), cleanup_kc=True
             ):
                 for index, cell in enumerate(notebook.cells):
                     client.execute_cell(cell, index, client.code_cells_executed + 1)

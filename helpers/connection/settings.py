@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 
 from dotenv.parser import parse_stream
 
+from helpers.connection.run import current_run
 from helpers.errors import CourseError
 from helpers.files import course_root
 
@@ -20,8 +21,6 @@ NAMES = (
     "COURSE_MODE", "OPENAI_API_KEY", "OPENAI_BASE_URL", "OPENAI_MODEL",
     "OPENWEATHER_API_KEY", "COURSE_TIMEOUT", "COURSE_WEATHER_URL",
 )  # fmt: skip
-# How `course check` and `course record` overrule both the shell and `.env` in their kernels.
-FORCED_MODE = "_COURSE_FORCED_MODE"
 
 # These models think by default. OpenAI's then refuse tools, and the others run out of tokens.
 _THINKERS = re.compile(r"gpt-5\.[1-9](?!.*(pro|codex|chat))|gpt-6-(luna|sol)|^qwen3(\.\d)?(:|$)")
@@ -67,7 +66,8 @@ def host_of(url: str) -> str:
 
 
 def load_settings(mode: str | None = None) -> Settings:
-    forced = mode or os.environ.get(FORCED_MODE)
+    run = current_run()
+    forced = mode or (run.mode if run else None)
     if forced == "replay":
         return Settings()
 

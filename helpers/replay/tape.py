@@ -1,11 +1,11 @@
 """For each request: replay it, or send it, and perhaps keep what comes back."""
 
-import os
 import threading
 from collections.abc import Callable, Mapping
 from datetime import date
 from pathlib import Path
 
+from helpers.connection.run import Run
 from helpers.connection.settings import Settings, host_of
 from helpers.errors import CourseError
 from helpers.live.bridges import tools_to_functions
@@ -15,10 +15,6 @@ from helpers.replay.misses import explain_miss
 from helpers.replay.recordings import Recording, recording_path
 from helpers.text import hide
 
-# How `course record` talks to the kernels that it starts.
-STAGE = "_COURSE_STAGE"  # the folder in which new recordings are put together
-KEEP = "_COURSE_KEEP"  # what to replay besides pinned exchanges: "weather", "all" or both
-
 BRIDGE_NOTES = {
     "functions": "Bridge on: the server lacks the legacy API, so this exchange was translated.",
     "named_choice": "Bridge on: the server cannot force a call by name, so it was offered only "
@@ -27,14 +23,16 @@ BRIDGE_NOTES = {
 
 
 class Tape:
-    def __init__(self, name: str, settings: Settings, notify: Callable[[str], None]) -> None:
+    def __init__(
+        self, name: str, settings: Settings, notify: Callable[[str], None], run: Run
+    ) -> None:
         self.name, self.settings, self.notify = name, settings, notify
         self.server = Server(settings) if settings.live else None
         path = recording_path(name)
-        staged = Path(os.environ[STAGE], path.name) if os.environ.get(STAGE) else None
+        staged = Path(run.stage, path.name) if run.stage else None
         self.recording_file = staged if staged and not settings.live else path
         self.recording = Recording.load(self.recording_file)
-        self._keep = os.environ.get(KEEP, "").split()
+        self._run = run
         self._new_path = staged if settings.live else None
         self._new = Recording()
         self._lock = threading.Lock()
@@ -60,8 +58,8 @@ class Tape:
         # While recording, a repeat gets its first answer again, as it will in replay.
         if repeat := self._new.find(request):
             return self._replay(repeat)
-        must_replay = "weather" in self._keep and not request.is_for_model
-        if found and (not self.server or found.pinned or must_replay or "all" in self._keep):
+        must_replay = self._run.keep_weather and not request.is_for_model
+        if found and (not self.server or found.pinned or must_replay or self._run.keep_replies):
             self._save(found)
             return self._replay(found)
         if not self.server or must_replay:
