@@ -1,51 +1,17 @@
-"""JupyterLab and the exported site, in Chromium."""
+"""JupyterLab, in Chromium."""
 
+# ruff: noqa: F811  (a fixture is imported, and then named as an argument)
 import json
 import os
-import shutil
 import subprocess
 import time
 from contextlib import suppress
 
 import pytest
-from support import (
-    COURSE,
-    LESSONS,
-    Loopback,
-    call,
-    copy_course,
-    course_command,
-    reply,
-    write_notebook,
-)
-
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-if not os.environ.get("REQUIRE_BROWSER"):
-    pytest.importorskip("playwright", reason="install requirements-dev.txt for the browser tests")
-    if not CHROMIUM:
-        pytest.skip("the browser tests need chromium on PATH", allow_module_level=True)
-
-from playwright.sync_api import expect, sync_playwright  # noqa: E402
+from chromium import browser, expect, page  # noqa: F401
+from support import COURSE, Loopback, call, reply, write_notebook
 
 pytestmark = pytest.mark.heavy
-
-PATIENCE = 90_000
-expect.set_options(timeout=PATIENCE)
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    assert CHROMIUM, "REQUIRE_BROWSER is set, but chromium is not on PATH"
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET)
-
-
-@pytest.fixture
-def page(browser):
-    with browser.new_context(viewport={"width": 1280, "height": 720}) as context:
-        context.set_default_timeout(PATIENCE)
-        yield context.new_page()
 
 
 @pytest.fixture
@@ -138,46 +104,3 @@ def test_markup_in_a_reply_shows_as_text(page, lab, course):
     for output in page.locator(".jp-OutputArea").all()[1:3]:
         expect(output.get_by_text(hostile, exact=True)).to_have_count(2)
     assert page.locator(".jp-OutputArea img, .jp-OutputArea mjx-container").count() == 0
-
-
-@pytest.fixture(scope="module")
-def site(tmp_path_factory):
-    folder = copy_course(tmp_path_factory.mktemp("site"))
-    course_command("site", "my site", cwd=folder, check=True)
-    return folder / "my site"
-
-
-def test_every_page_is_whole_and_loads_nothing_from_the_network(page, site):
-    page.route("http*://**", lambda route: route.abort())
-    asked, failed = [], []
-    page.on("request", lambda request: asked.append(request.url))
-    page.on("requestfailed", lambda request: failed.append(request.url))
-    page.goto((site / "index.html").as_uri())
-    links = page.locator("a").evaluate_all("links => links.map(a => a.href)")
-    assert {path.stem for path in LESSONS} <= {link.split("/")[-1][:-5] for link in links}
-    for link in links:
-        page.goto(link)
-        assert page.evaluate("[...document.images].every(image => image.naturalWidth)"), link
-        assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), link
-        local = page.locator("a").evaluate_all("all => all.map(a => a.href.split('#')[0])")
-        assert {url for url in local if url.startswith("file:")} <= {
-            *links,
-            (site / "index.html").as_uri(),
-        }
-    assert failed == [] and all(url.startswith(("file:", "data:")) for url in asked)
-
-
-def test_a_page_shows_conversations_and_stand_ins(page, site):
-    page.goto((site / "notebooks/06_build_an_assistant.html").as_uri())
-    expect(page.get_by_text("Run this cell for a chat window")).to_be_visible()
-    expect(page.get_by_text("Model asks for call 1").first).to_be_visible()
-
-
-@pytest.mark.parametrize("lesson", LESSONS[1:5], ids=lambda path: path.stem)
-def test_slides_step_from_the_title_to_the_key_points(page, site, lesson):
-    page.goto((site / f"notebooks/{lesson.stem}.slides.html").as_uri())
-    expect(page.locator("section:visible")).to_contain_text(f"{lesson.name[:2]} · ")
-    page.keyboard.press("ArrowRight")
-    expect(page.locator("output")).to_contain_text("2 / ")
-    page.keyboard.press("End")
-    expect(page.locator("section:visible")).to_contain_text("Key points")
