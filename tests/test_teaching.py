@@ -1,7 +1,11 @@
+import json
+
+import ipywidgets
 import pytest
 from support import LESSONS, call, reply, run_lesson
 
-from helpers import Assistant, CourseError, connect
+from helpers import Assistant, CourseError, connect, scripted
+from helpers.commands.saving import before_save
 from helpers.teaching import check, show, show_json, side_by_side, table
 from helpers.teaching.chat import ChatWindow
 from helpers.teaching.views import panel
@@ -85,3 +89,41 @@ def test_the_live_chat_takes_typing_and_survives_a_failure(server):
     window.entry.value = "Hola"
     assert "Buenas" in window.page.value
     assert len(window.assistant.messages) == 2
+
+
+def test_a_scripted_reply_says_so_and_the_reply_beside_it_does_not():
+    made_up = reply("Made up.", call("f", id="made-up"))
+    scripted.mark_reply(made_up)
+    real = reply("Really said.", call("f", id="really-asked"))
+    shown = show([one["choices"][0]["message"] for one in (made_up, real)])
+    assert repr(shown).splitlines() == [
+        "Scripted model: Made up.",
+        "Scripted model asks for call 1: f: {}",
+        "Model: Really said.",
+        "Model asks for call 2: f: {}",
+    ]
+
+
+@pytest.mark.parametrize(
+    "display",
+    [
+        lambda result: show({"role": "tool", "tool_call_id": "a", "content": json.dumps(result)}),
+        lambda result: show_json([{"output": json.dumps(result)}]),
+        lambda result: side_by_side({"result": result}),
+        lambda result: table([result]),
+    ],
+    ids=["show", "show_json", "side_by_side", "table"],
+)
+def test_a_sample_is_marked_wherever_it_is_shown(display):
+    scripted.mark(sample := {"location": "Añañuca", "temperature": 9.0})
+    assert "sample" in repr(display(sample)) and "sample" in display(sample).html
+    assert "sample" not in repr(display({**sample, "temperature": 9.5}))
+
+
+def test_saving_drops_a_widget_only_where_there_is_a_stand_in():
+    ours = picker({"a": panel("First", [], "grey")})._repr_mimebundle_()
+    theirs = ipywidgets.IntSlider()._repr_mimebundle_()
+    cells = [{"outputs": [{"data": dict(ours)}, {"data": dict(theirs)}, {"text": "printed"}]}, {}]
+    before_save({"type": "notebook", "content": {"cells": cells}}, path="a.ipynb")
+    assert set(cells[0]["outputs"][0]["data"]) == {"text/html", "text/plain"}
+    assert cells[0]["outputs"][1]["data"] == theirs

@@ -4,8 +4,9 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
+from helpers import scripted
 from helpers.calling.wire.replies import as_dict, as_json, call_entries, text_of
-from helpers.teaching.views import View, box, code, folded, plain, prose, show_json
+from helpers.teaching.views import View, box, code, folded, holds_a_sample, json_code, plain, prose
 
 _SPEAKERS = {
     "system": ("grey", "System"),
@@ -25,7 +26,7 @@ def show(messages: Any) -> View:
             body = code(text[:240] + " …") + folded(f"All {len(text)} characters", body)
         parts.append(box(colour, title, body, indent=2 if is_data else 0))
         lines.append(f"{title}: {text}")
-    parts.append(folded("Raw JSON", show_json(messages).html))
+    parts.append(folded("Raw JSON", json_code(messages).html))
     return View("".join(parts), "\n".join(lines))
 
 
@@ -38,6 +39,7 @@ def _entries(messages: list[dict[str, Any]]) -> Iterator[tuple[str, str, str, bo
             call = calls.get(message.get("tool_call_id") or message.get("call_id"))
             text = text_of(message.get("content") or message.get("output"))
             title = f"Result of {call}" if call else "Result with no matching call"
+            title += " (sample values)" if holds_a_sample(text) else ""
             yield "red" if _is_error(text) else "amber", title, text, True
             continue
 
@@ -47,13 +49,19 @@ def _entries(messages: list[dict[str, Any]]) -> Iterator[tuple[str, str, str, bo
         text = text_of(message.get("content")) or message.get("refusal") or ""
         if text or (role and not entries):
             colour, title = _SPEAKERS.get(str(role), ("grey", str(role or kind).capitalize()))
+            title = _model(text) if role == "assistant" else title
             title += " (refusal)" if message.get("refusal") else ""
             yield colour, title, text or "(nothing)", False
         for entry in entries:
             function = as_dict(entry.get("function"))
             count += 1
             calls[entry.get("id")] = call = f"call {count}: {function.get('name')}"
-            yield "violet", f"Model asks for {call}", as_json(function.get("arguments")), True
+            title = f"{_model(scripted.name_of_call(entry))} asks for {call}"
+            yield "violet", title, as_json(function.get("arguments")), True
+
+
+def _model(said: Any) -> str:
+    return "Scripted model" if scripted.is_marked(said) else "Model"
 
 
 def _is_error(result: str) -> bool:

@@ -10,6 +10,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from helpers import scripted
 from helpers.text import printable, readable_json
 
 # Used as translucent tints under the theme's own text colour, so they suit light and dark.
@@ -22,6 +23,7 @@ COLOURS = {
     "grey": "128,128,128",
 }
 _WRAP = "white-space:pre-wrap;overflow-wrap:anywhere"
+_SAMPLE_NOTE = "The weather above is a sample, whatever its source field says."
 
 
 @dataclass(frozen=True, repr=False)
@@ -81,9 +83,34 @@ def plain(value: Any) -> Any:
     return [plain(item) for item in value] if isinstance(value, list | tuple) else value
 
 
-def show_json(value: Any) -> View:
+def small_print(text: str) -> View:
+    style = f"font-size:0.9em;padding-left:8px;border-left:4px solid rgb({COLOURS['amber']})"
+    return View(f'<div style="{style}"><i>{escape(text)}</i></div>', text)
+
+
+def holds_a_sample(value: Any) -> bool:
+    """Whether a scripted result is anywhere in this value, as a dict or as a string of JSON."""
+    if isinstance(value, str) and value.startswith(("{", "[")):
+        try:
+            return holds_a_sample(json.loads(value))
+        except (ValueError, RecursionError):
+            return False
+    if isinstance(value, dict):
+        return scripted.is_marked(value) or holds_a_sample(list(value.values()))
+    return isinstance(value, list) and any(map(holds_a_sample, value))
+
+
+def _with_sample_note(view: View, value: Any) -> View:
+    return stack(view, small_print(_SAMPLE_NOTE)) if holds_a_sample(plain(value)) else view
+
+
+def json_code(value: Any) -> View:
     text = readable_json(plain(value), width=88)
     return View(code(text), text)
+
+
+def show_json(value: Any) -> View:
+    return _with_sample_note(json_code(value), value)
 
 
 def side_by_side(values: Mapping[str, Any]) -> View:
@@ -94,7 +121,8 @@ def side_by_side(values: Mapping[str, Any]) -> View:
         f'margin-right:8px">{box("grey", title, code(text))}</div>'
         for title, text in texts.items()
     )
-    return View(columns, "\n".join(f"{title}\n{text}" for title, text in texts.items()))
+    text = "\n".join(f"{title}\n{text}" for title, text in texts.items())
+    return _with_sample_note(View(columns, text), values)
 
 
 def table(rows: Iterable[Mapping[str, Any]]) -> View:
@@ -108,11 +136,12 @@ def table(rows: Iterable[Mapping[str, Any]]) -> View:
         f"<tr>{''.join(_cell(row.get(name, '')) for name in columns)}</tr>" for row in rows
     )
     lines = [columns, *([_cell_text(row.get(name, "")) for name in columns] for row in rows)]
-    return View(
+    view = View(
         '<table style="margin:0;font-size:1em;table-layout:auto">'
         f"<thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>",
         "\n".join(" | ".join(line) for line in lines),
     )
+    return _with_sample_note(view, rows)
 
 
 def _cell_text(value: Any) -> str:
@@ -161,7 +190,4 @@ class Notes:
             self._said, self._previous_cell = set(), previous_cell
         if text not in self._said:
             self._said.add(text)
-            style = (
-                f"font-size:0.9em;padding-left:8px;border-left:4px solid rgb({COLOURS['amber']})"
-            )
-            present(View(f'<div style="{style}"><i>{escape(text)}</i></div>', text))
+            present(small_print(text))
