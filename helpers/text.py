@@ -3,15 +3,13 @@
 import json
 import re
 import unicodedata
-from typing import Any
+from typing import Any, TypeGuard
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _CREDENTIALS = re.compile(
     r"\bsk-[\w*-]{8,}|\borg-\w{8,}|(?<=[?&]appid=)[^&\s]+|(?<=[?&]api_key=)[^&\s]+"
     r"|(?<=Bearer )[\w.~+/=-]{8,}"
 )
-# Local servers take a word such as "none" for a key, and that word may turn up anywhere.
-_SHORTEST_SECRET = 8
 
 
 def fold(text: str) -> str:
@@ -54,12 +52,34 @@ def readable_json(value: Any, width: int, indent: str = "") -> str:
     return f"{flat[0]}\n{inner}" + f",\n{inner}".join(lines) + f"\n{indent}{flat[-1]}"
 
 
+def is_secret(key: str | None) -> TypeGuard[str]:
+    """Local servers take a word such as "anything" for a key, and words turn up in replies."""
+    return key is not None and len(key) >= (8 if re.search(r"\d", key) else 16)
+
+
 def hide(text: str, *secrets: str | None) -> str:
     """Remove these exact secrets."""
-    for secret in secrets:
-        if secret and len(secret) >= _SHORTEST_SECRET:
-            text = text.replace(secret, "[hidden]")
+    for secret in filter(is_secret, secrets):
+        text = text.replace(secret, "[hidden]")
     return text
+
+
+class Hider:
+    """`hide`, for text that arrives in pieces. It holds back whatever may be a secret's start."""
+
+    def __init__(self, *secrets: str | None) -> None:
+        self._secrets = list(filter(is_secret, secrets))
+        self._held = ""
+
+    def add(self, piece: str) -> str:
+        text = hide(self._held + piece, *self._secrets)
+        starts = (key[:n] for key in self._secrets for n in range(1, len(key)))
+        self._held = max(filter(text.endswith, starts), key=len, default="")
+        return text.removesuffix(self._held)
+
+    def rest(self) -> str:
+        held, self._held = self._held, ""
+        return held
 
 
 def redact(text: str, *secrets: str | None) -> str:
