@@ -1,0 +1,73 @@
+"""What a script is made of. Each step says what the model does with one request."""
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, TypeAlias
+
+
+@dataclass(frozen=True)
+class Call:
+    name: str
+    arguments: str
+    id: str = ""  # given when it is sent, so that one step can be played many times
+
+
+@dataclass(frozen=True)
+class Speech:
+    """All that the model says in one reply, in no API's shape yet."""
+
+    text: str | None = None
+    calls: tuple[Call, ...] = ()
+    refusal: str | None = None
+    is_cut_off: bool = False
+
+
+@dataclass(frozen=True)
+class HttpError:
+    status: int
+    message: str
+    code: str | None = None
+
+
+Said: TypeAlias = str | Call | Sequence[str | Call] | Speech
+Step: TypeAlias = Said | HttpError | Callable[[dict[str, Any]], Said | HttpError]
+
+
+def call(name: str, raw: str | None = None, /, **arguments: Any) -> Call:
+    """A call, as in `call("add", a=1)`. Broken arguments go as raw text: `call("add", "{")`."""
+    if raw is None:
+        return Call(name, json.dumps(arguments, ensure_ascii=False))
+    if arguments or not isinstance(raw, str):
+        raise TypeError("Give a call's arguments as keywords, or else as one string of raw text.")
+    return Call(name, raw)
+
+
+def cut_off(step: Said) -> Speech:
+    """This reply, ending as one does when it reaches the token cap."""
+    return replace(as_speech(step), is_cut_off=True)
+
+
+def refusal(text: str) -> Speech:
+    """A reply with no content, and these words as its refusal."""
+    return Speech(refusal=text)
+
+
+def http_error(
+    status: int, message: str = "A scripted error.", code: str | None = None
+) -> HttpError:
+    """A failed request, for which the SDK raises its own error: 429 is a `RateLimitError`."""
+    if not 400 <= status <= 599:
+        raise ValueError(f"An HTTP error has a status from 400 to 599, not {status}.")
+    return HttpError(status, message, code)
+
+
+def as_speech(step: Said) -> Speech:
+    if isinstance(step, Speech):
+        return step
+    parts = step if isinstance(step, list | tuple) else [step]
+    if not all(isinstance(part, str | Call) for part in parts):
+        raise TypeError(f"A step is a text, a call(...) or a list of those, not {step!r}.")
+    texts = [part for part in parts if isinstance(part, str)]
+    calls = tuple(part for part in parts if isinstance(part, Call))
+    return Speech("".join(texts) if texts else None, calls)

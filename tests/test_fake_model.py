@@ -1,0 +1,214 @@
+"""FakeModel, through the real SDK, whose own types and stream readers judge its replies."""
+
+import asyncio
+import sys
+
+import openai
+import pytest
+from openai.types.chat import ChatCompletion, ChatCompletionChunk
+from openai.types.responses import Response, ResponseStreamEvent
+from pydantic import TypeAdapter
+from support import run
+
+from helpers.testing import FakeModel, ScriptEnded, call, cut_off, http_error, refusal
+
+HI = {"role": "user", "content": "Hi"}
+F = {"name": "f", "parameters": {"type": "object", "properties": {}}}
+TOOL = {"type": "function", "function": F}
+STEPS = {
+    "text": "Hola, 上海",
+    "calls": ["One moment.", call("f", name="gin"), call("g", '{"n": ')],
+    "refusal": refusal("I would rather not."),
+    "cut off": cut_off(call("f", '{"na')),
+}
+
+
+def chat(model, /, **options):
+    return model.client.chat.completions.create(**{"model": "m", "messages": [HI], **options})
+
+
+def asks(*ids):
+    calls = [{"id": i, "type": "function", "function": {"name": "f", "arguments": ""}} for i in ids]
+    return {"role": "assistant", "content": None, "tool_calls": calls}
+
+
+def result(id, content="{}"):
+    return {"role": "tool", "tool_call_id": id, "content": content}
+
+
+def test_a_script_is_played_in_order_and_marked_as_scripted():
+    model = FakeModel([call("f", name="gin"), lambda body: body["messages"][-1]["content"]])
+    first = chat(model, tools=[TOOL])
+    [asked] = first.choices[0].message.tool_calls
+    assert (asked.id, asked.function.arguments) == ("call_1", '{"name": "gin"}')
+    second = chat(model, messages=[HI, first.choices[0].message, result("call_1", "three")])
+    assert second.choices[0].message.content == "three"
+    assert (second.model, second.usage) == ("scripted-example", None)
+    assert [len(body["messages"]) for body in model.requests] == [1, 3]
+    assert [one["role"] for one in model.messages] == ["user", "assistant", "tool", "assistant"]
+    with pytest.raises(ScriptEnded, match="no step for request 3"):
+        chat(model)
+
+
+@pytest.mark.parametrize(
+    "name, finish",
+    [("text", "stop"), ("calls", "tool_calls"), ("refusal", "stop"), ("cut off", "length")],
+)
+def test_a_chat_stream_adds_up_to_the_whole_reply(name, finish):
+    whole = ChatCompletion.model_validate(chat(FakeModel([STEPS[name]])).to_dict()).choices[0]
+    chunks = list(
+        chat(FakeModel([STEPS[name]]), stream=True, stream_options={"include_usage": True})
+    )
+    state = openai.lib.streaming.chat.ChatCompletionStreamState()
+    for chunk in chunks:
+        state.handle_chunk(ChatCompletionChunk.model_validate(chunk.to_dict()))
+    joined = state.current_completion_snapshot.choices[0]
+
+    def said(choice):
+        calls = [(c.id, c.function.arguments) for c in choice.message.tool_calls or []]
+        return choice.message.content, choice.message.refusal, calls, choice.finish_reason
+
+    assert said(joined) == said(whole) and whole.finish_reason == finish
+    assert len(chunks) > 4 and (chunks[-1].choices, chunks[-1].usage) == ([], None)
+
+
+@pytest.mark.parametrize("name", STEPS)
+def test_a_responses_stream_adds_up_to_the_whole_reply(name):
+    def create(**options):
+        return FakeModel([STEPS[name]]).client.responses.create(model="m", input="Hi", **options)
+
+    whole = Response.model_validate(create().to_dict())
+    events = [event.to_dict() for event in create(stream=True)]
+    events = TypeAdapter(list[ResponseStreamEvent]).validate_python(events)
+    assert events[-1].response == whole and whole.usage is None
+    assert whole.status == ("incomplete" if name == "cut off" else "completed")
+    for item in whole.output:
+        deltas = [e.delta for e in events if e.type.endswith(".delta") and e.item_id == item.id]
+        part = item.content[0].to_dict() if item.type == "message" else item.to_dict()
+        assert "".join(deltas) == (part.get("text") or part.get("refusal") or part["arguments"])
+
+
+def test_legacy_functions_get_a_legacy_call():
+    model = FakeModel([call("f", n=1), call("f", n=1), [call("f"), call("f")]])
+    choice = chat(model, functions=[F]).choices[0]
+    assert (choice.finish_reason, choice.message.tool_calls) == ("function_call", None)
+    deltas = [c.choices[0].delta.function_call for c in chat(model, functions=[F], stream=True)]
+    joined = "".join(delta.arguments for delta in deltas if delta)
+    assert joined == choice.message.function_call.arguments == '{"n": 1}'
+    with pytest.raises(ValueError, match="one call"):
+        chat(model, functions=[F])
+
+
+def test_the_async_client_shares_the_script():
+    model = FakeModel(["One.", "Two and more."])
+
+    async def streamed():
+        stream = await model.async_client.chat.completions.create(
+            model="m", messages=[HI], stream=True
+        )
+        return "".join([chunk.choices[0].delta.content or "" async for chunk in stream])
+
+    assert chat(model).choices[0].message.content == "One."
+    assert asyncio.run(streamed()) == "Two and more."
+    with pytest.raises(ScriptEnded):
+        asyncio.run(streamed())
+
+
+def test_an_http_error_is_the_sdks_own_and_is_not_retried():
+    model = FakeModel([http_error(429, "Slow down.", code="rate_limit_exceeded"), "Hello."])
+    with pytest.raises(openai.RateLimitError, match="Slow down") as caught:
+        chat(model)
+    assert caught.value.code == "rate_limit_exceeded" and len(model.requests) == 1
+
+
+def strict(schema):
+    form = {"name": "s", "strict": True, "schema": schema}
+    return {"response_format": {"type": "json_schema", "json_schema": form}}
+
+
+CLOSED = {"type": "object", "additionalProperties": False}
+
+
+@pytest.mark.parametrize(
+    "options, words",
+    [
+        ({"messages": [HI, asks("a", "b"), result("a")]}, "have none: b"),
+        ({"messages": [HI, asks("a"), HI, result("a")]}, "have none: a"),
+        ({"messages": [HI, result("a")]}, "no such call"),
+        ({"messages": [HI, asks("a"), result("a"), result("a")]}, "no such call"),
+        ({"messages": [HI, asks("a"), result("a", {"n": 1})]}, "must be a string"),
+        ({"messages": [HI, asks("a"), result("a", ["Beer"])]}, "must be a string"),
+        ({"messages": [HI, asks()]}, "empty list"),
+        ({"messages": [HI, {"role": "assistant", "content": None}]}, "must be a string"),
+        ({"messages": [HI, {"role": "function", "content": "1"}]}, "needs 'name'"),
+        ({"messages": [{"role": "model", "content": "1"}]}, "role must be"),
+        ({"messages": [HI, [result("a")]]}, "must be an object"),
+        ({"messages": []}, "at least one"),
+        ({"model": ""}, "no 'model'"),
+        ({"response_format": {"type": "json_object"}}, "the word 'json'"),
+        ({"response_format": "json_object"}, "A format is an object"),
+        ({"response_format": {"type": "json_schema", "schema": CLOSED}}, "Expected"),
+        (strict({"type": "array"}), "type 'object'"),
+        (strict({**CLOSED, "properties": {"a": {}}}), "Missing"),
+        (strict({**CLOSED, "$defs": {"a": {"type": "object"}}}), "additionalProperties"),
+        ({"tools": [F]}, "Expected"),
+        ({"tools": []}, "empty list"),
+        ({"tools": [TOOL] * 129}, "at most 128"),
+        ({"tools": [{**TOOL, "function": {"name": "shop.find"}}]}, "shop.find"),
+        ({"tools": [TOOL], "functions": [F]}, "mixed"),
+        ({"tool_choice": "auto"}, "needs 'tools'"),
+        ({"tools": [TOOL], "tool_choice": "f"}, "not a form"),
+        ({"tools": [TOOL], "tool_choice": {**TOOL, "function": {"name": "g"}}}, "not offered"),
+    ],
+)
+def test_chat_refuses_what_openai_refuses_and_keeps_its_step(options, words):
+    model = FakeModel(["Hello."])
+    with pytest.raises(openai.BadRequestError) as caught:
+        chat(model, **options)
+    assert words in caught.value.body["message"]
+    legal = [{"role": "user", "content": "In Json"}, asks("a", "b"), result("b"), result("a")]
+    reply = chat(
+        model,
+        messages=legal,
+        tools=[TOOL],
+        tool_choice={"type": "function", "function": {"name": "f"}},
+        response_format={"type": "json_object"},
+    )
+    assert reply.choices[0].message.content == "Hello."
+
+
+def test_responses_refuses_what_openai_refuses():
+    model = FakeModel([call("f"), "Done.", "Done again."])
+    create = model.client.responses.create
+    first = create(model="m", input="Hi", tools=[{"type": "function", **F}])
+    output = {"type": "function_call_output", "call_id": "call_1", "output": "{}"}
+    for options, words in [
+        ({"input": [HI, *first.output]}, "no function_call_output"),
+        ({"input": "And?", "previous_response_id": first.id}, "no function_call_output"),
+        ({"input": [HI, output]}, "no function_call has"),
+        ({"input": [*first.output, {**output, "call_id": "fc_1"}]}, "no function_call has"),
+        ({"input": [*first.output, {**output, "output": {}}]}, "must be a string"),
+        ({"input": [*first.output, result("call_1")]}, "role"),
+        ({"input": "Hi", "previous_response_id": "resp_x"}, "No stored response"),
+        ({"input": "Hi", "tools": [TOOL]}, "no wrapper"),
+        ({"input": "Hi", "text": {"format": {"type": "json_object"}}}, "the word"),
+    ]:
+        with pytest.raises(openai.BadRequestError, match=words):
+            create(model="m", **options)
+    assert create(model="m", input=[HI, *first.output, output]).output_text == "Done."
+    chained = create(model="m", input=[output], previous_response_id=first.id)
+    assert chained.output_text == "Done again." and len(model.messages) == 4
+
+
+def test_a_mistake_in_a_script_is_named():
+    with pytest.raises(TypeError, match="list of steps"):
+        FakeModel("Hello.")
+    with pytest.raises(TypeError, match="keywords"):
+        call("f", {"n": 1})
+    with pytest.raises(TypeError, match="A step is"):
+        chat(FakeModel([{"content": "Hello."}]))
+
+
+def test_it_needs_no_pytest():
+    program = "import sys, helpers.testing; sys.exit('pytest' in sys.modules)"
+    assert run(sys.executable, "-c", program) == (0, "")
