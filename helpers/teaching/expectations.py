@@ -1,30 +1,52 @@
 """The few verbs that exercise checks are written in."""
 
-from collections.abc import Callable
+import inspect
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from copy import deepcopy
 from typing import Any
 
 from helpers.text import shorten
 
+_returned: ContextVar[list[Any]] = ContextVar("returned")
+
 
 class Wrong(Exception):
+    """An answer is not right yet. `messages` is the conversation that it had, if it had one."""
+
     def __init__(self, hint: str, **evidence: Any) -> None:
         self.hint = hint
-        self.evidence = {label.capitalize(): shorten(str(v), 400) for label, v in evidence.items()}
+        self.evidence = {
+            label.capitalize(): shorten(str(value), 400)
+            for label, value in evidence.items()
+            if value != ""
+        }
+        self.messages: list[dict[str, Any]] = []
 
 
-def attempt(function: Callable[..., Any], *arguments: Any, hint: str, given: str = "") -> Any:
+def attempt(
+    function: Callable[..., Any], *arguments: Any, hint: str, given: str = "", returns: bool = True
+) -> Any:
     """Call the learner's function. If it raises, report the input that made it."""
-    try:
-        return function(*arguments)
-    except (NotImplementedError, Wrong):
-        raise
-    except Exception as error:
-        raised = f"{type(error).__name__}: {error}"
-        # A missing name has nothing to do with this input, unless it is JSON's null under eval.
-        if isinstance(error, NameError) and error.name != "null":
-            hint = "Check the spelling, and that a cell which has been run defines or imports it."
-        raise Wrong(hint, given=given or _listed(arguments), raised=raised) from None
+    with _reporting(hint, given or _listed(arguments)):
+        got = function(*arguments)
+    if inspect.iscoroutine(got):
+        got.close()
+        raise Wrong("Write this one with def, not with async def.")
+    return _noted(got) if returns else got
+
+
+async def attempt_async(
+    function: Callable[..., Any], *arguments: Any, hint: str, given: str = "", returns: bool = True
+) -> Any:
+    """The same, for an answer that has to be awaited."""
+    with _reporting(hint, given or _listed(arguments)):
+        running = function(*arguments)
+        if not inspect.isawaitable(running):
+            raise Wrong("Write this one with async def, and await the requests in it.")
+        got = await running
+    return _noted(got) if returns else got
 
 
 def expect(function: Callable[..., Any], *arguments: Any, gives: Any, hint: str) -> None:
@@ -32,12 +54,12 @@ def expect(function: Callable[..., Any], *arguments: Any, gives: Any, hint: str)
     same(got, gives, given=_listed(arguments), hint=hint)
 
 
-def same(got: Any, expected: Any, *, given: str, hint: str) -> None:
+def same(got: Any, expected: Any, *, given: str = "", hint: str) -> None:
     if got != expected:
         raise Wrong(hint, given=given, expected=repr(expected), got=repr(got))
 
 
-def require(condition: object, *, given: str, got: Any, hint: str) -> None:
+def require(condition: object, *, given: str = "", got: Any, hint: str) -> None:
     if not condition:
         raise Wrong(hint, given=given, got=repr(got))
 
@@ -60,6 +82,34 @@ def schema_says(schema: Any, value: Any, *, valid: bool, hint: str) -> None:
     verdicts = {True: "accepted", False: "rejected"}
     verdict = jsonschema.Draft202012Validator(schema).is_valid(value)
     same(verdicts[verdict], verdicts[valid], given=repr(value), hint=hint)
+
+
+@contextmanager
+def noting_returns() -> Iterator[list[Any]]:
+    """Collect all that the learner's function returns during one check."""
+    token = _returned.set([])
+    try:
+        yield _returned.get()
+    finally:
+        _returned.reset(token)
+
+
+def _noted(got: Any) -> Any:
+    _returned.get([]).append(got)
+    return got
+
+
+@contextmanager
+def _reporting(hint: str, given: str) -> Iterator[None]:
+    try:
+        yield
+    except (NotImplementedError, Wrong):
+        raise
+    except Exception as error:
+        # A missing name has nothing to do with this input, unless it is JSON's null under eval.
+        if isinstance(error, NameError) and error.name != "null":
+            hint = "Check the spelling, and that a cell which has been run defines or imports it."
+        raise Wrong(hint, given=given, raised=f"{type(error).__name__}: {error}") from error
 
 
 def _listed(arguments: tuple[Any, ...]) -> str:

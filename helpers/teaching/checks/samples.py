@@ -5,6 +5,8 @@ from typing import Any
 
 from helpers.teaching.expectations import Wrong
 
+_HARMLESS = {"tool": ("name",), "function_call_output": ("id", "name", "status")}
+
 
 def call(id: str, name: str, arguments: str) -> dict[str, Any]:
     return {"id": id, "type": "function", "function": {"name": name, "arguments": arguments}}
@@ -23,10 +25,12 @@ def result(id: str, content: str = "{}") -> dict[str, Any]:
 
 
 def tidied(message: Any, key: str = "content") -> Any:
-    """A message with its JSON rewritten, so that spacing and escapes do not count against it."""
+    """A result as a server would read it: spacing, escapes and harmless keys do not count."""
     try:
-        return {**message, key: json.dumps(json.loads(message[key]))}
-    except (TypeError, KeyError, ValueError):
+        harmless = _HARMLESS.get(message.get("role") or message.get("type"), ())
+        kept = {name: value for name, value in message.items() if name not in harmless}
+        return {**kept, key: json.dumps(json.loads(message[key]))}
+    except (AttributeError, TypeError, KeyError, ValueError):
         hint = f'A result is a dict whose "{key}" is a string of JSON. Make it with json.dumps.'
         raise Wrong(hint, got=repr(message)) from None
 

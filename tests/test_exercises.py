@@ -1,0 +1,136 @@
+"""What a learner is told, whatever the exercise. Each lesson's own are in test_lessons.py."""
+
+import asyncio
+import sys
+from contextlib import suppress
+from types import SimpleNamespace
+
+import pytest
+
+from helpers import CourseError
+from helpers.teaching import check, check_async, exercises, runaway
+from helpers.teaching.checks.samples import result, tidied
+from helpers.teaching.expectations import attempt, attempt_async, expect, same
+from helpers.teaching.scenes import results_sent, scene
+from helpers.testing import call
+
+HI = {"role": "user", "content": "Hi"}
+
+
+def round_trip(answer):
+    with scene("a model that calls once", call("f"), "Done.") as model:
+        text = attempt(answer, model.client, hint="Make the round trip.")
+        same(results_sent(model), {"call_1": {"n": 1}}, hint="Send the result.")
+        same(text, "Done.", hint="Return the words.")
+
+
+async def greeting(answer):
+    with scene("a model that greets", "Hello.") as model:
+        text = await attempt_async(answer, model.async_client, hint="Ask.")
+        same(text, "Hello.", hint="Return the words.")
+
+
+def halve(answer):
+    expect(answer, 4, gives=2, hint="Divide by two.")
+    expect(answer, 3, gives=None, hint="Three is odd.")
+    expect(answer, 0, gives=0, hint="Zero is even.")
+
+
+@pytest.fixture
+def told(monkeypatch, capsys):
+    lesson = SimpleNamespace(CHECKS=[round_trip, greeting, halve])
+    monkeypatch.setitem(sys.modules, "helpers.teaching.checks.lesson_99", lesson)
+
+    def told(number, answer):
+        if number == "99.2":
+            asyncio.run(check_async(number, answer))
+        else:
+            check(number, answer)
+        return capsys.readouterr().out
+
+    return told
+
+
+def ask(client, *messages):
+    return client.chat.completions.create(model="m", messages=[HI, *messages]).choices[0].message
+
+
+def answered(client, content='{"n": 1}'):
+    return ask(client, ask(client), result("call_1", content)).content
+
+
+def test_a_wrong_answer_is_shown_its_conversation(told):
+    assert told("99.1", answered).startswith("Exercise 99.1: passed\n")
+    said = told("99.1", lambda client: answered(client, "oops"))
+    assert said.startswith("Exercise 99.1: not yet\nGiven:    a model that calls once\n")
+    assert "Send the result." in said and "Result of call 1: f: oops" in said
+    assert "Scripted model: Done." in said
+
+
+def test_a_refused_request_is_told_the_rule(told):
+    said = told("99.1", lambda client: ask(client, ask(client)))
+    assert "Refused:  400: An assistant message" in said and "asks for call 1" in said
+    assert "Make the round trip" not in said
+
+
+def test_an_answer_that_ignores_its_client_is_told_so(told):
+    assert "It sent no request" in told("99.1", lambda client: "Done.")
+    assert "ZeroDivisionError" in told("99.1", lambda client: 1 / 0)
+
+
+def test_print_in_place_of_return_is_named_but_a_mistaken_none_is_not(told):
+    assert "It returned nothing" in told("99.1", lambda client: print(answered(client)))
+    assert "It returned nothing" in told("99.3", lambda n: print(n // 2))
+    assert "Zero is even" in told("99.3", lambda n: n // 2 if n and n % 2 == 0 else None)
+
+
+def test_an_endless_loop_ends_whatever_it_swallows(told, monkeypatch):
+    monkeypatch.setattr(runaway, "MOST_TURNS", 100)
+
+    def spins(_):
+        while True:
+            try:  # noqa: SIM105
+                int("x")
+            except:  # noqa: E722
+                pass
+
+    def asks_for_ever(client, swallowed=Exception):
+        while True:
+            with suppress(swallowed):
+                ask(client)
+
+    before = sys.gettrace()
+    assert "round and round" in told("99.3", spins)
+    assert "round and round" in told("99.1", spins)
+    assert "should have stopped" in told("99.1", asks_for_ever)
+    assert "should have stopped" in told("99.1", lambda c: asks_for_ever(c, BaseException))
+    assert sys.gettrace() is before
+
+
+def test_an_async_answer_is_awaited(told, monkeypatch):
+    async def greets(client):
+        response = await client.chat.completions.create(model="m", messages=[HI])
+        return response.choices[0].message.content
+
+    async def twice(client):
+        async with asyncio.TaskGroup() as group:
+            group.create_task(greets(client))
+            group.create_task(greets(client))
+
+    async def hangs(client):
+        await asyncio.Event().wait()
+
+    assert "passed" in told("99.2", greets)
+    assert "should have stopped" in told("99.2", twice)
+    assert "with async def" in told("99.2", lambda client: "Hello.")
+    assert "not with async def" in told("99.3", greets)
+    assert "not tried" in told("99.2", ...)
+    monkeypatch.setattr(exercises, "LONGEST_WAIT", 0.01)
+    assert "still waiting" in told("99.2", hangs)
+    with pytest.raises(CourseError, match="await check_async"):
+        check("99.2", greets)
+
+
+def test_a_harmless_key_does_not_count_against_a_result():
+    assert tidied({**result("a", '{"n":1}'), "name": "f"}) == result("a", '{"n": 1}')
+    assert tidied({"role": "function", "name": "f", "content": "1"})["name"] == "f"
