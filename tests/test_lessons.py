@@ -1,105 +1,70 @@
 """The notebooks as teaching material. nbval checks their outputs; this checks the rest."""
 
+import asyncio
 import re
 from collections import Counter
 from dataclasses import replace
 
 import openai
 import pytest
-from support import LESSONS, ROOT, Loopback, cells, execute, run_lesson
+from lesson_runner import exercises, has_tag, notes_on, problems_in, saved_texts
+from support import LESSONS, ROOT, Loopback, cells, run_lesson
 
 from helpers import advice
 from helpers.replay.recordings import Recording
+from helpers.teaching.exercises import checks_of
 
-# For each exercise, an edit that turns its solution into a mistake that people really make.
-MISTAKES = {
-    "01.1": (
-        'text.strip().removeprefix("```json")',
-        'text.replace("```json", "").replace("```", "")',
-    ),
-    "01.2": ("verdict(text, finish_reason)", 'verdict(text, "stop")'),
-    "01.3": ("is_urgent(customer)", 'is_urgent(data["message"])'),
-    "02.1": ('"integer"', '"number"'),
-    "02.2": ('message.get("function_call")', 'message["function_call"]'),
-    "02.3": ("json.dumps(result, ensure_ascii=False)", "str(result)"),
-    "03.1": ('message.get("tool_calls") or []', 'message.get("tool_calls", [])'),
-    "03.2": ('{"name": function_call["name"]}', 'function_call["name"]'),
-    "03.3": ("for message in messages for call", "for message in messages[-2:] for call"),
-    "04.1": (".lower()", ""),
-    "04.2": ('"b": "cut off"', '"b": "not JSON"'),
-    "04.3": ('set(data) - set(schema["properties"])', 'set(data) - set(schema["required"])'),
-    "05.1": ('["string", "null"]', '"string"'),
-    "05.2": ("str | None", "str | None = None"),
-    "05.3": ('.get("refusal")', '["refusal"]'),
-    "06.1": ("range(max_steps)", "range(max_steps + 1)"),
-    "06.2": ("quantity: int", "quantity: float"),
-    "06.3": ("starts[-turns]", "-2 * turns"),
-    "07.1": ("except Exception", "except ZeroDivisionError"),
-    "07.2": (
-        'json.loads(text.strip() or "{}")',
-        'json.JSONDecoder().raw_decode(text.strip() or "{}")[0]',
-    ),
-    "07.3": ('if call["id"] not in answered', ""),
-    "08.1": ("[name]", "[name.replace(chr(39), '')]"),
-    "08.2": ("1 <= arguments", "arguments"),
-    "08.3": ("key not in done", "not done.get(key)"),
-    "09.1": ('.get("content") or ""', '.get("content", "")'),
-    "09.2": ('latest[fragment["index"]]', "latest[0]"),
-    "09.3": ('"tool_calls" in reasons or "stop" in reasons', '"length" not in reasons'),
-    "10.1": ('item["call_id"]', 'item["id"]'),
-    "10.2": ('tool.get("description", "")', 'tool["description"]'),
-    "10.3": ('call["input"]', 'json.loads(call["input"])'),
-    "11.1": ('row["is right"]', 'row["fits"]'),
-    "11.2": ("pairs.count((True, False))", "max(sum(a) - sum(b), 0)"),
-    "11.3": ("[0] < target", "[1] < target"),
-}
+LAST_OF_THE_COURSE = "16"  # a lesson of your own is held to less
+LEAK = re.compile(r"/(root|home|Users|tmp|work|var/folders)/\w|[A-Z]:\\+Users|sk-[\w-]{20}")
 
 
-def exercises(path):
+def each_lesson(test):
+    return pytest.mark.parametrize("path", LESSONS, ids=lambda path: path.stem)(test)
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        pytest.param(path, id=path.stem, marks=[pytest.mark.heavy] * notes_on(path).HEAVY)
+        for path in LESSONS
+    ],
+)
+def test_a_lessons_checks_judge_rightly_and_its_prose_is_true(path):
+    assert (problems := asyncio.run(problems_in(path))) == [], "\n\n".join(problems)
+
+
+@each_lesson
+def test_each_exercise_is_followed_by_a_hint_and_then_a_solution(path):
     page = cells(path)
-    for cell, after in zip(page, page[1:], strict=False):
-        if "exercise" in cell.metadata.get("tags", []):
-            assert "<summary>Hint</summary>" in after.source
-            checking = cell.source.splitlines()[-1]
-            solution = re.search(r"\n```python\n(.*)\n```\n", after.source, re.DOTALL)[1]
-            yield checking.split('"')[1], cell.source, f"{solution}\n{checking}"
+    for index, cell in enumerate(page):
+        if has_tag(cell, "exercise"):
+            hint, solution = page[index + 1 : index + 3]
+            assert has_tag(hint, "hint") and has_tag(solution, "solution"), cell.source
+            assert hint.source.startswith("<details><summary>Hint</summary>")
+            assert solution.source.startswith("<details><summary>Solution</summary>")
+            assert hint.source.count("<details>") == solution.source.count("<details>") == 1
+    if numbers := [exercise.number for exercise in exercises(page)]:
+        assert sorted(numbers) == sorted(checks_of(path.name[:2]))
+        assert sum(cell.source == f'progress("{path.name[:2]}")' for cell in page) == 1
 
 
-@pytest.mark.parametrize("path", LESSONS[1:12], ids=lambda path: path.stem)
-def test_each_solution_passes_and_the_starter_and_a_mistake_do_not(path, capsys):
-    names = run_lesson(path)
-
-    def outcome(source):
-        capsys.readouterr()
-        execute(source, names)
-        return capsys.readouterr().out
-
-    assert len(list(exercises(path))) >= 3
-    for number, starter, solution in exercises(path):
-        right, wrong = MISTAKES[number]
-        assert right in solution, number
-        assert outcome(starter).startswith(f"Exercise {number}: not ")
-        mistaken = outcome(solution.replace(right, wrong))
-        assert re.match(rf"Exercise {number}: not yet\n(Given|Got):", mistaken)
-        assert outcome(solution).startswith(f"Exercise {number}: passed")
-    assert "3 of 3 passed" in outcome(f"progress('{path.name[:2]}')")
-
-
-@pytest.mark.parametrize("path", LESSONS, ids=lambda path: path.stem)
+@each_lesson
 def test_a_lesson_is_saved_from_one_clean_run(path):
-    code = [cell for cell in cells(path) if cell.cell_type == "code"]
+    code = [cell for cell in cells(path) if cell.cell_type == "code" and cell.source.strip()]
     assert [cell.execution_count for cell in code] == list(range(1, len(code) + 1))
     for cell in code:
         assert not re.search("nbval", cell.source + str(cell.metadata), re.IGNORECASE)
         for output in cell.outputs:
             assert output.output_type != "error" and output.get("name") != "stderr"
-            assert not re.search(r"/(root|home|Users|tmp)/\w|sk-\w{20}", str(output.get("text")))
-            assert " object at 0x" not in output.get("data", {}).get("text/plain", "")
+    for text in saved_texts(code):
+        assert not LEAK.search(text) and " object at 0x" not in text, text
+        assert not re.match(r"Exercise [\d.]+: passed", text), "this would count in a report"
 
 
-@pytest.mark.parametrize("path", LESSONS[:12], ids=lambda path: path.stem)
+@each_lesson
 def test_a_lesson_has_a_diagram_with_alt_text(path):
-    assert any(re.search(r"!\[[^\]]{40,}\]\(figures/", cell.source) for cell in cells(path))
+    if path.name[:2] <= LAST_OF_THE_COURSE:
+        assert any(re.search(r"!\[[^\]]{40,}\]\(figures/", cell.source) for cell in cells(path))
 
 
 @pytest.mark.parametrize(
