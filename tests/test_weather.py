@@ -1,3 +1,4 @@
+import socket
 import threading
 import traceback
 
@@ -133,3 +134,136 @@ def test_replay_uses_open_meteo_even_where_a_key_is_set(monkeypatch):
 def test_replay_without_connect_says_what_to_do():
     with pytest.raises(CourseError, match="COURSE_MODE=live"):
         get_current_weather("London")
+
+
+def hit(name, admin1, code, country="", **more):
+    place = {"name": name, "admin1": admin1, "country_code": code, "country": country}
+    return {**place, "latitude": 1, "longitude": 2, **more}
+
+
+GAZETTEER = [
+    hit("Reading", "Pennsylvania", "US", admin2="Berks"),
+    hit("Reading", "England", "GB", admin2="Royal Berkshire"),
+    hit("Seoul", "Seoul", "KR", "South Korea"),
+    hit("Madrid", "Cundinamarca", "CO"),
+    hit("Madrid", "Madrid", "ES", "Spain"),
+    hit("Richmond", "British Columbia", "CA", population=200_000),
+    hit("Richmond", "California", "US", population=110_000),
+    hit("London", "Ontario", "CA", population=350_000),
+    hit("London", "California", "US", population=1_900),
+    hit("Charleston", "West Virginia", "US"),
+    hit("Santa Fe", "New Mexico", "US"),
+    hit("Cardiff", "New South Wales", "AU"),
+    hit("Cardiff", "Wales", "GB"),
+    hit("Munich", "North Dakota", "US"),
+    hit("Munich", "Bavaria", "DE"),
+    hit("Vancouver", "British Columbia", "CA"),
+    hit("Vancouver", "Washington", "US"),
+    hit("Athens", "Attica", "GR"),
+    hit("Athens", "Georgia", "US"),
+    hit("中山", "台北市", "TW"),
+    hit("中山", "广东省", "CN"),
+    {"name": "McMurdo", "latitude": -77.8, "longitude": 166.7},  # empty fields are left out
+]
+
+
+@pytest.fixture
+def gazetteer(server):
+    def answer(request):
+        if request.path != "/v1/search":
+            return both_services(request)
+        return {"results": [one for one in GAZETTEER if one["name"] == request.query["name"]]}
+
+    server.answer = answer
+
+
+@pytest.mark.parametrize(
+    ("asked", "found"),
+    [
+        ("Reading, Berkshire", "Reading, England, United Kingdom"),
+        ("Reading, Berks County, PA", "Reading, Pennsylvania, United States"),
+        ("Seoul, Korea", "Seoul, South Korea"),
+        ("Seoul, Republic of Korea", "Seoul, South Korea"),
+        ("Seoul, Corea del Sur", "Seoul, South Korea"),
+        ("Madrid, España", "Madrid, Spain"),
+        ("Madrid，西班牙", "Madrid, Spain"),
+        ("Richmond, CA", "Richmond, California, United States"),
+        ("Richmond, BC, CA", "Richmond, British Columbia, Canada"),
+        ("Richmond, Canada", "Richmond, British Columbia, Canada"),
+        ("Richmond", "Richmond, British Columbia, Canada"),
+        ("London, CA", "London, Ontario, Canada"),
+        ("London, CA, USA", "London, California, United States"),
+        ("Vancouver, CA", "Vancouver, British Columbia, Canada"),
+        ("Vancouver, Washington State", "Vancouver, Washington, United States"),
+        ("Cardiff, Wales", "Cardiff, Wales, United Kingdom"),
+        ("Munich, Bayern", "Munich, Bavaria, Germany"),
+        ("Munich, Deutschland", "Munich, Bavaria, Germany"),
+        ("Athens, Georgia", "Athens, Georgia, United States"),
+        ("中山, 广东", "中山, 广东省, China"),
+        ("McMurdo", "McMurdo"),
+    ],
+)
+def test_a_qualifier_is_read_as_a_person_means_it(gazetteer, asked, found):
+    assert get_current_weather(asked)["location"] == found
+
+
+@pytest.mark.parametrize(
+    "asked", ["Charleston, Virginia", "Santa Fe, Mexico", "Reading, Narnia", "McMurdo, Spain"]
+)
+def test_a_near_miss_is_not_taken_for_the_place(gazetteer, asked):
+    with pytest.raises(ToolError, match="Place not found"):
+        get_current_weather(asked)
+
+
+def test_open_meteo_is_sent_what_recordings_hold(server):
+    server.answer = both_services
+    get_current_weather("Boston, MA")
+    get_current_weather("上海")
+    assert [request.query for request in server.requests[::2]] == [
+        {"name": "Boston", "count": "100", "language": "en"},
+        {"name": "上海", "count": "10", "language": "zh"},
+    ]
+
+
+def test_open_meteo_finds_a_japanese_name_and_prefers_the_city_to_a_village(server):
+    found = [hit("東京", "Village", "CN"), hit("東京", "東京都", "JP", population=8_000_000)]
+    server.answer = lambda r: (
+        {"results": found} if r.query.get("language") == "ja" else both_services(r)
+    )
+    assert get_current_weather("東京")["location"] == "東京, 東京都, Japan"
+
+
+def test_openweather_needs_the_country_after_a_state(server, monkeypatch):
+    monkeypatch.setenv("OPENWEATHER_API_KEY", WEATHER_KEY)
+    server.answer = lambda r: both_services(r) if r.query.get("q", ",US").endswith(",US") else []
+    assert get_current_weather("Portland, ME")["location"] == "Portland, Maine, United States"
+
+
+def test_a_new_openweather_key_may_not_be_active_yet(server, monkeypatch):
+    monkeypatch.setenv("OPENWEATHER_API_KEY", WEATHER_KEY)
+    server.answer = lambda request: (401, {"cod": 401, "message": "Invalid API key."})
+    with pytest.raises(ToolError, match="few hours to become active"):
+        get_current_weather("Portland")
+
+
+def test_a_self_hosted_open_meteo_has_no_geocoder(server):
+    server.answer = lambda request: (404, {"error": True, "reason": "Not Found"})
+    with pytest.raises(ToolError, match="COURSE_WEATHER_URL.*geocoder is a separate program"):
+        get_current_weather("Portland")
+
+
+@pytest.mark.parametrize("fault", ["closed port", "no TLS", 400, 401, 404, 429, 500, "page"])
+def test_no_error_holds_the_address_or_the_key(service, server, monkeypatch, fault):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        url = {
+            "closed port": f"http://127.0.0.1:{closed.getsockname()[1]}",
+            "no TLS": server.url.replace("http:", "https:"),
+        }.get(fault, server.url)
+        monkeypatch.setenv("COURSE_WEATHER_URL", f"{url}/private")
+        echo = f"{url}/private?appid={WEATHER_KEY}"
+        server.answer = lambda request: echo if fault == "page" else (fault, {"message": echo})
+        with pytest.raises(ToolError) as caught:
+            get_current_weather("Portland")
+    said = f"{caught.value} {caught.value.__context__} {caught.value.__cause__}"
+    assert not any(private in said for private in (WEATHER_KEY, "127.0.0.1", "private"))

@@ -2,6 +2,7 @@
 
 from typing import Any, Literal
 
+from helpers import scripted
 from helpers.connection import current_web
 from helpers.errors import ToolError
 from helpers.weather.places import Query
@@ -28,7 +29,7 @@ def get_current_weather(
     key, url = settings.openweather_key, settings.weather_url
     service = OpenWeather(http, url, key) if key else OpenMeteo(http, url)
     try:
-        place = next(filter(query.admits, service.places(query)), None)
+        place = next(filter(None, map(query.choose, service.searches(query))), None)
         if place is None:
             raise ToolError(
                 f"Place not found: {location!r}. "
@@ -39,7 +40,7 @@ def get_current_weather(
         raise ToolError(f"{service.name} sent a reply in a shape that we do not know.") from None
     if not isinstance(temperature, int | float):
         raise ToolError(f"{service.name} has no temperature for {place} just now.")
-    return {
+    result = {
         "location": str(place),
         "temperature": temperature,
         "feels_like": feels_like,
@@ -47,3 +48,6 @@ def get_current_weather(
         "conditions": conditions or "unknown",
         "source": service.credit,
     }
+    if service.scripted:
+        scripted.mark(result)
+    return result

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 import pycountry
 
 from helpers.errors import ToolError
-from helpers.text import fold
+from helpers.weather.names import country_code, is_country, plain, states, us_state_code
 
-# Everyday names that the ISO lists do not have.
-_COUNTRY_NICKNAMES = {"uk": "GB", "britain": "GB", "uae": "AE", "russia": "RU", "turkey": "TR"}
+# Where a qualifier is both a US state and a country, how many times bigger the country's town
+# may be before we take it instead.
+STATE_PREFERENCE = 20
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,12 @@ class Place:
     latitude: float
     longitude: float
     country: str = ""  # as the service spells it, which may not be in English
+    districts: tuple[str, ...] = ()  # the county, and anything smaller
+    population: int = 0
+
+    def known_as(self) -> set[str]:
+        """The names that the service gave for what this place is in."""
+        return {plain(name) for name in (self.region, self.country, *self.districts)} - {""}
 
     def __str__(self) -> str:
         known = pycountry.countries.get(alpha_2=self.country_code)
@@ -40,7 +47,7 @@ class Query:
         city, *rest = (part.strip() for part in re.split("[,、]", text))
         if not city:
             raise ToolError("location must be the name of a city.")
-        return cls(city, [part for part in rest if part])
+        return cls(city, [part for part in rest if plain(part)])
 
     @property
     def language(self) -> str:
@@ -54,35 +61,37 @@ class Query:
                 return language
         return "en"
 
-    def admits(self, place: Place) -> bool:
-        return all(_describes(qualifier, place) for qualifier in self.qualifiers)
-
-
-def country_code(name: str) -> str | None:
-    name = _plain(name)
-    try:
-        return _COUNTRY_NICKNAMES.get(name) or str(pycountry.countries.lookup(name).alpha_2)
-    except LookupError:
+    def choose(self, candidates: list[Place]) -> Place | None:
+        """The first that the qualifiers name in full, or else the first that they name in part."""
+        for describes in (_names, _names_part):
+            fitting = [p for p in candidates if all(describes(q, p) for q in self.qualifiers)]
+            if fitting:
+                first = fitting[0]
+                return next((p for p in fitting if self._is_state_reading(p, first)), first)
         return None
 
-
-def us_state_code(name: str) -> str | None:
-    for state in pycountry.subdivisions.get(country_code="US") or []:
-        code = str(state.code).removeprefix("US-")
-        if _plain(name) in (_plain(code), _plain(state.name)):
-            return code
-    return None
-
-
-def _describes(qualifier: str, place: Place) -> bool:
-    wanted = _plain(qualifier)
-    if wanted in (_plain(place.region), _plain(place.country)):
-        return True
-    if country_code(qualifier) == place.country_code:
-        return True
-    state = pycountry.subdivisions.get(code=f"{place.country_code}-{wanted}")
-    return state is not None and _plain(getattr(state, "name", "")) == _plain(place.region)
+    def _is_state_reading(self, place: Place, first: Place) -> bool:
+        """CA is California for Richmond, but Canada for London, whose namesake is a village."""
+        return (
+            place.country_code == "US"
+            and any(map(us_state_code, self.qualifiers))
+            and plain(place.name) == plain(first.name)
+            and place.population * STATE_PREFERENCE >= first.population
+        )
 
 
-def _plain(name: str) -> str:
-    return fold(name).replace(".", "")
+def _names(qualifier: str, place: Place) -> bool:
+    known = place.known_as()
+    for names in states(place.country_code).values():
+        if plain(qualifier) in names and names & known:
+            return True
+    return plain(qualifier) in known or is_country(qualifier, place.country_code)
+
+
+def _names_part(qualifier: str, place: Place) -> bool:
+    """Berkshire will do for West Berkshire, but Virginia will not for West Virginia."""
+    part = plain(qualifier)
+    if country_code(qualifier) or us_state_code(qualifier) or (part.isascii() and len(part) < 4):
+        return _names(qualifier, place)
+    whole_words = re.compile(rf"(?<![a-z]){re.escape(part)}(?![a-z])")
+    return any(map(whole_words.search, place.known_as())) or _names(qualifier, place)

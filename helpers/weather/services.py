@@ -7,9 +7,18 @@ from typing import Any, ClassVar
 import requests
 
 from helpers.errors import ToolError
-from helpers.weather.places import Place, Query, country_code, us_state_code
+from helpers.weather.names import country_code, us_state_code
+from helpers.weather.places import Place, Query
 
 TIMEOUT_SECONDS = 10
+KEY_ADVICE = (
+    " A new key can take a few hours to become active. "
+    "Check OPENWEATHER_API_KEY, or clear it to use Open-Meteo."
+)
+GEOCODER_ADVICE = (
+    "A self-hosted Open-Meteo gives only forecasts: its geocoder is a separate program. "
+    "Serve both at that address, or clear the setting."
+)
 
 Reading = tuple[float | None, float | None, str | None]  # temperature, feels like, conditions
 
@@ -35,27 +44,36 @@ class Service:
     http: requests.Session
     own_url: str | None  # a server of your own, in place of the public hosts
     key: str | None = field(default=None, repr=False)
+    scripted: bool = False  # whether the latest response was a replayed sample
 
     def get(self, host: str, path: str, **query: Any) -> Any:
         url = (self.own_url or f"https://{host}") + path
         try:
             response = self.http.get(url, params=query, timeout=TIMEOUT_SECONDS)
+            self.scripted = response.headers.get("Course-Source") == "scripted"
             if response.ok:
                 return response.json()
-            problem = self._refusal(response.status_code)
+            problem = self._refusal(response.status_code, path)
         except requests.Timeout:
             problem = f"did not answer within {TIMEOUT_SECONDS} seconds. Try again later."
         except requests.JSONDecodeError:
             problem = "sent something that is not JSON, perhaps a network's sign-in page."
+        except requests.exceptions.SSLError:
+            problem = (
+                "has a certificate that is not trusted. "
+                "Set SSL_CERT_FILE, in your shell, to your network's CA certificate."
+            )
         except requests.RequestException:
             problem = "could not be reached. Check the network connection."
         # Raised out here so that it is not chained to an error that quotes the URL and its key.
         raise ToolError(f"{self.name} {problem}")
 
-    def _refusal(self, status: int) -> str:
+    def _refusal(self, status: int, path: str) -> str:
         if status == 401:
-            hint = " Check OPENWEATHER_API_KEY, or clear it to use Open-Meteo." if self.key else ""
-            return f"did not authorise the request (HTTP 401).{hint}"
+            return f"did not authorise the request (HTTP 401).{KEY_ADVICE if self.key else ''}"
+        if status == 404 and self.own_url:
+            advice = GEOCODER_ADVICE if path == "/v1/search" else "Check that address, or clear it."
+            return f"has no {path} at COURSE_WEATHER_URL (HTTP 404). {advice}"
         if status == 429:
             return "has had too many requests (HTTP 429). Wait a minute."
         if status >= 500:
@@ -67,7 +85,7 @@ class OpenMeteo(Service):
     name = "Open-Meteo"
     credit = "Weather data by Open-Meteo.com"
 
-    def places(self, query: Query) -> Iterator[Place]:
+    def searches(self, query: Query) -> Iterator[list[Place]]:
         # Chinese and Japanese share characters, so 東京 needs a second try.
         for language in ["zh", "ja"] if query.language == "zh" else [query.language]:
             found = self.get(
@@ -80,11 +98,15 @@ class OpenMeteo(Service):
             hits = found.get("results") or []
             if language != "en":  # in translation, villages can rank above a capital
                 hits.sort(key=lambda hit: -(hit.get("population") or 0))
-            for hit in hits:
-                yield Place(
+            yield [
+                Place(
                     hit["name"], hit.get("admin1") or "", hit.get("country_code") or "",
                     hit["latitude"], hit["longitude"], hit.get("country") or "",
-                )  # fmt: skip
+                    districts=tuple(hit.get(f"admin{level}") or "" for level in (2, 3, 4)),
+                    population=hit.get("population") or 0,
+                )
+                for hit in hits
+            ]  # fmt: skip
 
     def current(self, place: Place, unit: str) -> Reading:
         found = self.get(
@@ -109,14 +131,19 @@ class OpenWeather(Service):
     credit = "Weather data by OpenWeather"
     host = "api.openweathermap.org"
 
-    def places(self, query: Query) -> Iterator[Place]:
+    def searches(self, query: Query) -> Iterator[list[Place]]:
         # Only five matches come back, so narrow the search first. A state needs ",US" after it.
         states = [f"{query.city},{c},US" for c in map(us_state_code, query.qualifiers) if c]
         countries = [f"{query.city},{c}" for c in map(country_code, query.qualifiers) if c]
         for search in [*states, *countries, query.city]:
-            for hit in self.get(self.host, "/geo/1.0/direct", q=search, limit=5, appid=self.key):
-                region, country = hit.get("state") or "", hit.get("country") or ""
-                yield Place(hit["name"], region, country, hit["lat"], hit["lon"])
+            hits = self.get(self.host, "/geo/1.0/direct", q=search, limit=5, appid=self.key)
+            yield [
+                Place(
+                    hit["name"], hit.get("state") or "", hit.get("country") or "",
+                    hit["lat"], hit["lon"],
+                )
+                for hit in hits
+            ]  # fmt: skip
 
     def current(self, place: Place, unit: str) -> Reading:
         now = self.get(
