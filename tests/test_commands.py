@@ -1,10 +1,14 @@
+import errno
 import shutil
+from pathlib import Path
 
 import pytest
-from support import ROOT
+from support import ROOT, run
 
-from helpers.commands import fresh
+from helpers.commands import fresh, init, originals
 from helpers.commands.main import main
+
+LESSON = "notebooks/03_tools.ipynb"
 
 
 def test_fresh_makes_clean_copies_and_touches_no_work(course):
@@ -40,3 +44,100 @@ def test_init_never_overwrites(tmp_path):
 def test_a_mistake_gets_one_line(capsys, words, message):
     assert main(words) == 1
     assert message in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("duplicate", ["03_tools-Copy1", "03_tools copy", "03_a"])
+def test_fresh_is_not_misled_by_a_duplicate(course, duplicate):
+    (course / f"notebooks/{duplicate}.ipynb").write_text("my work")
+    fresh.keep_originals()
+    assert main(["fresh", "3"]) == 0
+    assert (course / "notebooks/03_tools.fresh.ipynb").read_bytes() == (ROOT / LESSON).read_bytes()
+
+
+def git(folder, *words, by="author"):
+    who = ["-c", f"user.name={by}", "-c", f"user.email={by}@example.invalid"]
+    run("git", *who, "-c", "commit.gpgsign=false", *words, cwd=folder, check=True)
+
+
+def commit(folder, text, by):
+    (folder / LESSON).write_text(text)
+    git(folder, "add", ".")
+    git(folder, "commit", "-m", text, by=by)
+
+
+@pytest.mark.skipif(not shutil.which("git"), reason="needs git")
+@pytest.mark.parametrize(
+    ("by", "then"),
+    [
+        ("learner", ["status"]),
+        ("author", ["status"]),
+        ("learner", ["push"]),
+        ("learner", ["remote", "remove", "origin"]),
+        ("learner", ["checkout", "-b", "mine"]),
+    ],
+)
+def test_fresh_gives_the_released_lesson_after_a_commit(tmp_path, monkeypatch, by, then):
+    source, clone = tmp_path / "source", tmp_path / "clone"
+    for name in ("helpers/__init__.py", "data/recordings/03_tools.json", LESSON):
+        (source / name).parent.mkdir(parents=True)
+        (source / name).touch()
+    git(source, "init")
+    git(source, "config", "receive.denyCurrentBranch", "ignore")
+    commit(source, "a draft", by="author")
+    commit(source, "as released", by="author")
+    git(tmp_path, "clone", source, clone)
+    commit(clone, "my work", by=by)
+    git(clone, *then)
+    monkeypatch.chdir(clone)
+    monkeypatch.setattr(originals, "SHIPPED", clone)
+    assert main(["fresh", "3"]) == 0
+    assert (clone / "notebooks/03_tools.fresh.ipynb").read_text() == "as released"
+
+
+def files_in(folder):
+    return {p.relative_to(folder): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
+
+
+def fill_the_disk(monkeypatch, room):
+    write = Path.write_bytes
+
+    def write_what_fits(path, content):
+        nonlocal room
+        write(path, content[:room])
+        if (room := room - len(content)) < 0:
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(Path, "write_bytes", write_what_fits)
+
+
+def test_init_on_a_full_disk_leaves_only_whole_files_and_can_go_on(tmp_path, monkeypatch, capsys):
+    main(["init", str(tmp_path / "roomy")])
+    whole = files_in(tmp_path / "roomy")
+    with monkeypatch.context() as patch:
+        fill_the_disk(patch, room=100_000)
+        assert main(["init", str(tmp_path / "tight")]) == 1
+    assert "No space left" in capsys.readouterr().err
+    assert files_in(tmp_path / "tight").items() < whole.items()
+    assert main(["init", str(tmp_path / "tight")]) == 0
+    assert files_in(tmp_path / "tight") == whole
+
+
+def test_fresh_on_a_full_disk_leaves_nothing(course, monkeypatch, capsys):
+    before = files_in(course)
+    fill_the_disk(monkeypatch, room=100)
+    assert main(["fresh", "3"]) == 1
+    assert "No space left" in capsys.readouterr().err
+    assert files_in(course) == before
+
+
+def test_init_copies_whatever_a_lesson_keeps_beside_it_but_no_scratch(
+    course, tmp_path, monkeypatch
+):
+    wanted = ["data/shop/orders.csv", "notebooks/server.py", ".env.example"]
+    unwanted = ["notebooks/.ipynb_checkpoints/a.ipynb", "notebooks/Untitled.ipynb", ".env"]
+    for name in wanted + unwanted:
+        (course / name).parent.mkdir(exist_ok=True)
+        (course / name).touch()
+    monkeypatch.setattr(init, "SHIPPED", course)
+    main(["init", str(tmp_path / "new")])
+    assert [name for name in wanted + unwanted if (tmp_path / "new" / name).exists()] == wanted

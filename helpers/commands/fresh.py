@@ -1,47 +1,38 @@
 """`course fresh`: a clean copy of a lesson. The learner's own is never touched."""
 
-import shutil
-import subprocess
 from itertools import count
 from pathlib import Path
 
-from helpers.commands.notebooks import all_lessons, own_root, select
+from helpers.commands.notebooks import all_lessons, is_scratch, own_root, select
+from helpers.commands.originals import ORIGINALS, original
 from helpers.errors import CourseError
-from helpers.files import SHIPPED
-
-ORIGINALS = ".originals"
+from helpers.files import SHIPPED, write_new
 
 
 def keep_originals() -> None:
     """A download with no git history has no other clean copy, so take one before any editing."""
-    folder = own_root() / ORIGINALS
-    folder.mkdir(exist_ok=True)
     for lesson in all_lessons():
-        if not (folder / lesson.name).exists():
-            shutil.copyfile(lesson, folder / lesson.name)
+        write_new(own_root() / ORIGINALS / lesson.name, lesson.read_bytes())
 
 
 def run(lesson: str) -> int:
     root = own_root()
-    folders = (root / "notebooks", root / ORIGINALS, SHIPPED / "notebooks")
-    names = {path.name for folder in folders for path in folder.glob("[!.]*.ipynb")}
-    known = [Path(name) for name in sorted(names) if ".fresh" not in name]
-    name = select([lesson], among=known)[0]
-    clean = _original(root, name.name)
+    name = _lesson_meant(root, lesson)
+    clean = original(root, name.name)
+    if clean is None:
+        raise CourseError(f"No clean copy of {name} was kept. Download the course again for one.")
     copies = (root / "notebooks" / f"{name.stem}.fresh{n or ''}.ipynb" for n in count())
-    copy = next(path for path in copies if not path.exists())
-    copy.write_bytes(clean)
+    copy = next(path for path in copies if write_new(path, clean))
     print(f"Made notebooks/{copy.name}. Your own {name} is as you left it.")
     return 0
 
 
-def _original(root: Path, name: str) -> bytes:
-    if shutil.which("git") and (root / ".git").exists() and root == SHIPPED:
-        command = ["git", "show", f"HEAD:./notebooks/{name}"]
-        committed = subprocess.run(command, cwd=root, capture_output=True)
-        if committed.returncode == 0:
-            return committed.stdout
-    for path in (root / ORIGINALS / name, SHIPPED / "notebooks" / name):
-        if path.is_file() and path.parent != root / "notebooks":
-            return path.read_bytes()
-    raise CourseError(f"No clean copy of {name} was kept. Download the course again for one.")
+def _lesson_meant(root: Path, lesson: str) -> Path:
+    """The lesson itself, even if it was deleted, and not a learner's renamed copy of it."""
+    folders = (root / "notebooks", root / ORIGINALS, SHIPPED / "notebooks")
+    paths = [path for folder in folders for path in folder.glob("*.ipynb")]
+    recorded = {path.stem for path in root.glob("data/recordings/*.json")}
+    names = {Path(path.name) for path in paths if not is_scratch(path)}
+    names |= {Path(f"{stem}.ipynb") for stem in recorded if stem[0].isdigit()}
+    matches = select([lesson], among=sorted(names))
+    return min(matches, key=lambda name: (name.stem not in recorded, len(name.stem)))

@@ -1,37 +1,41 @@
 """`course init`: copy the course out of the package."""
 
-import os
-import shutil
 from pathlib import Path
 
-from helpers.commands.fresh import ORIGINALS
 from helpers.commands.notebooks import is_scratch
-from helpers.files import SHIPPED
+from helpers.commands.originals import ORIGINALS
+from helpers.errors import CourseError
+from helpers.files import SHIPPED, write_new
 
-CONTENTS = ("notebooks/*.ipynb", "notebooks/figures/*", "data/*.json", "data/recordings/*.json",
-            "docs/*.*", "conftest.py", ".env.example")  # fmt: skip
+FOLDERS = ("notebooks", "data", "docs")
+FILES = ("conftest.py", ".env.example")
 
 
 def run(folder: Path) -> int:
-    copied = kept = 0
-    for source in sorted(path for pattern in CONTENTS for path in SHIPPED.glob(pattern)):
-        is_notebook = source.suffix == ".ipynb"
-        if is_notebook and is_scratch(source):
-            continue
-        if _copy_if_new(source, folder / source.relative_to(SHIPPED)):
-            copied += 1
-        else:
-            kept += 1
-        if is_notebook:
-            _copy_if_new(source, folder / ORIGINALS / source.name)
+    try:
+        written = [_copy(path, folder) for path in _contents()]
+    except OSError as error:
+        raise CourseError(
+            f"Could not write {error.filename} ({error.strerror}). No file is left half written: "
+            "put that right, and run the same command again."
+        ) from None
+    copied, kept = written.count(True), written.count(False)
     print(f"Copied {copied} files into {folder}, and left {kept} that were already there.")
     print("Go into that folder and run `course lab`.")
     return 0
 
 
-def _copy_if_new(source: Path, target: Path) -> bool:
-    if os.path.lexists(target):
-        return False
-    target.parent.mkdir(parents=True, exist_ok=True)
-    shutil.copyfile(source, target)
-    return True
+def _contents() -> list[Path]:
+    found = [path for name in FOLDERS for path in (SHIPPED / name).rglob("*") if path.is_file()]
+    paths = sorted(path.relative_to(SHIPPED) for path in found if not is_scratch(path))
+    visible = [
+        p for p in paths if not any(part.startswith((".", "__pycache__")) for part in p.parts)
+    ]
+    return [*visible, *map(Path, FILES)]
+
+
+def _copy(path: Path, folder: Path) -> bool:
+    content = (SHIPPED / path).read_bytes()
+    if path.match("notebooks/*.ipynb"):
+        write_new(folder / ORIGINALS / path.name, content)
+    return write_new(folder / path, content)
