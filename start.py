@@ -7,6 +7,8 @@ python3 start.py doctor    any other words go to the `course` command
 
 import hashlib
 import os
+import re
+import stat
 import subprocess
 import sys
 from pathlib import Path
@@ -15,6 +17,9 @@ ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 STAMP = VENV / "installed.txt"
+UV = "uv==0.13.15"
+LONGEST_NAME = 165  # of any file in .venv, with its folders: one of JupyterLab's
+WINDOWS_MAX_PATH = 260
 
 
 def set_up() -> None:
@@ -22,28 +27,91 @@ def set_up() -> None:
     wanted = hashlib.sha256((ROOT / "requirements.txt").read_bytes() + bytes(ROOT)).hexdigest()
     if PYTHON.exists() and STAMP.exists() and STAMP.read_text() == wanted:
         return
+    check_path_length()
     if not (PYTHON.exists() and succeeds(PYTHON, "-c", "import pip")):
         print("Making .venv", flush=True)
         if not succeeds(sys.executable, "-m", "venv", "--clear", VENV):
             sys.exit("Could not make .venv. On Debian or Ubuntu, install python3-venv first.")
-    wheels = ROOT / "wheels"
-    offline = ["--no-index", "--find-links", "wheels"] if wheels.is_dir() else []
-    source = " from wheels/" if offline else ""
-    print(f"Installing requirements.txt{source}. This takes a minute or two, once.", flush=True)
-    if not succeeds(PYTHON, "-m", "pip", "install", "-q", *offline, "-r", "requirements.txt"):
-        cause = "that wheels/ was made for this Python" if offline else "the network"
-        sys.exit(f"The install failed; pip's message is above. Check {cause}, then try again.")
+    install()
+    for link in links_to_course():
+        # Python may read this file in a Windows code page, so keep the folder's name out of it.
+        link.write_text(os.path.relpath(ROOT, link.parent.resolve()) + "\n")
     STAMP.write_text(wanted)
 
 
-def succeeds(*command: object) -> bool:
-    return subprocess.call([str(word) for word in command], cwd=ROOT) == 0
+def check_path_length() -> None:
+    """Windows has a limit unless long paths are turned on, so try a name of that length."""
+    trial = ROOT / ".".ljust(LONGEST_NAME, "x")
+    if len(str(trial)) < WINDOWS_MAX_PATH:
+        return
+    try:
+        trial.touch()
+    except FileNotFoundError:
+        sys.exit(
+            f"This folder's path is too long for Windows, at {len(str(ROOT))} characters. "
+            "Move the course somewhere shorter, such as C:\\course, or turn on long paths."
+        )
+    trial.unlink()
+
+
+def install() -> None:
+    pip = [PYTHON, "-m", "pip", "install", "-q"]
+    if (ROOT / "wheels").is_dir():
+        print("Installing requirements.txt from wheels/, once.", flush=True)
+        pip += ["--no-index", "--find-links", "wheels"]
+        cause = "that wheels/ was made for this Python"
+    else:
+        print("Installing requirements.txt, once.", flush=True)
+        cause = "the network"
+        if succeeds(*pip, UV) and install_with_uv():
+            return
+        print("Trying again with pip alone, which takes a minute or two.", flush=True)
+    if not succeeds(*pip, "-r", "requirements.txt"):
+        sys.exit(f"The install failed; pip's message is above. Check {cause}, then try again.")
+
+
+def install_with_uv() -> bool:
+    """uv reads none of pip's settings, so hand it those that say where packages come from."""
+    listing = subprocess.run([PYTHON, "-m", "pip", "config", "list"], capture_output=True).stdout
+    pairs = re.findall(r"(?m)^(global|install|:env:)\.([\w-]+)='(.*)'", os.fsdecode(listing))
+    order = ["global", "install", ":env:"]
+    settings = {name: value for _, name, value in sorted(pairs, key=lambda p: order.index(p[0]))}
+    if "no-index" in settings:
+        return False
+    names = {"index-url": "UV_DEFAULT_INDEX", "cert": "SSL_CERT_FILE", "proxy": "HTTPS_PROXY"}
+    env = {names[name]: value for name, value in settings.items() if name in names}
+    return succeeds(
+        *(PYTHON, "-m", "uv", "pip", "install", "-q", "-r", "requirements.txt"),
+        *("--python", PYTHON, "--system-certs"),
+        "--link-mode=copy",  # OneDrive refuses hard links
+        env={**env, **os.environ},
+    )
+
+
+def links_to_course() -> "list[Path]":
+    """The .pth file through which .venv finds `helpers`."""
+    name = "site-packages/*function_calling_course*.pth"
+    return [*VENV.glob(f"Lib/{name}"), *VENV.glob(f"lib/python*/{name}")]
+
+
+def is_hidden(path: Path) -> bool:
+    details = path.stat()
+    on_macos = getattr(details, "st_flags", 0) & stat.UF_HIDDEN
+    return bool(on_macos or getattr(details, "st_file_attributes", 0) & stat.FILE_ATTRIBUTE_HIDDEN)
+
+
+def succeeds(*command: object, env: "dict[str, str] | None" = None) -> bool:
+    return subprocess.call([str(word) for word in command], cwd=ROOT, env=env) == 0
 
 
 def main() -> int:
     if sys.version_info < (3, 11):  # noqa: UP036  (this file is run before anything is checked)
         sys.exit(f"The course needs Python 3.11 or newer. This is {sys.version.split()[0]}.")
     set_up()
+    # iCloud marks everything in .venv as hidden, and Python skips a hidden .pth file.
+    if all(map(is_hidden, links_to_course())):
+        folders = [str(ROOT), os.environ.get("PYTHONPATH")]
+        os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, folders))
     words = sys.argv[1:]
     if words[:1] == ["test"]:
         os.chdir(ROOT)
@@ -62,3 +130,5 @@ if __name__ == "__main__":
         sys.exit(main())
     except KeyboardInterrupt:
         sys.exit(130)
+    except OSError as error:
+        sys.exit(f"Could not set the course up: {error}")

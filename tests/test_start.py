@@ -1,0 +1,143 @@
+"""start.py, on a tiny project whose Python only notes what it was asked to do."""
+
+import importlib.util
+import os
+import shutil
+import stat
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from support import ROOT, run
+
+pytestmark = pytest.mark.skipif(os.name != "posix", reason="the stand-in Python is a shell script")
+
+STAND_IN = """#!/bin/sh
+echo "$* [$UV_DEFAULT_INDEX] [$PYTHONPATH]" >> "$LOG"
+case "$*" in *"config list"*) printf "$PIP_SETTINGS";; $FAILS) exit 3;; esac
+"""
+PIP = "-m pip install -q -r requirements.txt"
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    folder = tmp_path / "mi año 课程"
+    (folder / ".venv/bin").mkdir(parents=True)
+    (folder / ".venv/bin/python").write_text(STAND_IN)
+    (folder / ".venv/bin/python").chmod(0o755)
+    link(folder).parent.mkdir(parents=True)
+    link(folder).write_text(str(folder), "utf-8")
+    (folder / "requirements.txt").write_text("six==1.17.0\n")
+    shutil.copy(ROOT / "start.py", folder)
+    monkeypatch.setenv("LOG", str(tmp_path / "log"))
+    monkeypatch.setenv("PYTHONPATH", "")
+    monkeypatch.delenv("UV_DEFAULT_INDEX", raising=False)
+    return folder
+
+
+def link(folder):
+    return folder / ".venv/lib/python3.11/site-packages/_function_calling_course.pth"
+
+
+def start(folder, *words, **env):
+    log = Path(os.environ["LOG"])
+    log.write_text("")
+    code, output = run(sys.executable, folder / "start.py", *words, env=os.environ | env)
+    return SimpleNamespace(code=code, output=output, asked=log.read_text("utf-8"))
+
+
+@pytest.mark.parametrize(
+    ("words", "command"),
+    [
+        ([], "-P -m helpers.commands lab"),
+        (["--no-browser"], "-P -m helpers.commands lab --no-browser"),
+        (["--help"], "-P -m helpers.commands --help"),
+        (["fresh", "3"], "-P -m helpers.commands fresh 3"),
+        (["test", "-x"], "-m pytest --nbval -x"),
+    ],
+)
+def test_the_words_choose_the_command(project, words, command):
+    assert start(project, *words).asked.splitlines()[-1] == f"{command} [] []"
+
+
+def test_the_commands_exit_code_is_passed_on(project):
+    assert start(project, "doctor", FAILS="*doctor").code == 3
+
+
+def test_uv_installs_once_and_again_when_the_pins_change_or_the_folder_moves(project):
+    first = start(project)
+    assert "-m uv pip install" in first.asked and PIP not in first.asked
+    assert "install" not in start(project).asked
+    (project / "requirements.txt").write_text("six==1.16.0\n")
+    assert "-m uv pip install" in start(project).asked
+    assert "-m uv pip install" in start(project.rename(project.with_name("moved"))).asked
+
+
+@pytest.mark.parametrize(
+    "trouble",
+    [{"FAILS": "*uv==*"}, {"FAILS": "-m?uv*"}, {"PIP_SETTINGS": "global.no-index='true'"}],
+)
+def test_pip_takes_over_where_uv_cannot_work(project, trouble):
+    done = start(project, **trouble)
+    assert done.code == 0 and PIP in done.asked
+
+
+def test_uv_uses_the_index_that_pip_would(project):
+    settings = ":env:.index-url='https://near.invalid'\\nglobal.index-url='https://far.invalid'"
+    asked = start(project, PIP_SETTINGS=settings).asked
+    assert "[https://near.invalid]" in asked and "far.invalid" not in asked
+
+
+def test_a_folder_of_wheels_is_all_that_is_used(project):
+    (project / "wheels").mkdir()
+    installs = [line for line in start(project).asked.splitlines() if "install" in line]
+    assert len(installs) == 1 and "--no-index --find-links wheels" in installs[0]
+
+
+def test_a_failed_install_runs_nothing_and_is_tried_again(project):
+    failed = start(project, FAILS="*install*")
+    assert failed.code == 1 and "Check the network" in failed.output
+    assert "helpers.commands" not in failed.asked
+    assert "install" in start(project).asked
+
+
+def test_the_link_to_the_course_reads_the_same_in_any_code_page(project):
+    start(project)
+    assert link(project).read_bytes().isascii()
+    find = "import site, sys; site.addsitedir(sys.argv[1]); print(sys.path[-1] == sys.argv[2])"
+    assert run(sys.executable, "-c", find, link(project).parent, project)[1] == "True\n"
+
+
+def imported(folder):
+    spec = importlib.util.spec_from_file_location("start", folder / "start.py")
+    spec.loader.exec_module(module := importlib.util.module_from_spec(spec))
+    return module
+
+
+def test_the_course_is_found_where_icloud_has_hidden_the_link(project, monkeypatch):
+    start(project)
+    real, seen = Path.stat, []
+
+    def as_on_icloud(path, **options):
+        details = real(path, **options)
+        return SimpleNamespace(st_mode=details.st_mode, st_flags=stat.UF_HIDDEN)
+
+    monkeypatch.setattr(Path, "stat", as_on_icloud)
+    monkeypatch.setattr(os, "execv", lambda *command: seen.append(os.environ["PYTHONPATH"]))
+    monkeypatch.setattr(sys, "argv", ["start.py"])
+    imported(project).main()
+    assert seen == [str(project)]
+
+
+def test_a_path_that_is_too_deep_for_windows_is_named_before_any_install(project, monkeypatch):
+    def as_on_windows(path):
+        raise FileNotFoundError
+
+    deep = project.rename(project.with_name("deep" * 30))
+    assert start(deep).code == 0  # as where long paths are allowed
+    assert not list(deep.glob(".x*"))
+    (deep / ".venv/installed.txt").unlink()
+    monkeypatch.setattr(Path, "touch", as_on_windows)
+    with pytest.raises(SystemExit, match="too long for Windows"):
+        imported(deep).set_up()
