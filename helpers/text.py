@@ -10,12 +10,13 @@ _CREDENTIALS = re.compile(
     r"\bsk-[\w*-]{8,}|\borg-\w{8,}|(?<=[?&]appid=)[^&\s]+|(?<=[?&]api_key=)[^&\s]+"
     r"|(?<=Bearer )[\w.~+/=-]{8,}"
 )
+_AS_TYPED = str.maketrans("‘’ʼ´“”‐‑–—", "''''\"\"----")
 
 
 def fold(text: str) -> str:
-    """Drop case and accents, so that "VIÑA" and "vina" compare equal."""
-    letters = unicodedata.normalize("NFKD", text.casefold())
-    return "".join(letter for letter in letters if not unicodedata.combining(letter))
+    """Drop case, accents and typography, so that "VIÑA  d’Or" and "vina d'or" compare equal."""
+    letters = unicodedata.normalize("NFKD", text.casefold().translate(_AS_TYPED))
+    return " ".join("".join(c for c in letters if not unicodedata.combining(c)).split())
 
 
 def printable(text: str) -> str:

@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import KEY
 
-from helpers.text import Hider, hide
+from helpers.text import Hider, fold, hide
 
 
 @pytest.mark.parametrize("word", ["anything", "not-needed", "lm-studio", "placeholder", "none"])
@@ -21,3 +21,7 @@ def test_a_key_is_hidden(key):
 def test_text_in_pieces_is_hidden_as_it_is_whole(pieces):
     hider = Hider(KEY)
     assert "".join(map(hider.add, pieces)) + hider.rest() == hide("".join(pieces), KEY)
+
+
+def test_typography_does_not_count():
+    assert fold(" VIÑA  d’Or – “Seco”") == 'vina d\'or - "seco"'
