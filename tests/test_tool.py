@@ -1,14 +1,18 @@
 import datetime
 import enum
+import functools
 import json
-from typing import Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import pytest
-from pydantic import BaseModel
+from pydantic import AnyUrl, BaseModel, Field
 
 from helpers import CourseError, Tool, ToolError
 from helpers.liquor import get_categories, get_products
 from helpers.weather import get_current_weather
+
+if TYPE_CHECKING:
+    from decimal import Decimal
 
 
 def book(title: str, seats: int = 2, area: Literal["bar", "patio"] = "bar", tip: float = 0):
@@ -101,9 +105,6 @@ def test_bad_arguments_are_refused_with_the_reason(arguments, named):
     assert len(str(caught.value)) < 1000
 
 
-async def later(): ...
-
-
 def positional(*values): ...
 
 
@@ -112,7 +113,9 @@ def positional(*values): ...
     [
         (lambda: Tool("shop.lookup", "", {}, print), "Rename"),
         (lambda: Tool("t", "", {"type": "text"}, print), "Fix the schema"),
-        (lambda: Tool.from_function(later), "async"),
+        (lambda: Tool("t", "", {}, print, timeout=0), "seconds above 0"),
+        (lambda: Tool("t", "", {}, print, timeout="5"), "seconds above 0"),
+        (lambda: Tool.from_function(lambda: 1), "Rename"),
         (lambda: Tool.from_function(positional), "by name"),
         (lambda: Tool("t", "", {"allOf": [{}]}, print).as_chat(strict=True), "allOf"),
     ],
@@ -120,3 +123,187 @@ def positional(*values): ...
 def test_a_tool_that_cannot_work_is_refused_at_once(make, cause):
     with pytest.raises(CourseError, match=cause):
         make()
+
+
+def orders(user_id: int, status: str = "open"):
+    """List orders.
+
+    Args:
+        user_id: Whose.
+        status: Which.
+    """
+    return user_id, status
+
+
+def logged(function):
+    @functools.wraps(function)
+    def wrapper(*args, **kwargs):
+        return function(*args, **kwargs)
+
+    return wrapper
+
+
+@pytest.mark.parametrize(
+    "bound",
+    [
+        functools.partial(orders, user_id=7),
+        functools.partial(orders, 7),
+        functools.update_wrapper(functools.partial(orders, user_id=7), orders),
+        logged(functools.update_wrapper(functools.partial(orders, user_id=7), orders)),
+        functools.partial(logged(orders), user_id=7),
+        functools.partial(functools.cache(orders), user_id=7),
+    ],
+)
+def test_a_bound_argument_is_out_of_the_models_reach(bound):
+    tool = Tool.from_function(bound)
+    assert (tool.name, tool.description) == ("orders", "List orders.")
+    assert list(tool.parameters["properties"]) == ["status"]
+    assert tool.run('{"status": "sent"}') == (7, "sent")
+    with pytest.raises(ToolError, match="user_id"):
+        tool.run('{"user_id": 8}')
+
+
+def test_free_keywords_cannot_override_a_bound_argument():
+    def search(**filters: int):
+        return filters
+
+    tool = Tool.from_function(functools.partial(search, user_id=7))
+    assert tool.run('{"year": 2026}') == {"user_id": 7, "year": 2026}
+    with pytest.raises(ToolError, match="user_id: this is not yours to set"):
+        tool.run('{"user_id": 8}')
+
+
+def test_a_cached_function_and_a_decorated_method():
+    class Shop:
+        @logged
+        def open_on(self, day: datetime.date):
+            return day.year
+
+    assert Tool.from_function(functools.cache(book)).parameters == BOOK.parameters
+    assert Tool.from_function(Shop().open_on).run('{"day": "2027-01-02"}') == 2027
+
+
+def test_only_the_types_that_the_model_fills_in_have_to_be_importable():
+    def price(rate: "Decimal", day: "datetime.date") -> "Decimal":
+        return day
+
+    tool = Tool.from_function(functools.partial(price, rate=1))
+    assert tool.run('{"day": "2027-01-02"}') == datetime.date(2027, 1, 2)
+    with pytest.raises(CourseError, match=r"price\(rate: .*'Decimal' is not defined"):
+        Tool.from_function(price)
+
+
+@pytest.mark.parametrize("strict", [False, True])
+def test_null_is_none_wherever_the_schema_allows_it(strict):
+    def pour(size: Literal["small", None] = "small", ice: int | None = 2, cups: int = 1):
+        return size, ice, cups
+
+    tool = Tool.from_function(pour, strict=strict)
+    assert tool.run('{"size": null, "ice": null, "cups": null}') == (None, None, 1)
+
+
+@pytest.mark.parametrize("pointer", ["#/properties/a/anyOf/0", "#/$defs/a~1b", "#whole"])
+def test_a_reference_may_point_anywhere_in_the_schema(pointer):
+    whole = {"type": "integer"}
+    schema = {
+        "properties": {"a": {"anyOf": [whole, {"type": "null"}]}, "b": {"$ref": pointer}},
+        "$defs": {"a/b": {**whole, "$anchor": "whole"}},
+    }
+    tool = Tool("t", "", schema, print)
+    assert repr(tool.validate('{"b": 2.0}')) == "{'b': 2}"
+    with pytest.raises(ToolError, match="b: 'x' is not of type"):
+        tool.validate('{"b": "x"}')
+
+
+def test_a_reference_to_an_address_is_never_fetched():
+    tool = Tool("t", "", {"properties": {"a": {"$ref": "http://127.0.0.1:9/a"}}}, print)
+    with pytest.raises(ToolError, match="not in it"):
+        tool.validate('{"a": 1}')
+
+
+def test_validate_knows_what_only_the_types_can_tell_and_runs_nothing():
+    def deliver(day: datetime.date):
+        pytest.fail("validate ran the function")
+
+    tool = Tool.from_function(deliver)
+    assert tool.validate('{"day": "2027-01-02"}') == {"day": "2027-01-02"}
+    with pytest.raises(ToolError, match="Invalid arguments for deliver. day: "):
+        tool.validate('{"day": "next Friday"}')
+
+
+def test_unique_items_are_compared_as_json_does():
+    tool = Tool("t", "", {"properties": {"all": {"uniqueItems": True}}}, print)
+    many = [{"n": n} for n in range(7000)]
+    assert tool.validate(json.dumps({"all": [*many, 1, True]}))
+    for twice in ([*many, {"n": 5.0}], [{"a": 1, "b": 2}, {"b": 2, "a": 1}]):
+        with pytest.raises(ToolError, match="all: "):
+            tool.validate(json.dumps({"all": twice}))
+
+
+class Sum(BaseModel):
+    kind: Literal["sum"]
+    of: "Sum | Product | int"
+
+
+class Product(BaseModel):
+    kind: Literal["product"]
+    of: "Sum | Product | int"
+
+
+def test_work_that_doubles_at_each_level_is_refused():
+    def work_out(sum: Sum):
+        return "fine"
+
+    def nested(levels):
+        return '{"sum": ' + '{"kind": "sum", "of": ' * levels + "1" + "}" * (levels + 1)
+
+    tool = Tool.from_function(work_out)
+    with pytest.raises(ToolError, match="too large or too deeply nested"):
+        tool.run(nested(30))
+    assert tool.run(nested(6)) == "fine"
+
+
+def test_the_longest_plain_list_is_not_too_much_work():
+    def total(numbers: list[Annotated[int, Field(ge=0)]]):
+        return sum(numbers)
+
+    assert Tool.from_function(total).run(json.dumps({"numbers": [1] * 33_000})) == 33_000
+
+
+class Colour(enum.Enum):
+    RED = "red"
+
+
+def test_a_strict_tool_has_only_what_openai_takes_and_still_validates_the_rest():
+    def paint(colour: Colour, walls: set[str], photo: AnyUrl, coats: Literal[1, None] = 1):
+        """Paint.
+
+        Args:
+            colour: Which.
+        """
+
+    tool = Tool.from_function(paint, strict=True)
+    assert tool.as_responses()["strict"] and "strict" not in tool.as_chat(False)["function"]
+    assert tool.as_chat()["function"]["parameters"]["properties"] == {
+        "colour": {"description": "Which.", "anyOf": [{"$ref": "#/$defs/Colour"}]},
+        "walls": {"type": "array", "items": {"type": "string"}},
+        "photo": {"type": "string", "minLength": 1},
+        "coats": {"type": ["integer", "null"], "enum": [1, None]},
+    }
+    with pytest.raises(ToolError, match="walls"):
+        tool.validate('{"colour": "red", "walls": ["a", "a"], "photo": "https://a.example"}')
+
+
+@pytest.mark.parametrize("kind", [dict, dict[str, int], list, Any, tuple[int, str], dict | None])
+def test_a_field_that_cannot_be_strict_is_named(kind):
+    def note(extras: kind): ...
+
+    with pytest.raises(CourseError, match="as extras does"):
+        Tool.from_function(note, strict=True)
+
+
+def test_an_object_with_no_properties_is_not_made_one_that_must_be_empty():
+    schema = {"properties": {"order": {"properties": {"extras": {"type": "object"}}}}}
+    with pytest.raises(CourseError, match="free keys, as order.extras does"):
+        Tool("t", "", schema, print, strict=True)
+    assert Tool("t", "", {"type": "object"}, print, strict=True).validate("") == {}

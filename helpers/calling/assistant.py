@@ -7,6 +7,7 @@ from typing import Any, Literal
 import openai
 
 from helpers.calling.results import as_error, as_result
+from helpers.calling.signatures import is_async
 from helpers.calling.tool import Tool
 from helpers.calling.wire.replies import Call, Message, Stop, Turn, as_dict, read_turn
 from helpers.calling.wire.request import complete, complete_streamed
@@ -57,6 +58,8 @@ class Assistant:
             raise CourseError("Each tool must be a Tool. Wrap a function in Tool.from_function.")
         if len({tool.name for tool in self.tools}) < len(self.tools):
             raise CourseError("Two tools have the same name. Rename one.")
+        if any(is_async(tool.function) for tool in self.tools):
+            raise CourseError("A tool is async. Wrap it in a plain function.")
         if max_steps < 1:
             raise CourseError("max_steps must be 1 or more.")
 

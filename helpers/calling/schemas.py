@@ -1,6 +1,7 @@
-"""Small rewrites of JSON Schemas, and of the values that they describe."""
+"""Small rewrites of JSON Schemas."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterator
 from copy import deepcopy
 from typing import Any
 
@@ -8,84 +9,98 @@ from helpers.errors import CourseError
 
 Schema = dict[str, Any]
 
-_NOT_STRICT = ("allOf", "oneOf", "not", "if", "patternProperties")
+# OpenAI's strict mode refuses every other keyword and format.
+_STRICT_KEYWORDS = {
+    "type", "title", "description", "enum", "const", "anyOf", "$ref", "$defs", "definitions",
+    "properties", "required", "additionalProperties", "items", "minItems", "maxItems",
+    "pattern", "format", "minLength", "maxLength",
+    "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf",
+}  # fmt: skip
+_STRICT_FORMATS = {
+    "date", "time", "date-time", "duration", "email", "hostname", "ipv4", "ipv6", "uuid",
+}  # fmt: skip
+# These give a value its shape. The rest only narrow it, and `Tool.validate` still holds to them.
+_CANNOT_BE_DROPPED = ("allOf", "oneOf", "not", "if", "patternProperties", "prefixItems")
+_STRICT_REFERENCE = re.compile(r"#(/(\$defs|definitions)/[^/]+)?")
+_TYPES = {str: "string", bool: "boolean", int: "integer", float: "number", type(None): "null"}
 
 
 def without_titles(schema: Schema) -> Schema:
     """Pydantic titles every field. Titles cost tokens and repeat the name."""
-    return _rewrite(deepcopy(schema), lambda node: node.pop("title", None))
+    schema = deepcopy(schema)
+    for _, node in _nodes(schema):
+        node.pop("title", None)
+    return schema
 
 
-def strict_schema(schema: Schema) -> Schema:
+def strict_schema(schema: Schema, allows_null: Callable[[Schema], bool]) -> Schema:
     """Close every object and require every key. An optional key becomes one that may be null."""
-    return _rewrite(deepcopy(schema), _make_strict)
+    schema = {"type": "object", **deepcopy(schema)}
+    nodes = list(_nodes(schema))
+    for place, node in reversed(nodes):
+        if obstacle := _obstacle(node, is_top=node is schema):
+            raise CourseError(
+                f"A strict schema cannot have {obstacle}, as {place or 'the top level'} does. "
+                "Rewrite it, or drop strict."
+            )
+    for _, node in nodes:
+        _keep_to_strict_keywords(node)
+        if _is_object(node):
+            _close(node, allows_null)
+    return schema
 
 
-def tidy(value: Any, schema: Any, root: Schema) -> Any:
-    """Read 5.0 as the integer 5, and null for an optional key as "not given"."""
-    forms = _forms(schema, root)
-    if isinstance(value, float) and value.is_integer() and "integer" in _types(forms):
-        return int(value)
-    if isinstance(value, list):
-        items = {"anyOf": [form["items"] for form in forms if "items" in form]}
-        return [tidy(item, items, root) for item in value]
-    if not isinstance(value, dict):
-        return value
-    required = {key for form in forms for key in form.get("required", [])}
-    tidied = {}
-    for key, item in value.items():
-        known = [form["properties"][key] for form in forms if key in form.get("properties", {})]
-        field = {"anyOf": known}
-        left_out = item is None and known and key not in required
-        if not left_out or "null" in _types(_forms(field, root)):
-            tidied[key] = tidy(item, field, root)
-    return tidied
-
-
-def _forms(schema: Any, root: Schema) -> list[Schema]:
-    """The plain schemas behind references and alternatives."""
-    if not isinstance(schema, dict):
-        return []
-    if "$ref" in schema:
-        target = root
-        for step in schema["$ref"].split("/")[1:]:
-            target = target.get(step, {})
-        return _forms(target, root)
-    choices = schema.get("anyOf", []) + schema.get("oneOf", [])
-    return [schema, *(form for choice in choices for form in _forms(choice, root))]
-
-
-def _types(forms: list[Schema]) -> set[str]:
-    declared = [form.get("type", []) for form in forms]
-    return {name for names in declared for name in ([names] if isinstance(names, str) else names)}
-
-
-def _make_strict(node: Schema) -> None:
-    for keyword in _NOT_STRICT:
+def _obstacle(node: Schema, is_top: bool) -> str | None:
+    for keyword in _CANNOT_BE_DROPPED + ("anyOf", "$ref") * is_top:
         if keyword in node:
-            raise CourseError(f"A strict schema cannot use {keyword}. Rewrite it, or drop strict.")
-    node.pop("default", None)
-    if "object" not in _types([node]) and "properties" not in node:
-        return
-    if node.get("additionalProperties"):
-        raise CourseError("A strict schema cannot have free keys. Name them, or drop strict.")
+            return keyword
+    if not _STRICT_REFERENCE.fullmatch(node.get("$ref", "#")):
+        return "a $ref to anything but one of its $defs"
+    if not node.keys() & {"type", "properties", "enum", "const", "anyOf", "$ref"}:
+        return "a value of no particular type"
+    if "array" in node.get("type", "") and "items" not in node:
+        return "a list of no particular type"
+    names_its_keys = is_top or bool(node.get("properties"))
+    if _is_object(node) and node.get("additionalProperties", not names_its_keys) is not False:
+        return "an object with free keys"
+    return None
+
+
+def _keep_to_strict_keywords(node: Schema) -> None:
+    for keyword in node.keys() - _STRICT_KEYWORDS:
+        del node[keyword]
+    if node.get("format") not in _STRICT_FORMATS:
+        node.pop("format", None)
+    if "type" not in node and (values := [node["const"]] if "const" in node else node.get("enum")):
+        node["type"] = sorted({_TYPES.get(type(value), "object") for value in values})
+    if "$ref" in node and len(node) > 1:  # nothing may stand beside it, not even a description
+        node["anyOf"] = [{"$ref": node.pop("$ref")}]
+
+
+def _close(node: Schema, allows_null: Callable[[Schema], bool]) -> None:
     properties = node.setdefault("properties", {})
     for key, field in properties.items():
-        if key not in node.get("required", []) and "null" not in _types(_forms(field, node)):
+        if key not in node.get("required", []) and not allows_null(field):
             note = {"description": field.pop("description")} if "description" in field else {}
             properties[key] = {"anyOf": [field, {"type": "null"}], **note}
+    node.setdefault("type", "object")
     node.update(required=list(properties), additionalProperties=False)
 
 
-def _rewrite(schema: Schema, change: Callable[[Schema], object]) -> Schema:
-    """Visit subschemas only: a property that happens to be called "title" is left alone."""
-    children = [schema.get("items"), schema.get("additionalProperties")]
+def _is_object(node: Schema) -> bool:
+    return "object" in node.get("type", "") or "properties" in node
+
+
+def _nodes(schema: Any, place: str = "") -> Iterator[tuple[str, Schema]]:
+    """Each subschema with its place, innermost first. A property called "title" is not one."""
+    if not isinstance(schema, dict):
+        return
     for keyword in ("properties", "$defs", "definitions"):
-        children += schema.get(keyword, {}).values()
+        for name, child in schema.get(keyword, {}).items():
+            yield from _nodes(child, f"{place}.{name}".lstrip("."))
+    children = [schema.get("items"), schema.get("additionalProperties")]
     for keyword in ("anyOf", "oneOf", "allOf", "prefixItems"):
         children += schema.get(keyword, [])
     for child in children:
-        if isinstance(child, dict):
-            _rewrite(child, change)
-    change(schema)
-    return schema
+        yield from _nodes(child, place)
+    yield place, schema
