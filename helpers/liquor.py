@@ -1,5 +1,6 @@
 """The liquor store: a catalogue, and two functions that a model can ask for."""
 
+from collections import Counter
 from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
@@ -55,8 +56,7 @@ def get_products(search: str = "", limit: int = 10, offset: int = 0) -> dict[str
     limit = min(_whole_number("limit", limit, least=1), MAX_PAGE)
     offset = _whole_number("offset", offset, least=0)
 
-    words = fold(search or "").split()
-    matches = [product for product in _catalogue() if _matches(product, words)]
+    matches = _search(search or "")
     end = offset + limit
     return {
         "items": [product.model_dump() for product in matches[offset:end]],
@@ -66,14 +66,35 @@ def get_products(search: str = "", limit: int = 10, offset: int = 0) -> dict[str
 
 
 def _catalogue() -> list[_Product]:
-    return read_json(data_file("liquors.json"), _CATALOGUE)
+    products = read_json(data_file("liquors.json"), _CATALOGUE)
+    # "beer" and "Beer" are one category, spelt as most of its products spell it.
+    usual: dict[str, str] = {}
+    for spelling, _ in Counter(sorted(product.category for product in products)).most_common():
+        usual.setdefault(fold(spelling), spelling)
+    for product in products:
+        product.category = usual[fold(product.category)]
+    return products
 
 
-def _matches(product: _Product, words: list[str]) -> bool:
-    spanish = IN_SPANISH.get(product.category, "")
-    text = fold(f"{product.name} {product.description} {product.category} {spanish}")
-    # People and models ask for "beers"; the shelf says "Beer".
-    return all((word.removesuffix("s") if len(word) > 4 else word) in text for word in words)
+def _search(search: str) -> list[_Product]:
+    labelled = [(product, _label(product)) for product in _catalogue()]
+    everything = " ".join(label for _, label in labelled)
+    words = [_singular(word.strip(',.;:!?¿¡"'), everything) for word in fold(search).split()]
+    return [product for product, label in labelled if all(word in label for word in words)]
+
+
+def _label(product: _Product) -> str:
+    spanish = IN_SPANISH.get(product.category.capitalize(), "")
+    return fold(f"{product.name} {product.description} {product.category} {spanish}")
+
+
+def _singular(word: str, labels: str) -> str:
+    """People and models ask for "gins" and "whiskies"; the shelf says "gin" and "whisky"."""
+    for plural, singular in (("s", ""), ("es", ""), ("ies", "y")):
+        stem = word.removesuffix(plural) + singular
+        if word.endswith(plural) and len(stem) >= 3 and stem in labels:
+            return stem
+    return word
 
 
 def _whole_number(name: str, value: object, least: int) -> int:

@@ -38,7 +38,7 @@ def shelf() -> dict[str, str]:
 
 def is_urgent(text: str) -> bool:
     """Look for a few emergency phrases. False means only that none of them was found."""
-    folded = " ".join(fold(text).replace("’", "'").split())
+    folded = fold(text)
     return any(fold(sign) in folded for sign in _pharmacy().urgent_signs)
 
 

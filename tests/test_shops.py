@@ -6,7 +6,7 @@ import pytest
 from helpers import CourseError, ToolError
 from helpers.cases import customer_messages, load_cases
 from helpers.liquor import get_categories, get_products
-from helpers.pharmacy import search_medicine, shelf
+from helpers.pharmacy import is_urgent, search_medicine, shelf
 
 
 def names(search):
@@ -105,3 +105,48 @@ def test_a_label_that_is_not_on_the_shelf_is_refused(course):
     (course / "data/mine.json").write_text('{"cases": [{"message": "Hi", "accept": ["asprin"]}]}')
     with pytest.raises(CourseError, match="Case 1 in mine.json accepts 'asprin'"):
         load_cases("mine.json")
+
+
+@pytest.mark.parametrize(
+    ("typed", "same_as"),
+    [("gins", "gin"), ("Rums", "rum"), ("whiskies", "whisky"), ("¿cervezas?", "beer")],
+)
+def test_a_plural_finds_what_the_singular_does(typed, same_as):
+    assert names(typed) == names(same_as) != []
+
+
+def edit(path, old, new):
+    assert old in path.read_text("utf-8")
+    path.write_text(path.read_text("utf-8").replace(old, new, 1), "utf-8")
+
+
+@pytest.mark.parametrize("typed", ["beer", "BEER ", "Béer"])
+def test_a_category_in_another_spelling_is_the_same_category(course, typed):
+    before = get_categories(), get_products("cerveza")
+    edit(course / "data/liquors.json", '"Beer"', f'"{typed}"')
+    assert (get_categories(), get_products("cerveza")) == before
+
+
+@pytest.mark.parametrize(("in_file", "typed"), ["’'", "'’", "’’"])
+def test_a_curly_apostrophe_is_an_apostrophe(course, in_file, typed):
+    edit(course / "data/liquors.json", "Faro Torcido", f"O{in_file}Higgins")
+    edit(course / "data/medicines.json", "can't breathe", f"can{in_file}t  breathe")
+    assert names(f"o{typed}higgins") == [f"O{in_file}Higgins Lager"]
+    assert is_urgent(f"I can{typed}t breathe")
+
+
+@pytest.mark.parametrize(
+    ("broken", "cause"),
+    [
+        ('"accept": [], "accept": []}', "cases, entry 2: the key 'accept' appears twice"),
+        ('"accept": [], "accept": []}}', "before line 5: the key 'accept' appears twice"),
+        ('"acept": []}', "cases, entry 2, accept: Field required"),
+        ('"accept": "antacid"}', "cases, entry 2, accept: .* list"),
+        ('"accept": []}, "Hello"', "cases, entry 3: Input should be an object"),
+        ('"accept": [}', "it is not valid JSON at line 5"),
+    ],
+)
+def test_a_broken_case_is_located(course, broken, cause):
+    edit(course / "data/pharmacy_cases.json", '"accept": []}', broken)
+    with pytest.raises(CourseError, match=f"data/pharmacy_cases.json: {cause}"):
+        load_cases()
