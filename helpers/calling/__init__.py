@@ -1,1 +1,1 @@
-"""Function calling itself. Start with `tool.py`, then read the loop in `assistant.py`."""
+"""Function calling itself. Start with `tool.py`, then read the loop in `conversation.py`."""

@@ -5,7 +5,8 @@ from collections.abc import Callable
 import ipywidgets
 import openai
 
-from helpers.calling.assistant import NOT_RUN, UNFINISHED, Assistant, Event
+from helpers.calling.assistant import Assistant, Event
+from helpers.calling.history import NOT_RUN, UNFINISHED
 from helpers.errors import CourseError
 from helpers.lesson import Lesson
 from helpers.teaching.conversation import show

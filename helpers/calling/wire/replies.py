@@ -2,19 +2,23 @@
 
 import json
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 from typing import Any, Literal
 
 from helpers.calling.arguments import parse_arguments
+from helpers.calling.history import NO_ANSWER, Message
+from helpers.calling.usage import Usage
 from helpers.errors import CourseError, ToolError
 from helpers.text import encodable, redact, shorten
 
-Message = dict[str, Any]
-Stop = Literal["done", "length", "refusal", "max_steps"]
+Ending = Literal["done", "length", "refusal"]
 
 _REBUILT = ("role", "content", "refusal", "tool_calls", "function_call", "annotations")
-_STOPS: dict[str, Stop] = {"length": "length", "max_tokens": "length", "content_filter": "refusal"}
+# Any other finish reason means that the reply may not be whole.
+_FINISHED = re.compile(r"|stop\w*|(tool|function)_(calls?|use)|end(_turn)?|eos\w*|completed?")
+_REFUSED = re.compile(r"content_filter|refusal|safety|recitation|prohibited_content|sensitive")
+_CAPPED = re.compile(r"(model_)?length|max_tokens")
 
 
 @dataclass(frozen=True)
@@ -26,43 +30,51 @@ class Call:
 
 
 @dataclass(frozen=True)
-class Turn:
+class Output:
+    """What the model said in one request."""
+
     message: Message
+    text: str
     calls: list[Call]
-    stop: Stop
-    tokens: int | None
+    ending: Ending
+    usage: Usage
 
 
-def read_turn(body: Any, used_ids: set[str]) -> Turn:
+def read_output(body: Any, used_ids: set[str]) -> Output:
     choice = first_choice(body)
     raw = choice.get("message") or choice.get("delta")
-    stop = _STOPS.get(str(choice.get("finish_reason")).lower(), "done")
-    if not isinstance(raw, dict) and not choice.get("finish_reason"):
-        sent = shorten(redact(json.dumps(body)), 300)
-        raise CourseError(f"The server's reply holds no message. Try again. It sent: {sent}")
+    # Gemini adds its own word after a colon.
+    reason = str(choice.get("finish_reason") or "").partition(":")[0].lower()
+    is_explained = any(known.fullmatch(reason) for known in (_FINISHED, _REFUSED, _CAPPED))
+    is_missing = not isinstance(raw, dict) and not reason
     raw = encodable(as_dict(raw))
+    refusal = text_of(raw.get("refusal")) or text_of(raw.get("content"), "refusal")
+    text, entries = text_of(raw.get("content")) or refusal, _distinct(call_entries(raw))
+    if is_missing or not (is_explained or text.strip() or entries):
+        sent = shorten(redact(json.dumps(choice or body)), 300)
+        raise CourseError(f"The server's reply holds no message. Try again. It sent: {sent}")
+
+    ending: Ending = "done" if _FINISHED.fullmatch(reason) else "length"
+    if refusal or _REFUSED.fullmatch(reason):
+        ending = "refusal"
+    calls: list[Call] = []
+    for entry in entries:
+        calls.append(_read_call(entry, ending, used_ids | {call.id for call in calls}))
 
     # Vendor fields such as reasoning_content go back as they came: some servers insist.
-    message = {k: v for k, v in raw.items() if k not in _REBUILT and v is not None}
-    refusal = text_of(raw.get("refusal")) or text_of(raw.get("content"), "refusal")
-    message = {"role": "assistant", "content": text_of(raw.get("content")) or refusal, **message}
-
-    calls: list[Call] = []
-    for entry in _distinct(call_entries(raw)):
-        function = as_dict(entry.get("function")) or entry
-        name, arguments = str(function.get("name") or ""), as_json(function.get("arguments"))
-        cut_off = stop == "length" and not arguments.strip()
-        call = Call(
-            _usable_id(entry.get("id"), used_ids | {call.id for call in calls}),
-            name,
-            arguments,
-            "The call was cut off before its arguments." if cut_off else None,
-        )
-        calls.append(call)
-        message.setdefault("tool_calls", []).append(_for_history(call, entry))
+    extras = {k: v for k, v in raw.items() if k not in _REBUILT and v is not None}
+    message = {"role": "assistant", "content": text if text.strip() else NO_ANSWER, **extras}
     if calls:
-        message["content"] = message["content"] or None
-    return Turn(message, calls, "refusal" if refusal else stop, _tokens(as_dict(body.get("usage"))))
+        message.update(content=text or None, tool_calls=list(map(_for_history, calls, entries)))
+    return Output(message, text, calls, ending, Usage.read(as_dict(body.get("usage"))))
+
+
+def read_rejection(error: dict[str, Any], used_ids: set[str]) -> Output:
+    """Groq answers its own model's bad call with a 400. Let the model hear that and try again."""
+    message = {"tool_calls": [{"function": {"name": "rejected_call"}}]}
+    output = read_output({"choices": [{"message": message}]}, used_ids)
+    problem = f"{error.get('message')} You sent: {error.get('failed_generation')}"
+    return replace(output, calls=[replace(output.calls[0], problem=problem)])
 
 
 def first_choice(body: Any) -> dict[str, Any]:
@@ -107,6 +119,24 @@ def _distinct(entries: list[dict[str, Any]]) -> list[dict[str, Any]]:
     return list(kept.values())
 
 
+def _read_call(entry: dict[str, Any], ending: Ending, taken: set[str]) -> Call:
+    function = as_dict(entry.get("function")) or entry
+    name, arguments = str(function.get("name") or ""), as_json(function.get("arguments"))
+    problem = None if ending == "done" else _why_not_whole(arguments)
+    return Call(_usable_id(entry.get("id"), taken), name, arguments, problem)
+
+
+def _why_not_whole(arguments: str) -> str:
+    """A call may look complete, but it was part of a reply that we have not seen the end of."""
+    if not arguments.strip():
+        return "The call was cut off before its arguments."
+    try:
+        parse_arguments(arguments)
+    except ToolError as error:
+        return str(error)
+    return "Not run: the reply was cut off, so this call may not be whole."
+
+
 def _usable_id(given: Any, taken: set[str]) -> str:
     if isinstance(given, str) and given.strip() and given not in taken:
         return given
@@ -125,11 +155,3 @@ def _for_history(call: Call, entry: dict[str, Any]) -> dict[str, Any]:
     extras = {key: value for key, value in entry.items() if key not in ours and value is not None}
     function = {"name": name, "arguments": arguments}
     return {"id": call.id, "type": "function", "function": function, **extras}
-
-
-def _tokens(usage: dict[str, Any]) -> int | None:
-    for keys in (["total_tokens"], ["prompt_tokens", "completion_tokens"]):
-        counts = [re.fullmatch(r"([0-9]+)(\.0)?", str(usage.get(key))) for key in keys]
-        if all(counts) and (total := sum(int(found[1]) for found in counts if found)):
-            return total
-    return None

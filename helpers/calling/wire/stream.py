@@ -4,14 +4,17 @@ import json
 from dataclasses import dataclass, field
 from typing import Any
 
+from helpers.calling.history import Message
 from helpers.calling.wire.replies import (
-    Message,
     as_dict,
     as_json,
     call_entries,
     first_choice,
     text_of,
 )
+
+_JOINED_APART = ("role", "tool_calls", "function_call", "reasoning_details")
+_REASONING_TEXTS = ("text", "summary", "data", "signature")
 
 
 @dataclass
@@ -31,7 +34,8 @@ class _Draft:
 
 class Assembler:
     def __init__(self) -> None:
-        self.finish_reason: str | None = None
+        self.characters = 0
+        self._finish_reason: str | None = None
         self._message: Message = {}
         self._drafts: list[_Draft] = []
         self._usage: Any = None
@@ -40,27 +44,31 @@ class Assembler:
         """Take in one chunk, and return whatever text it brought."""
         self._usage = as_dict(chunk).get("usage") or self._usage
         choice = first_choice(chunk)  # empty in the last chunk, which carries only usage
-        self.finish_reason = choice.get("finish_reason") or self.finish_reason
+        self._finish_reason = choice.get("finish_reason") or self._finish_reason
         delta = as_dict(choice.get("delta"))
         if not (delta or self._message or self._drafts):
             delta = as_dict(choice.get("message"))
 
         text = text_of(delta.get("content"))
-        fields = {
-            k: v for k, v in delta.items() if k not in ("role", "tool_calls", "function_call")
-        }
+        self.characters += _characters({**delta, "role": None})
+        fields = {k: v for k, v in delta.items() if k not in _JOINED_APART}
         _merge(self._message, {**fields, "content": text})
+        if isinstance(pieces := delta.get("reasoning_details"), list):
+            for piece in pieces:
+                _add_reasoning(self._message.setdefault("reasoning_details", []), as_dict(piece))
         for entry in call_entries(delta):
             self._add_to_call(entry)
         return text + text_of(delta.get("refusal"))
 
-    def body(self) -> dict[str, Any]:
+    def body(self, saw_done: bool) -> dict[str, Any]:
+        # With neither [DONE] nor a finish reason, the reply simply stopped arriving.
+        finish_reason = self._finish_reason or (None if saw_done else "length")
         calls = [
             {"id": d.id, "function": {"name": d.name, "arguments": d.arguments}, **d.extras}
             for d in self._drafts
         ]
         message = {"role": "assistant", **self._message, "tool_calls": calls}
-        choice = {"message": message, "finish_reason": self.finish_reason}
+        choice = {"message": message, "finish_reason": finish_reason}
         return {"choices": [choice], "usage": self._usage}
 
     def _add_to_call(self, entry: dict[str, Any]) -> None:
@@ -106,3 +114,31 @@ def _merge(whole: dict[str, Any], part: dict[str, Any]) -> None:
             whole[key] = so_far | value
         elif value is not None:
             whole[key] = value
+
+
+def _add_reasoning(blocks: list[dict[str, Any]], piece: dict[str, Any]) -> None:
+    """OpenRouter streams a signed block in pieces, and takes it back only whole."""
+    block = next((block for block in reversed(blocks) if _continues(block, piece)), None)
+    if block is None:
+        blocks.append(block := {})
+    for key, value in piece.items():
+        if key in _REASONING_TEXTS:
+            _merge(block, {key: value})
+        elif block.get(key) is None:
+            block[key] = value
+
+
+def _continues(block: dict[str, Any], piece: dict[str, Any]) -> bool:
+    labels = [
+        key for key in ("type", "index", "id") if None not in (block.get(key), piece.get(key))
+    ]
+    sealed = (block.get("signature") and piece.get("text")) or (
+        "data" in block and "id" not in labels
+    )
+    return not sealed and all(block[key] == piece[key] for key in labels)
+
+
+def _characters(value: Any) -> int:
+    if isinstance(value, dict | list):
+        return sum(map(_characters, value.values() if isinstance(value, dict) else value))
+    return len(value) if isinstance(value, str) else 0

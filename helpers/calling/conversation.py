@@ -1,0 +1,182 @@
+"""The loop: ask the model, run what it asks for, tell it what happened, and ask again.
+
+Every decision is here, and no I/O. Where something has to be done, the loop yields a step, and
+a driver in `assistant.py` does it. Read `yield Send(...)` as "send this, and wait for it".
+"""
+
+import json
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import openai
+
+from helpers.calling import history
+from helpers.calling.choice import allows
+from helpers.calling.history import History, Message, PendingCall
+from helpers.calling.results import as_error, as_result
+from helpers.calling.steps import Approve, Event, Reply, Run, Send, Steps, Together
+from helpers.calling.tool import Tool
+from helpers.calling.wire import refusals
+from helpers.calling.wire.replies import Call, Output, as_dict, read_output, read_rejection
+from helpers.errors import CourseError, ToolError
+from helpers.text import encodable, hide, redact, shorten
+
+DECLINED = "Declined: the user did not approve this call. Do not retry it."
+
+
+class Conversation:
+    """However a turn ends, its history is legal to send again."""
+
+    def __init__(
+        self,
+        model: str,
+        tools: Iterable[Tool] = (),
+        system: str | None = None,
+        max_steps: int = 8,
+        approve: Callable[[str, dict[str, Any]], object] | None = None,
+        pause_for_approval: bool = False,
+        options: dict[str, Any] | None = None,
+    ) -> None:
+        self.model, self.tools, self.max_steps = model, list(tools), max_steps
+        self.approve, self.pause_for_approval = approve, pause_for_approval
+        self.options = options or {}
+        self._history = History([{"role": "system", "content": system}] if system else [])
+        self._mends: list[refusals.Mend] = []  # what this server has turned out to need
+        self._key: str | None = None  # to keep out of results
+        if not all(isinstance(tool, Tool) for tool in self.tools):
+            raise CourseError("Each tool must be a Tool. Wrap a function in Tool.from_function.")
+        if len({tool.name for tool in self.tools}) < len(self.tools):
+            raise CourseError("Two tools have the same name. Rename one.")
+        if max_steps < 1:
+            raise CourseError("max_steps must be 1 or more.")
+
+    def _loop(self, stream: bool) -> Steps[Reply]:
+        for _ in range(self.max_steps):
+            output = yield from self._ask_model(stream)
+            calls = self._within_tool_choice(output.calls)
+            self._history.add(output.message)
+            now = [call for call in calls if not self._sets_aside(call)]
+            yield Together([self._answer(call) for call in now])
+            if pending := self._history.waiting():
+                return Reply(output.text, "approval", pending)
+            if not calls or output.ending == "refusal":
+                return Reply(output.text, output.ending)
+        return Reply(output.text, "max_steps")
+
+    def _answer(self, call: Call, approved: bool = False) -> Steps[None]:
+        """Every call gets a result, and an error is a result."""
+        result = self._history.result_of(call.id)
+        yield Event("call", call.arguments, call.name, call.id)
+        try:
+            tool, arguments = self._check(call)
+            if tool.needs_approval and self.approve:
+                approved = _yes_or_no((yield Approve(self.approve, tool.name, arguments)))
+            if tool.needs_approval and not approved:
+                raise ToolError(DECLINED)
+            result["content"] = history.UNFINISHED
+            result["content"] = hide(as_result((yield Run(tool, arguments))), self._key)
+        except ToolError as error:
+            result["content"] = as_error(redact(str(error), self._key))
+        except CourseError:
+            raise  # only a person can put this right
+        except Exception as error:
+            result["content"] = as_error(redact(f"{type(error).__name__}: {error}", self._key))
+        yield Event("result", result["content"], call.name, call.id)
+
+    def _asking(self, question: str, stream: bool, tool_choice: Any) -> Steps[Reply]:
+        for call in self._history.release():  # the person has moved on
+            self._history.result_of(call.id)["content"] = as_error(DECLINED)
+        messages, choice_before = self._history.messages, self._history.tool_choice
+        messages.append(asked := {"role": "user", "content": encodable(question)})
+        self._history.tool_choice = tool_choice or self.options.get("tool_choice") or None
+        try:
+            return (yield from self._loop(stream))
+        except BaseException:
+            if messages[-1] is asked:  # nothing came of it, so it can simply be asked again
+                messages.pop()
+                self._history.tool_choice = choice_before
+            raise
+
+    def _resuming(self, stream: bool, approved: Iterable[str]) -> Steps[Reply]:
+        if not self._history.is_mid_turn():
+            raise CourseError("There is no unfinished turn to resume. Use ask.")
+        ids = self._history.known_ids(approved)
+        calls = [
+            Call(call.id, call.name, call.as_json(), None if call.id in ids else DECLINED)
+            for call in self._history.release()
+        ]
+        yield Together([self._answer(call, approved=True) for call in calls])
+        return (yield from self._loop(stream))
+
+    def _check(self, call: Call) -> tuple[Tool, dict[str, Any]]:
+        if call.problem:
+            raise ToolError(call.problem)
+        for tool in self.tools:
+            if tool.name == call.name:
+                return tool, tool.validate(call.arguments)
+        names = ", ".join(tool.name for tool in self.tools) or "none"
+        raise ToolError(f"Unknown tool {shorten(call.name, 80)!r}. The tools are: {names}.")
+
+    def _sets_aside(self, call: Call) -> bool:
+        """A person is asked only about a call that could run."""
+        if self.pause_for_approval:
+            with suppress(Exception):  # `_answer` will meet it again, and tell the model
+                tool, arguments = self._check(call)
+                if tool.needs_approval:
+                    self._history.hold(PendingCall(call.id, call.name, arguments))
+                    return True
+        return False
+
+    def _within_tool_choice(self, calls: list[Call]) -> list[Call]:
+        """Not every server enforces it. It holds until it is obeyed, and then the model is free."""
+        choice = self._history.tool_choice
+        if all(allows(choice, call.name) for call in calls):
+            self._history.tool_choice = None
+        refused = f"Not run: tool_choice is {json.dumps(choice)}, which does not allow this call."
+        return [c if allows(choice, c.name) else replace(c, problem=refused) for c in calls]
+
+    def _ask_model(self, stream: bool) -> Steps[Output]:
+        """One request, put another way if the server refuses it. A change stays if it works."""
+        messages, mends, ids = self._history.messages, self._mends, self._history.used_ids()
+        output = None
+        while output is None:
+            request = self._request(messages, stream, mends)
+            try:
+                output = read_output((yield Send(request)), ids)
+            except openai.APIStatusError as error:
+                if error.code == "tool_use_failed":
+                    output = read_rejection(as_dict(error.body), ids)
+                elif refusals.is_overflow(error):
+                    messages = refusals.without_largest_result(messages, error)
+                else:
+                    mends = [*mends, refusals.mend_for(error, request)]
+        self._history.messages[:], self._mends = messages, mends
+        self._history.usage += output.usage
+        return output
+
+    def _request(
+        self, messages: list[Message], stream: bool, mends: list[refusals.Mend]
+    ) -> dict[str, Any]:
+        request = {**self.options, "model": self.model, "messages": messages}
+        request.pop("tool_choice", None)
+        if self.tools:
+            request["tools"] = [tool.as_chat() for tool in self.tools]
+        if self.tools and self._history.tool_choice:
+            request["tool_choice"] = self._history.tool_choice
+        if stream:
+            request = {"stream_options": {"include_usage": True}, **request, "stream": True}
+        for mend in mends:
+            request = mend(request)
+        return request
+
+
+def _yes_or_no(answer: object) -> bool:
+    """To Python, "no" is true, and so is a coroutine that nobody has awaited."""
+    if not isinstance(answer, bool):
+        raise CourseError(
+            f"approve must return True or False, not {shorten(repr(answer), 80)}. "
+            "The call was not run."
+        )
+    return answer

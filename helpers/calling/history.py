@@ -1,0 +1,107 @@
+"""All that a conversation remembers. Each call has one result, straight after it."""
+
+import json
+from collections.abc import Container, Iterable, Mapping
+from copy import deepcopy
+from dataclasses import dataclass, field
+from typing import Any
+
+from helpers.calling.results import as_error
+from helpers.calling.usage import Usage
+from helpers.errors import CourseError
+
+Message = dict[str, Any]
+
+# A call has one of these from the start, so that no interrupt can leave it without a result.
+NOT_RUN = as_error("Not run: the turn was interrupted first.")
+WAITING = as_error("Not run: it is waiting for the user's approval.")
+UNFINISHED = as_error("Interrupted while running. It may have taken effect: check before retrying.")
+
+# Strict servers refuse a message from the model that says nothing.
+NO_ANSWER = "(no answer)"
+
+
+@dataclass(frozen=True)
+class PendingCall:
+    """A call that is whole and valid, and waits for a person."""
+
+    id: str
+    name: str
+    arguments: dict[str, Any]
+
+    def as_json(self) -> str:
+        return json.dumps(self.arguments, ensure_ascii=False)
+
+
+@dataclass
+class History:
+    messages: list[Message]
+    pending: list[PendingCall] = field(default_factory=list)
+    usage: Usage = Usage()
+    tool_choice: str | dict[str, Any] | None = None
+    # Some servers use an id again. An old approval must never fit a new call.
+    retired_ids: list[str] = field(default_factory=list)
+
+    def add(self, message: Message) -> None:
+        ids = calls_in([message])
+        results = [{"role": "tool", "tool_call_id": id, "content": NOT_RUN} for id in ids]
+        self.messages += [message, *results]
+
+    def result_of(self, id: str) -> Message:
+        return next(m for m in reversed(self.messages) if m.get("tool_call_id") == id)
+
+    def used_ids(self) -> set[str]:
+        return {*calls_in(self.messages), *self.retired_ids}
+
+    def is_mid_turn(self) -> bool:
+        return bool(self.messages) and self.messages[-1]["role"] in ("tool", "user")
+
+    def hold(self, call: PendingCall) -> None:
+        self.result_of(call.id)["content"] = WAITING
+        self.pending.append(call)
+
+    def waiting(self) -> list[PendingCall]:
+        """Copies, so that what runs is what was shown. `messages` is anyone's to edit, so look."""
+        results = latest_results(self.messages)
+        return [
+            deepcopy(c) for c in self.pending if results.get(c.id, {}).get("content") == WAITING
+        ]
+
+    def release(self) -> list[PendingCall]:
+        """Hand over the waiting calls, once."""
+        calls, self.pending = self.waiting(), []
+        for call in calls:
+            self.result_of(call.id)["content"] = NOT_RUN
+        return calls
+
+    def known_ids(self, approved: Iterable[str]) -> list[str]:
+        """An approval that is sent again does no harm, unless it would decline a newer call."""
+        if isinstance(approved, str | Mapping) or not isinstance(approved, Iterable):
+            raise CourseError("approved must be a list of ids, such as [reply.pending[0].id].")
+        ids, known = list(approved), [c.id for c in self.waiting()] or list(self.used_ids())
+        for id in ids:
+            if id not in known:
+                raise CourseError(f"No call with the id {id!r:.80} is waiting. Nothing was run.")
+        return ids
+
+    def trim(self, turns: int, needing_approval: Container[str]) -> None:
+        if type(turns) is not int or turns < 0:
+            raise CourseError(f"turns must be a whole number, 0 or more, not {turns!r}.")
+        starts = [n for n, message in enumerate(self.messages) if message["role"] == "user"]
+        cuts = [*starts, len(self.messages)]
+        old = slice(cuts[0], cuts[max(len(starts) - turns, 0)])
+        calls = calls_in(self.messages[old]).items()
+        self.retired_ids += [id for id, name in calls if name in needing_approval]
+        del self.messages[old]
+
+
+def calls_in(messages: list[Message]) -> dict[str, str]:
+    """The name of every call, by its id."""
+    calls = (call for message in messages for call in message.get("tool_calls") or [])
+    return {call["id"]: call["function"]["name"] for call in calls}
+
+
+def latest_results(messages: list[Message]) -> dict[str, Message]:
+    """The results that the model has not answered yet, by their call's id."""
+    spoke = (n for n in reversed(range(len(messages))) if messages[n]["role"] == "assistant")
+    return {m["tool_call_id"]: m for m in messages[next(spoke, 0) :] if m["role"] == "tool"}

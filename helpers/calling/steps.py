@@ -1,0 +1,78 @@
+"""What a conversation yields to its driver, and what it returns in the end.
+
+The driver does each step, and sends back what came of it, or throws in the exception.
+"""
+
+from collections.abc import Callable, Generator
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeVar
+
+from helpers.calling.history import PendingCall
+from helpers.calling.tool import Tool
+from helpers.errors import ToolError
+
+Stop = Literal["done", "length", "refusal", "max_steps", "approval"]
+
+
+@dataclass(frozen=True)
+class Reply:
+    """What `ask` returns: how a whole turn ended."""
+
+    text: str
+    stop: Stop
+    pending: list[PendingCall] = field(default_factory=list, repr=False, hash=False)
+
+
+@dataclass(frozen=True)
+class Event:
+    """A step: tell `on_event` of a piece of streamed text, a call's arguments, or its result."""
+
+    kind: Literal["text", "call", "result"]
+    text: str
+    name: str = ""
+    call_id: str = ""
+
+
+@dataclass(frozen=True)
+class Send:
+    """A step: make one request, and give back the response's JSON."""
+
+    request: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Approve:
+    """A step: ask `approve` about a call, and give back its answer."""
+
+    approve: Callable[[str, dict[str, Any]], object]
+    name: str
+    arguments: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Run:
+    """A step: call a tool, and give back its value."""
+
+    tool: Tool
+    arguments: dict[str, Any]
+
+    def __call__(self) -> Any:
+        return self.tool.function(**self.arguments)
+
+    def too_late(self) -> ToolError:
+        return ToolError(
+            f"Timed out after {self.tool.timeout:g} seconds. "
+            "It may have taken effect: check before retrying."
+        )
+
+
+@dataclass(frozen=True)
+class Together:
+    """A step: see each of these through, in order or all at once."""
+
+    jobs: list["Steps[None]"]
+
+
+Step = Send | Approve | Run | Event | Together
+T = TypeVar("T")
+Steps = Generator[Step, Any, T]

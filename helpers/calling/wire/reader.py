@@ -1,0 +1,99 @@
+"""One HTTP response, read as plain JSON: the SDK's types assume a tidy server."""
+
+import json
+from collections.abc import AsyncIterator, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import httpx2
+import openai
+
+from helpers.calling.wire.limits import Watch
+from helpers.calling.wire.refusals import OVERFLOW, ContextFull
+from helpers.calling.wire.replies import as_dict, first_choice, text_of
+from helpers.calling.wire.stream import Assembler
+from helpers.errors import CourseError
+from helpers.text import Hider, hide, redact, shorten
+
+
+class Reader:
+    """Loop over it, plainly or with `async for`, for a stream's text. Then ask for the `body`."""
+
+    def __init__(self, response: httpx2.Response, streamed: bool, key: str | None) -> None:
+        self._response, self._streamed, self._key = response, streamed, key
+        self._assembler, self._hider = Assembler(), Hider(key)
+        self._watch = Watch(response)
+        self._done = False
+        # Some servers ignore stream=True, and some stream without saying so.
+        kind = response.headers.get("content-type", "")
+        self._in_events = streamed and not kind.startswith(("application/json", "text/html"))
+        if self._in_events:
+            response.headers["content-type"] = "text/event-stream"
+
+    def __iter__(self) -> Iterator[str]:
+        with self._connection():
+            if not self._in_events:
+                self._response.read()
+            else:
+                for event in httpx2.EventSource(self._response):
+                    yield from self._text_in(event)
+                    if self._done:
+                        break
+        yield from self._last_text()
+
+    async def __aiter__(self) -> AsyncIterator[str]:
+        with self._connection():
+            if not self._in_events:
+                await self._response.aread()
+            else:
+                async for event in httpx2.EventSource(self._response):
+                    for text in self._text_in(event):
+                        yield text
+                    if self._done:
+                        break
+        for text in self._last_text():
+            yield text
+
+    def body(self) -> Any:
+        """The whole reply, in the shape that it has when it is not streamed."""
+        whole = json.dumps(self._assembler.body(self._done)) if self._in_events else None
+        return self._load(hide(whole or self._response.text, self._key))
+
+    def _text_in(self, event: httpx2.ServerSentEvent) -> Iterator[str]:
+        self._done = event.data.strip() == "[DONE]"
+        if event.data.strip() and event.event != "ping" and not self._done:
+            text = self._hider.add(self._assembler.add(self._load(event.data)))
+            self._watch.progress(self._assembler.characters)
+            if text:
+                yield text
+
+    def _last_text(self) -> Iterator[str]:
+        text = self._hider.rest()
+        if self._streamed and not self._in_events:
+            text = text_of(as_dict(first_choice(self.body()).get("message")).get("content"))
+        if text:
+            yield text
+
+    def _load(self, data: str) -> Any:
+        try:
+            body = json.loads(data.removeprefix("\ufeff"), strict=False)
+        except (ValueError, RecursionError):
+            raise CourseError(
+                "The server's reply is not JSON. Check its address, which usually ends in /v1."
+            ) from None
+        if error := as_dict(body).get("error"):  # an error can arrive with status 200
+            said = redact(str(as_dict(error).get("message") or error), self._key)
+            if OVERFLOW.search(str(error)):
+                raise ContextFull(self._response, said)
+            raise CourseError(f"The server failed while replying. Try again. {shorten(said, 300)}")
+        return body
+
+    @contextmanager
+    def _connection(self) -> Iterator[None]:
+        try:
+            yield
+        except httpx2.TransportError as error:
+            raise openai.APIConnectionError(
+                message="The connection broke in the middle of a reply.",
+                request=self._response.request,
+            ) from error
