@@ -3,6 +3,7 @@
 import json
 from typing import Any
 
+from helpers.calling.wire.replies import text_of
 from helpers.teaching.expectations import Wrong
 
 _HARMLESS = {"tool": ("name",), "function_call_output": ("id", "name", "status")}
@@ -33,6 +34,12 @@ def tidied(message: Any, key: str = "content") -> Any:
     except (AttributeError, TypeError, KeyError, ValueError):
         hint = f'A result is a dict whose "{key}" is a string of JSON. Make it with json.dumps.'
         raise Wrong(hint, got=repr(message)) from None
+
+
+def texts_sent(body: dict[str, Any], *roles: str) -> str:
+    """All that a request's messages say, in these roles or in any."""
+    contents = [m.get("content") for m in body["messages"] if not roles or m["role"] in roles]
+    return " ".join(text_of(content) for content in contents)
 
 
 class Functions(dict[str, Any]):

@@ -1,0 +1,143 @@
+from helpers import advice
+
+WRONG = {
+    "01.1": [
+        ('text.strip().removeprefix("```json")', 'text.replace("```json", "").replace("```", "")'),
+        ('.removeprefix("```")', "", "Not every fence says json"),
+        ("return json.loads(text)", "print(json.loads(text))", "It returned nothing"),
+        """
+        def unfence(text):
+            return json.loads(text.splitlines()[1] if text.startswith("```") else text)
+        """,
+    ],
+    "01.2": [
+        ("verdict(text, finish_reason)", 'verdict(text, "stop")'),
+        ("verdict(text, finish_reason)", 'verdict(text, "stop" if loads(text) else finish_reason)'),
+        ('"cut off": ', '"not JSON": "raise the cap", "cut off": '),
+        ('"usable": ', '"wrong shape": "use it", "usable": ', "Does it fit?"),
+    ],
+    "01.3": [
+        ("is_urgent(customer)", 'is_urgent(data["message"])'),
+        ("is_urgent(customer)", '"chest pain" in customer'),
+        ("in shelf()]", "in shelf()][:1]", "Each medicine gets a button"),
+        ("in shelf()]", 'in " ".join(shelf())]'),
+        (" or []", "", "may be None"),
+    ],
+    "01.4": [
+        ("cap *= 2", "pass", "a higher cap"),
+        ("range(2)", "range(3)", "should have stopped"),
+        ("range(2)", "range(1)"),
+        ("return parse(", "return json.loads(", "parse can unwrap it"),
+        ('outcome == "usable"', 'outcome in ("usable", "wrong shape")'),
+        ('{"role": "system", "content": SYSTEM}, ', "", "Send SYSTEM"),
+        ("client.chat", "lesson.client.chat", "not lesson.client"),
+    ],
+}
+RIGHT = {
+    "01.1": [
+        "unfence = parse",
+        """
+        import re
+
+        def unfence(text):
+            return json.loads(re.sub(r"^```(json)?|```$", "", text.strip()))
+        """,
+    ],
+    "01.2": [
+        """
+        def next_move(text, finish_reason):
+            if finish_reason == "length":
+                return "raise the cap"
+            return "use it" if verdict(text, "stop") == "usable" else "ask again"
+        """,
+        """
+        def next_move(text, finish_reason):
+            match verdict(text, finish_reason):
+                case "usable":
+                    return "use it"
+                case "cut off":
+                    return "raise the cap"
+            return "ask again"
+        """,
+    ],
+    "01.3": [
+        """
+        def buttons(customer, data):
+            wanted = set(map(str.lower, data["medicines"] or []))
+            return [] if is_urgent(customer) else sorted(wanted & set(shelf()))
+        """,
+        """
+        def buttons(customer, data):
+            shown = []
+            if data["medicines"] is not None and not is_urgent(customer):
+                for name in data["medicines"]:
+                    if name.casefold() in shelf():
+                        shown.append(name.casefold())
+            return shown
+        """,
+    ],
+    "01.4": [
+        ("max_completion_tokens=", "max_tokens="),
+        """
+        def advise(client, model, customer):
+            for cap in (100, 400):
+                messages = [dict(role="developer", content=SYSTEM)]
+                messages.append(dict(role="user", content=[{"type": "text", "text": customer}]))
+                response = client.chat.completions.create(
+                    model=model, messages=messages, max_completion_tokens=cap
+                )
+                [reply] = response.choices
+                if verdict(reply.message.content, reply.finish_reason) == "usable":
+                    return parse(reply.message.content)
+        """,
+    ],
+}
+FACTS = [
+    ("`json.loads` accepts 14 of the 16", "json.loads accepted: 14"),
+    ("14 replies are usable", "usable: 14 of 16"),
+    (
+        "stop using JSON, and it did",
+        lambda names: any(
+            "stop using JSON" in text and verdict == "not JSON"
+            for text, verdict in names["verdicts"].items()
+        ),
+    ),
+    (
+        "The poem ran on until it hit the cap",
+        lambda names: names["verdicts"]["Write me a short poem about your pharmacy."] == "cut off",
+    ),
+    ("opening hours, 9:00 AM to 5:00 PM", "open from 9:00 AM to 5:00 PM"),
+    ("it answers in English", '微熱があるみたい | {"message": "You have a fever.'),
+    ("picks the right medicines", '微熱があるみたい | ["paracetamol", "ibuprofen"]'),
+    (
+        "every name is on the shelf",
+        lambda names: all(
+            set(data["medicines"] or []) <= set(names["shelf"]())
+            for data in names["usable"].values()
+        ),
+    ),
+    ("loratadine, a hay fever medicine, for heartburn", 'dinner. | ["antacid", "loratadine"]'),
+    ("nasal spray for a sore throat", 'garganta. | ["saline nasal spray"'),
+    ("a skin cream for a blocked nose", '"throat lozenges", "hydrocortisone cream"] | yes'),
+    (
+        "it lists four medicines",
+        'diarrhoea. | ["paracetamol", "ibuprofen", "loratadine", "antacid"]',
+    ),
+]
+GOOD = '{"message": "Type ``` here.", "medicines": null}'
+
+
+def verify_complete_parses_and_fits_are_separate_verdicts(names):
+    misshapen = ("42", "null", f"[{GOOD}]", GOOD.replace("null", '""'), GOOD.replace("null", "[1]"))
+    for verdict in (names["verdict"], advice.verdict):
+        for text in (GOOD, f"```json\n{GOOD}\n```", f"Of course! {GOOD} Get well."):
+            assert verdict(text, "stop") == "usable"
+        assert verdict('{"message":' + "\n" * 500, "length") == "cut off"
+        for text in (None, "", "Rest.", '{"message": {"message": "", "medicines": null}'):
+            assert verdict(text, "stop") == "not JSON"
+        for text in misshapen:
+            assert verdict(text, "stop") == "wrong shape"
+
+
+def verify_later_lessons_use_its_prompt(names):
+    assert names["SYSTEM"] == advice.role() + advice.FORMAT

@@ -1,0 +1,94 @@
+WRONG = {
+    "02.1": [
+        ('"integer"', '"number"'),
+        ('["product"]', '["product", "quantity"]', "quantity is optional"),
+        ('    "required": ["product"],\n', ""),
+        "stock_parameters = SEARCH_MEDICINE",
+    ],
+    "02.2": [
+        ('message.get("function_call")', 'message["function_call"]'),
+        ("json.loads", "eval", "never eval"),
+        ('functions[call["name"]]', 'functions["double"]'),
+        ('**json.loads(call["arguments"])', '*json.loads(call["arguments"]).values()'),
+        ("if not call:", 'if not call or message.get("content"):'),
+    ],
+    "02.3": [
+        ("json.dumps(result, ensure_ascii=False)", "str(result)"),
+        ("json.dumps(result, ensure_ascii=False)", "result"),
+        ('"role": "function"', '"role": "tool"'),
+        ('"name": name, ', ""),
+    ],
+    "02.4": [
+        ("[message, {", "[{", "then the call"),
+        ("messages += ", "messages = ", "remembers nothing"),
+        ('"name": call.name, ', "", "needs 'name'"),
+        ("json.dumps(result, ensure_ascii=False)", "str(result)", "as JSON"),
+        ("FUNCTIONS[call.name]", "get_products"),
+        ("    return message.content", "        return message.content", "With no call"),
+        ("STORE_FUNCTIONS}", "STORE_FUNCTIONS[1:]}", "Offer STORE_FUNCTIONS"),
+    ],
+}
+RIGHT = {
+    "02.1": [
+        ('"required"', '"additionalProperties": False, "required"'),
+        """
+        from pydantic import BaseModel
+
+        class Stock(BaseModel):
+            product: str
+            quantity: int = 1
+
+        stock_parameters = Stock.model_json_schema()
+        """,
+    ],
+    "02.2": [
+        """
+        def run_call(message, functions):
+            if call := message.get("function_call"):
+                arguments = json.loads(call["arguments"])
+                return functions[call["name"]](**arguments)
+        """,
+        """
+        def run_call(message, functions):
+            match message:
+                case {"function_call": {"name": name, "arguments": text}}:
+                    return functions[name](**json.loads(text))
+        """,
+    ],
+    "02.3": [
+        ("ensure_ascii=False", "indent=2"),
+        """
+        def result_message(name, result):
+            return dict(content=json.dumps(result), name=name, role="function")
+        """,
+    ],
+    "02.4": [
+        ("messages = [{", 'messages = [{"role": "system", "content": "Be brief."}, {'),
+        """
+        def ask_store(client, model, question):
+            history = [{"role": "user", "content": question}]
+            while True:
+                response = client.chat.completions.create(
+                    model=model, messages=history, functions=STORE_FUNCTIONS
+                )
+                said = response.choices[0].message.to_dict()
+                if "function_call" not in said:
+                    return said["content"]
+                name = said["function_call"]["name"]
+                history += [said, result_message(name, run_call(said, FUNCTIONS))]
+        """,
+    ],
+}
+FACTS = [
+    ("it chose acetaminophen", r'"arguments": "{\"medicine\": \"acetaminophen\"}"'),
+    ("an empty string, as here", '"content": ""'),
+    ("greets the first customer in words", "Good morning! | null | Hello!"),
+    (
+        "turns the Japanese into a call for paracetamol",
+        r'みたい | {"name": "search_medicine", "arguments": "{\"medicine\": \"paracetamol\"}"}',
+    ),
+    ("says that it does not sell sunglasses", "I don't sell sunglasses"),
+    ("searches for artificial tears", r"{\"medicine\": \"artificial tears\"}"),
+    ("`'on_shelf': False`", "q=acetaminophen', 'on_shelf': False"),
+    ("the right prices and stock", "22,990 and 24,990 Chilean pesos respectively, with 9 and 7"),
+]
