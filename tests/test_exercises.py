@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import pytest
 
 from helpers import CourseError
-from helpers.teaching import check, check_async, exercises, runaway
+from helpers.teaching import check, check_async, checks, exercises, runaway
 from helpers.teaching.checks.samples import result, tidied
 from helpers.teaching.expectations import attempt, attempt_async, expect, same
 from helpers.teaching.scenes import results_sent, scene
@@ -37,8 +37,9 @@ def halve(answer):
 
 
 @pytest.fixture
-def told(monkeypatch, capsys):
+def told(monkeypatch, capsys, course):
     lesson = SimpleNamespace(CHECKS=[round_trip, greeting, halve])
+    monkeypatch.setattr(checks, "lessons_with_checks", lambda: ["99"])
     monkeypatch.setitem(sys.modules, "helpers.teaching.checks.lesson_99", lesson)
 
     def told(number, answer):

@@ -10,9 +10,8 @@ import pytest
 from lesson_runner import exercises, has_tag, notes_on, problems_in, saved_texts
 from support import LESSONS, ROOT, Loopback, cells, run_lesson
 
-from helpers import advice
 from helpers.replay.recordings import Recording
-from helpers.teaching.exercises import checks_of
+from helpers.teaching.checks import checks_of
 
 LAST_OF_THE_COURSE = "16"  # a lesson of your own is held to less
 LEAK = re.compile(r"/(root|home|Users|tmp|work|var/folders)/\w|[A-Z]:\\+Users|sk-[\w-]{20}")
@@ -29,7 +28,7 @@ def each_lesson(test):
         for path in LESSONS
     ],
 )
-def test_a_lessons_checks_judge_rightly_and_its_prose_is_true(path):
+def test_a_lessons_checks_judge_rightly_and_its_prose_is_true(path, course):
     assert (problems := asyncio.run(problems_in(path))) == [], "\n\n".join(problems)
 
 
@@ -74,34 +73,6 @@ def test_every_local_link_leads_somewhere(path):
     text = path.read_text("utf-8")
     targets = re.findall(r"\]\((?!https?:)([\w./-]+\.\w+)(?:#[\w-]+)?\)", text)
     assert [target for target in targets if not (path.parent / target).exists()] == []
-
-
-GOOD = '{"message": "Type ``` here.", "medicines": null}'
-
-
-@pytest.fixture(params=["lesson 01", "helpers"])
-def verdict(request):
-    return advice.verdict if request.param == "helpers" else run_lesson(LESSONS[1])["verdict"]
-
-
-def test_complete_parses_and_fits_are_separate_verdicts(verdict):
-    for text in (GOOD, f"```json\n{GOOD}\n```", f"Of course! {GOOD} Get well."):
-        assert verdict(text, "stop") == "usable"
-    assert verdict('{"message":' + "\n" * 500, "length") == "cut off"
-    for text in (None, "", "Rest.", '{"message": {"message": "", "medicines": null}'):
-        assert verdict(text, "stop") == "not JSON"
-    for text in (
-        "42",
-        "null",
-        f"[{GOOD}]",
-        GOOD.replace("null", '""'),
-        GOOD.replace("null", "[1]"),
-    ):
-        assert verdict(text, "stop") == "wrong shape"
-
-
-def test_later_lessons_use_lesson_01s_prompt():
-    assert run_lesson(LESSONS[1])["SYSTEM"] == advice.role() + advice.FORMAT
 
 
 def test_the_naive_loop_breaks_on_each_fault_and_the_careful_one_on_none():

@@ -4,19 +4,19 @@ import asyncio
 import inspect
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from importlib import import_module
 from typing import Any
 
 from helpers.errors import CourseError
+from helpers.teaching.boards import catch_up_script, update_boards
+from helpers.teaching.checks import checks_of
 from helpers.teaching.conversation import show
 from helpers.teaching.expectations import Wrong, noting_returns
+from helpers.teaching.passes import has_passed, keep_pass
 from helpers.teaching.runaway import Runaway, loops_limited
-from helpers.teaching.views import COLOURS, View, box, code, kernel, present, prose, stack
+from helpers.teaching.views import View, box, code, present, prose, stack
 
 LONGEST_WAIT = 60
 _STATES = {"passed": "green", "not yet": "amber", "not tried": "grey"}
-_passed: set[str] = set()
-_boards: dict[str, Any] = {}
 
 
 def check(exercise: str, answer: Any) -> None:
@@ -40,16 +40,6 @@ async def check_async(exercise: str, answer: Any) -> None:
                 raise Wrong("It was still waiting after a minute, so we stopped it.") from None
 
 
-def progress(lesson: str) -> None:
-    """Show a lesson's exercises at a glance. It keeps up as you check them."""
-    if kernel():
-        from IPython.display import display
-
-        _boards[lesson] = display(_board(lesson), display_id=True)
-    else:
-        present(_board(lesson))
-
-
 @contextmanager
 def _judging(exercise: str, answer: Any) -> Iterator[None]:
     """Show the verdict on a check that runs inside."""
@@ -64,13 +54,25 @@ def _judging(exercise: str, answer: Any) -> Iterator[None]:
     except Exception as error:
         feedback = _feedback(_as_wrong(error, returned))
     else:
-        state, feedback = "passed", _advice("It handled every case that we tried.")
-        _passed.add(exercise)
+        state, feedback = "passed", _pass(exercise)
     # `course report` reads this first line from saved notebooks.
     title = f"Exercise {exercise}: {state}"
     present(View(box(_STATES[state], title, feedback.html), f"{title}\n{feedback.text}"))
-    if (lesson := exercise.partition(".")[0]) in _boards:
-        _boards[lesson].update(_board(lesson))
+
+
+def _pass(exercise: str) -> View:
+    praise, is_new = _advice("It handled every case that we tried."), not has_passed(exercise)
+    try:
+        keep_pass(exercise)
+    except OSError as error:
+        warning = (
+            "This pass could not be saved in the progress folder, so a restart will forget it."
+        )
+        praise = stack(praise, _advice(warning), _advice(f"Cause: {error.strerror}."))
+    if not is_new:
+        return praise
+    update_boards()
+    return View(praise.html + catch_up_script(exercise.partition(".")[0]), praise.text)
 
 
 def _written(answer: Any) -> Any:
@@ -102,33 +104,8 @@ def _advice(sentence: str) -> View:
     return View(prose(sentence), sentence)
 
 
-def _board(lesson: str) -> View:
-    states = {name: "passed" if name in _passed else "to do" for name in checks_of(lesson)}
-    score = f"{list(states.values()).count('passed')} of {len(states)} passed"
-    chips = "".join(
-        '<span style="display:inline-block;margin:2px 6px 2px 0;padding:1px 10px;border-radius:1em;'
-        f'background-color:rgba({COLOURS[_STATES.get(state, "grey")]},0.22)">{name} {state}</span>'
-        for name, state in states.items()
-    )
-    listed = ", ".join(f"{exercise} {state}" for exercise, state in states.items())
-    return View(f'<div style="font-size:0.9em">{chips} <b>{score}</b></div>', f"{listed}: {score}")
-
-
 def _check_for(exercise: str) -> Callable[[Any], Any]:
     checks = checks_of(exercise.partition(".")[0])
     if exercise not in checks:
         raise CourseError(f"There is no exercise {exercise}. There are: {', '.join(checks)}.")
     return checks[exercise]
-
-
-def checks_of(lesson: str) -> dict[str, Callable[[Any], Any]]:
-    name = f"helpers.teaching.checks.lesson_{lesson}"
-    try:
-        module = import_module(name)
-    except ModuleNotFoundError as error:
-        if error.name != name:
-            raise
-        raise CourseError(
-            f"Lesson {lesson!r} has no exercises. Use a number such as '01'."
-        ) from None
-    return {f"{lesson}.{number}": run for number, run in enumerate(module.CHECKS, 1)}
