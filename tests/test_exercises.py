@@ -1,6 +1,7 @@
 """What a learner is told, whatever the exercise. Each lesson's own are in test_lessons.py."""
 
 import asyncio
+import json
 import sys
 from contextlib import suppress
 from types import SimpleNamespace
@@ -8,6 +9,7 @@ from types import SimpleNamespace
 import pytest
 
 from helpers import CourseError
+from helpers.connection.run import Run
 from helpers.teaching import check, check_async, checks, exercises, runaway
 from helpers.teaching.checks.samples import result, tidied
 from helpers.teaching.expectations import attempt, attempt_async, expect, same
@@ -135,3 +137,13 @@ def test_an_async_answer_is_awaited(told, monkeypatch):
 def test_a_harmless_key_does_not_count_against_a_result():
     assert tidied({**result("a", '{"n":1}'), "name": "f"}) == result("a", '{"n": 1}')
     assert tidied({"role": "function", "name": "f", "content": "1"})["name"] == "f"
+
+
+def test_a_hint_is_in_the_folders_language_except_under_course_check(told, course, monkeypatch):
+    language = {"format": 1, "language": "es", "hints": {"Divide by two.": "Divide entre dos."}}
+    (course / "language.json").write_text(json.dumps(language))
+    said = told("99.3", abs)
+    assert said.startswith("Exercise 99.3: not yet") and "Divide entre dos." in said
+    for name, value in Run("replay").environment().items():
+        monkeypatch.setenv(name, value)
+    assert "Divide by two." in told("99.3", abs)

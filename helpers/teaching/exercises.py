@@ -6,7 +6,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from helpers.connection.run import current_run
 from helpers.errors import CourseError
+from helpers.languages import translated
 from helpers.teaching.boards import catch_up_script, update_boards
 from helpers.teaching.checks import checks_of
 from helpers.teaching.conversation import show
@@ -101,6 +103,8 @@ def _feedback(wrong: Wrong) -> View:
 
 
 def _advice(sentence: str) -> View:
+    # `course check` compares with saved outputs, which are in English.
+    sentence = sentence if current_run() else translated(sentence)
     return View(prose(sentence), sentence)
 
 
