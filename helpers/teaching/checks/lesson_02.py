@@ -24,7 +24,7 @@ def stock_parameters(answer: Any) -> None:
 
 
 def run_call(answer: Any) -> None:
-    message = {"function_call": {"name": "double", "arguments": '{"n": 4}'}}
+    message: dict[str, Any] = {"function_call": {"name": "double", "arguments": '{"n": 4}'}}
     hint = "arguments is a string of JSON. Parse it before you unpack it."
     expect(answer, message, FUNCTIONS, gives={"answer": 8}, hint=hint)
     message = {"function_call": {"name": "double", "arguments": '{"n": 4, "note": null}'}}

@@ -4,6 +4,7 @@ from helpers.teaching.checks.samples import asks, call, says, texts_sent
 from helpers.teaching.expectations import attempt, expect, predicted, require, same
 from helpers.teaching.scenes import scene
 from helpers.testing import cut_off
+from helpers.testing.steps import Step
 
 
 def with_json_word(answer: Any) -> None:
@@ -63,13 +64,14 @@ def read_order(answer: Any) -> None:
         require("Two of antacid" in texts_sent(body, "user"), got=prompt, hint=hint)
         hint = "JSON mode knows nothing of your keys. Name medicine and boxes in the prompt."
         require("medicine" in prompt and "boxes" in prompt, got=prompt, hint=hint)
-    for given, step, hint in [
+    cases: list[tuple[str, Step, str]] = [
         ("is cut off", cut_off('{"medicine": "ant'), "JSON mode does not promise to finish."),
         ("runs on in white space", cut_off(good + "\n" * 3), "Go by finish_reason, not the text."),
         ("leaves a key out", '{"medicine": "antacid"}', "It parses. Does it have both keys?"),
         ("renames a key", '{"medicine": "antacid", "n": 2}', "It parses. Does it have both keys?"),
         ("adds a key", good[:-1] + ', "dose": 9}', "Accept those two keys and no others."),
-    ]:
+    ]
+    for given, step, hint in cases:
         with scene(f"a model that {given}", step) as model:
             same(ask(model, hint), None, hint=hint)
 

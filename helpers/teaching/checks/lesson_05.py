@@ -4,6 +4,7 @@ from helpers.teaching.checks.samples import texts_sent
 from helpers.teaching.expectations import attempt, expect, require, same, schema_says
 from helpers.teaching.scenes import scene
 from helpers.testing import cut_off, refusal
+from helpers.testing.steps import Step
 
 
 def order_schema(answer: Any) -> None:
@@ -60,11 +61,12 @@ def pick(answer: Any) -> None:
             same(ask(model, hint, names), names[0], hint=hint)
             require(model.requests, got="no request", hint=hint)
             _allows_only(names, model.requests[0])
-    for given, step, hint in [
+    cases: list[tuple[str, Step, str]] = [
         ("picks nothing", '{"medicine": null}', "Where the model picks nothing, return None."),
         ("refuses", refusal("I cannot help."), "A refusal has no content to parse."),
         ("is cut off", cut_off('{"medicine": "ant'), "No schema makes a model stop in time."),
-    ]:
+    ]
+    for given, step, hint in cases:
         with scene(f"a model that {given}", step) as model:
             same(ask(model, hint), None, hint=hint)
 
