@@ -70,17 +70,21 @@ def _catalogue() -> list[_Product]:
     # "beer" and "Beer" are one category, spelt as most of its products spell it.
     usual: dict[str, str] = {}
     for spelling, _ in Counter(sorted(product.category for product in products)).most_common():
-        usual.setdefault(fold(spelling), spelling)
+        usual.setdefault(_bare(spelling), spelling)
     for product in products:
-        product.category = usual[fold(product.category)]
+        product.category = usual[_bare(product.category)]
     return products
 
 
 def _search(search: str) -> list[_Product]:
     labelled = [(product, _label(product)) for product in _catalogue()]
     everything = " ".join(label for _, label in labelled)
-    words = [_singular(word.strip(',.;:!?¿¡"'), everything) for word in fold(search).split()]
+    words = [_singular(_bare(word), everything) for word in fold(search).split()]
     return [product for product, label in labelled if all(word in label for word in words)]
+
+
+def _bare(text: str) -> str:
+    return fold(text).strip(',.;:!?¿¡"')
 
 
 def _label(product: _Product) -> str:

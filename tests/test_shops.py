@@ -120,7 +120,7 @@ def edit(path, old, new):
     path.write_text(path.read_text("utf-8").replace(old, new, 1), "utf-8")
 
 
-@pytest.mark.parametrize("typed", ["beer", "BEER ", "Béer"])
+@pytest.mark.parametrize("typed", ["beer", "BEER ", "Béer", "Beer."])
 def test_a_category_in_another_spelling_is_the_same_category(course, typed):
     before = get_categories(), get_products("cerveza")
     edit(course / "data/liquors.json", '"Beer"', f'"{typed}"')
