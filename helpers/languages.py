@@ -1,4 +1,4 @@
-"""The language of the lessons that we are working in. `translation/` makes such folders."""
+"""Which languages there are, and which of them a folder of lessons is in."""
 
 import os
 from pathlib import Path
@@ -6,8 +6,10 @@ from typing import Literal
 
 from pydantic import BaseModel, TypeAdapter
 
-from helpers.files import read_json
+from helpers.files import PACKAGE, read_json
 
+NAMES = {"en": "English", "es": "Español", "ja": "日本語", "zh": "简体中文"}
+CATALOGUES = PACKAGE / "translation" / "catalogues"
 LANGUAGE_FILE = "language.json"
 # For a kernel that cannot see its notebook's folder, as in some browsers.
 LANGUAGE_FOLDER = "_COURSE_LANGUAGE_FOLDER"
@@ -19,9 +21,19 @@ class FolderLanguage(BaseModel):
     format: Literal[1] = 1
     language: str = "en"
     hints: dict[str, str] = {}
+    written: dict[str, str] = {}  # each file's hash as we wrote it, to tell whether it holds work
 
 
 _LANGUAGE = TypeAdapter(FolderLanguage)
+
+
+def available() -> list[str]:
+    """The languages that the course has been translated into."""
+    return [code for code in NAMES if (CATALOGUES / code / "common.po").exists()]
+
+
+def html_lang(code: str) -> str:
+    return {"zh": "zh-Hans"}.get(code, code)
 
 
 def language_of(folder: Path) -> FolderLanguage:

@@ -1,0 +1,67 @@
+"""Everything that is translated, gathered from the lessons, their checks and the site."""
+
+import ast
+import re
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+import nbformat
+
+from helpers.files import PACKAGE
+from helpers.translation.catalogues import COMMON, HINT, LABEL, PROSE
+from helpers.translation.paragraphs import paragraphs
+from helpers.translation.translator import CHEAT_SHEET, NOTICE
+
+SHARED_BY = 3  # pages, before an entry such as "Hint" is translated once for all of them
+
+_JUDGES = ("exercises.py", "expectations.py", "scenes.py")
+_SENTENCE = re.compile(r"\S+ \S.*[.?!][\"')]?", re.DOTALL)
+# What these are given is said by a scripted model or to a lesson's author, not to a learner.
+_NOT_ADVICE = {"scene", "says", "call", "result", "cut_off", "refusal", "FakeModel", "CourseError"}
+_SITE_LABEL = re.compile(r'(?<![\w.])_\(\s*"([^"]+)"\s*\)')
+
+
+def gather(lessons: list[Path], cheat_sheet: Path) -> dict[str, dict[str, str]]:
+    """For each catalogue, its entries in reading order, each with its kind."""
+    checks = {path.stem: path for path in sorted(PACKAGE.glob("teaching/checks/*.py"))}
+    pages = {}
+    for lesson in lessons:
+        cells = nbformat.read(lesson, as_version=4).cells
+        prose = [p for c in cells if c.cell_type == "markdown" for p in paragraphs(c.source)]
+        check = checks.pop(f"lesson_{lesson.stem[:2]}", None)
+        pages[lesson.stem] = dict.fromkeys(prose, PROSE) | (hints_in(check) if check else {})
+    pages[CHEAT_SHEET] = dict.fromkeys(paragraphs(cheat_sheet.read_text("utf-8-sig")), PROSE)
+
+    uses = Counter(entry for page in pages.values() for entry in page.items())
+    common = {NOTICE: PROSE} | dict(entry for entry, n in uses.items() if n >= SHARED_BY)
+    for path in [*(PACKAGE / "teaching" / name for name in _JUDGES), *checks.values()]:
+        common |= hints_in(path)
+    common = common | {label: LABEL for label in _site_labels() if label not in common}
+    own = {
+        name: {text: kind for text, kind in page.items() if text not in common}
+        for name, page in pages.items()
+    }
+    return {COMMON: common, **own}
+
+
+def hints_in(path: Path) -> dict[str, str]:
+    return dict.fromkeys(_sentences(ast.parse(path.read_bytes())), HINT)
+
+
+def _sentences(node: ast.AST) -> Iterator[str]:
+    match node:
+        case ast.Expr(ast.Constant()) | ast.JoinedStr():  # a docstring; a text built from pieces
+            return
+        case ast.Constant(str(text)) if _SENTENCE.fullmatch(text):
+            yield text
+        case ast.Call(ast.Name(name)) if name in _NOT_ADVICE:
+            return
+    for child in ast.iter_child_nodes(node):
+        yield from _sentences(child)
+
+
+def _site_labels() -> Iterator[str]:
+    for path in sorted(PACKAGE.glob("commands/site/**/*.*")):
+        if path.suffix in (".html", ".py"):
+            yield from _SITE_LABEL.findall(path.read_text("utf-8"))

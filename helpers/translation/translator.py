@@ -1,0 +1,77 @@
+"""Put a notebook or a page into another language. What has no translation stays in English."""
+
+import posixpath
+import re
+from copy import deepcopy
+from typing import Any
+from urllib.parse import quote, unquote
+
+from helpers.translation.catalogues import COMMON, HINT, translations
+from helpers.translation.paragraphs import jupyter_anchor, rewrite
+
+CHEAT_SHEET = "cheat-sheet"
+NOTICE = (
+    "> This page was translated from English by a language model. Code, prompts and outputs are "
+    "not translated, and a paragraph that has changed since is shown in English."
+)
+_LINK = re.compile(r"(?<=\]\()([\w./-]*)(?:#([^)\s]+))?(?=\))")
+
+
+class Translator:
+    def __init__(self, language: str, moved: dict[str, str] | None = None) -> None:
+        """`moved` maps the start of a link's address to what it has become."""
+        self.language, self.moved = language, moved or {}
+        self._pages = translations(language)
+
+    def text(self, english: str, page: str = COMMON) -> str:
+        own, common = self._pages.get(page, {}), self._pages.get(COMMON, {})
+        return own.get(english) or common.get(english) or english
+
+    def hints(self) -> dict[str, str]:
+        pages = translations(self.language, HINT).values()
+        return {english: hint for page in pages for english, hint in page.items()}
+
+    def notebook(self, notebook: Any, name: str) -> Any:
+        """A copy with the same cells, in which only the Markdown differs."""
+        notebook = deepcopy(notebook)
+        if self.language == "en" or "course_language" in notebook.metadata:
+            return notebook
+        notebook.metadata["course_language"] = self.language
+        prose = [cell for cell in notebook.cells if cell.cell_type == "markdown"]
+        for cell in prose:
+            translate = self.page if cell is prose[0] else self._markdown
+            cell.source = translate(cell.source, name)
+        return notebook
+
+    def page(self, markdown: str, name: str) -> str:
+        """With the notice under its title."""
+        markdown, notice = self._markdown(markdown, name), self.text(NOTICE)
+        if self.language == "en" or notice in markdown:
+            return markdown
+        title, _, rest = (
+            markdown.partition("\n") if markdown.startswith("#") else ("", "", markdown)
+        )
+        return "\n\n".join(filter(None, [title, notice, rest.lstrip("\n")]))
+
+    def _markdown(self, markdown: str, page: str) -> str:
+        def relink(found: re.Match[str]) -> str:
+            address, section = found.groups()
+            target = posixpath.basename(address).partition(".")[0] or page
+            old = next((start for start in self.moved if address.startswith(start)), "")
+            address = self.moved.get(old, "") + address.removeprefix(old)
+            return f"{address}#{self._section(target, section)}" if section else address
+
+        return rewrite(markdown, lambda english: _LINK.sub(relink, self.text(english, page)))
+
+    def _section(self, page: str, section: str) -> str:
+        """A link names a section by its heading, so it has to follow the heading's translation."""
+        if page in self._pages:
+            for english, heading in (self._pages[COMMON] | self._pages[page]).items():
+                if english.startswith("#") and _bare(jupyter_anchor(english)) == _bare(section):
+                    return re.sub(r'[%()"<>#\s]', lambda c: quote(c[0]), jupyter_anchor(heading))
+        return section
+
+
+def _bare(section: str) -> str:
+    """Jupyter and GitHub name a section alike, but for case and punctuation."""
+    return re.sub(r"\W", "", unquote(section)).casefold()
