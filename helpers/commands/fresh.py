@@ -3,16 +3,19 @@
 from itertools import count
 from pathlib import Path
 
-from helpers.commands.notebooks import all_lessons, is_scratch, own_root, select
+from helpers.commands.editions import Edition
+from helpers.commands.notebooks import is_scratch, lessons_in, own_root, select
 from helpers.commands.originals import ORIGINALS, original
 from helpers.errors import CourseError
 from helpers.files import SHIPPED, write_new
+from helpers.languages import LANGUAGE_FILE, language_of
 
 
 def keep_originals() -> None:
     """A download with no git history has no other clean copy, so take one before any editing."""
-    for lesson in all_lessons():
-        write_new(own_root() / ORIGINALS / lesson.name, lesson.read_bytes())
+    root = own_root()
+    for lesson in lessons_in(root / "notebooks"):
+        write_new(root / ORIGINALS / lesson.name, lesson.read_bytes())
 
 
 def run(lesson: str) -> int:
@@ -21,9 +24,12 @@ def run(lesson: str) -> int:
     clean = original(root, name.name)
     if clean is None:
         raise CourseError(f"No clean copy of {name} was kept. Download the course again for one.")
-    copies = (root / "notebooks" / f"{name.stem}.fresh{n or ''}.ipynb" for n in count())
-    copy = next(path for path in copies if write_new(path, clean))
-    print(f"Made notebooks/{copy.name}. Your own {name} is as you left it.")
+    translated = sorted(path.parent for path in root.glob(f"notebooks-*/{LANGUAGE_FILE}"))
+    for folder in [root / "notebooks", *translated]:
+        content = Edition(folder, language_of(folder).language).lesson(name.stem, clean)
+        copies = (folder / f"{name.stem}.fresh{n or ''}.ipynb" for n in count())
+        copy = next(path for path in copies if write_new(path, content))
+        print(f"Made {folder.name}/{copy.name}. Your own {name} is as you left it.")
     return 0
 
 

@@ -2,18 +2,27 @@
 
 from pathlib import Path
 
-from helpers.commands.notebooks import is_scratch
+from helpers.commands.editions import SHEET, Edition, lessons_folder
+from helpers.commands.notebooks import is_scratch, lessons_in
 from helpers.commands.originals import ORIGINALS
 from helpers.errors import CourseError
 from helpers.files import SHIPPED, write_new
+from helpers.languages import LANGUAGE_FILE, language_of
 
 FOLDERS = ("notebooks", "data", "docs")
 FILES = ("conftest.py", ".env.example")
 
 
-def run(folder: Path) -> int:
+def run(folder: Path, lang: str | None = None) -> int:
+    main = folder / "notebooks"
+    # Lessons that are there already keep their language, and another goes beside them.
+    is_new = not lessons_in(main)
+    edition = Edition(main, lang if lang and is_new else language_of(main).language)
     try:
-        written = [_copy(path, folder) for path in _contents()]
+        if edition.language != "en" or (main / LANGUAGE_FILE).exists():
+            edition.mark()
+        written = [_copy(path, folder, edition) for path in _contents()]
+        lessons = lessons_folder(folder, lang)
     except OSError as error:
         raise CourseError(
             f"Could not write {error.filename} ({error.strerror}). No file is left half written: "
@@ -21,21 +30,27 @@ def run(folder: Path) -> int:
         ) from None
     copied, kept = written.count(True), written.count(False)
     print(f"Copied {copied} files into {folder}, and left {kept} that were already there.")
-    print("Go into that folder and run `course lab`.")
+    if lessons == main:
+        print("Go into that folder and run `course lab`.")
+    else:
+        print(f"Its notebooks/ is in another language, so these lessons are in {lessons.name}/.")
+        print(f"Go into {folder} and run `course lab --lang {lang}`.")
     return 0
 
 
 def _contents() -> list[Path]:
     found = [path for name in FOLDERS for path in (SHIPPED / name).rglob("*") if path.is_file()]
     paths = sorted(path.relative_to(SHIPPED) for path in found if not is_scratch(path))
-    visible = [
-        p for p in paths if not any(part.startswith((".", "__pycache__")) for part in p.parts)
-    ]
+    hidden = (".", "__pycache__")
+    visible = [path for path in paths if not any(part.startswith(hidden) for part in path.parts)]
     return [*visible, *map(Path, FILES)]
 
 
-def _copy(path: Path, folder: Path) -> bool:
+def _copy(path: Path, folder: Path, edition: Edition) -> bool:
     content = (SHIPPED / path).read_bytes()
     if path.match("notebooks/*.ipynb"):
         write_new(folder / ORIGINALS / path.name, content)
+        content = edition.lesson(path.stem, content)
+    elif path == Path("docs", SHEET):
+        content = edition.cheat_sheet()
     return write_new(folder / path, content)

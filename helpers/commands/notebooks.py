@@ -8,6 +8,7 @@ import nbformat
 
 from helpers.errors import CourseError
 from helpers.files import PACKAGE, course_root
+from helpers.languages import LANGUAGE_FILE
 
 _SCRATCH = re.compile(r"\.fresh\d*$|^Untitled\d*$|-Copy\d+$|^\.")
 
@@ -25,7 +26,13 @@ def is_scratch(path: Path) -> bool:
 
 
 def all_lessons() -> list[Path]:
-    return sorted(p for p in (course_root() / "notebooks").glob("*.ipynb") if not is_scratch(p))
+    """Those in notebooks/, unless we are working in a translated folder beside it."""
+    is_translated = Path(LANGUAGE_FILE).exists()
+    return lessons_in(Path.cwd() if is_translated else course_root() / "notebooks")
+
+
+def lessons_in(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.glob("*.ipynb") if not is_scratch(path))
 
 
 def select(names: list[str], among: list[Path] | None = None) -> list[Path]:

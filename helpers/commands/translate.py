@@ -1,0 +1,43 @@
+"""`course translate`: update the catalogues from the English, and list what is missing."""
+
+from helpers.commands.editions import SHEET
+from helpers.commands.notebooks import lessons_in, own_root
+from helpers.errors import CourseError
+from helpers.files import SHIPPED
+from helpers.languages import NAMES, available
+from helpers.text import printable, shorten
+from helpers.translation import catalogues
+from helpers.translation.english import gather
+from helpers.translation.faults import faults
+
+
+def run(languages: list[str]) -> int:
+    if own_root() != SHIPPED:
+        raise CourseError("The catalogues are part of the package. Run this in a clone.")
+    known = [code for code in NAMES if code != "en"]
+    if not (languages := languages or available()) or not set(languages) <= set(known):
+        raise CourseError(f"Name the languages to update, from: {', '.join(known)}.")
+    english = gather(lessons_in(SHIPPED / "notebooks"), SHIPPED / "docs" / SHEET)
+    return max([_update(language, english) for language in languages])
+
+
+def _update(language: str, english: dict[str, dict[str, str]]) -> int:
+    pages = catalogues.translations(language)
+    known = {text: translation for page in pages.values() for text, translation in page.items()}
+    to_do = 0
+    for page, wanted in english.items():
+        for message in catalogues.entries(catalogues.update(language, page, wanted, known)):
+            text = str(message.id)
+            if catalogues.is_done(message):
+                problems = faults(text, str(message.string), wanted[text] == catalogues.PROSE)
+            else:
+                problems = ["its English has changed" if message.string else "missing"]
+            if problems:
+                to_do += 1
+                start = shorten(" ".join(text.split()), 50)
+                print(printable(f"{language}/{page}.po  {start}  ({'; '.join(problems)})"))
+    for page in pages.keys() - english.keys():
+        print(f"{language}/{page}.po has no lesson any more, and can be deleted.")
+    total = sum(map(len, english.values()))
+    print(f"{NAMES[language]}: {total - to_do} of {total} entries are translated.")
+    return 1 if to_do else 0
