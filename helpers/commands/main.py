@@ -7,6 +7,7 @@ from importlib import import_module
 from pathlib import Path
 
 from helpers.errors import CourseError
+from helpers.languages import available
 from helpers.text import printable
 
 
@@ -38,6 +39,16 @@ def parser() -> argparse.ArgumentParser:
     site.add_argument("folder", metavar="DIR", type=Path)
     init = add("init", "copy the course into a folder, overwriting nothing")
     init.add_argument("folder", metavar="DIR", type=Path)
+    report = add("report", "say who passed which exercise, from a folder of handed-in notebooks")
+    report.add_argument("folder", metavar="DIR", type=Path)
+    report.add_argument("--csv", metavar="FILE", type=Path, help="also write a gradebook")
+    translate = add("translate", "update the translations' catalogues, and list what is missing")
+    translate.add_argument("languages", nargs="*", metavar="LANG", help="es, ja or zh")
+    if languages := available():
+        for name in ("init",):
+            commands.choices[name].add_argument(
+                "--lang", choices=["en", *languages], help="the language of the lessons"
+            )
     return course
 
 
