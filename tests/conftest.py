@@ -4,7 +4,8 @@ import signal
 import pytest
 from support import Loopback, copy_course, polite_model
 
-import helpers.connection
+import helpers.connection.clients
+import helpers.lesson
 from helpers.connection.run import VARIABLE
 from helpers.connection.settings import NAMES
 
@@ -20,7 +21,8 @@ def shared_course(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def isolated(request, monkeypatch, shared_course):
     """No test sees the tester's own .env or shell, unless it is marked live."""
-    monkeypatch.setattr(helpers.connection, "_latest", None)
+    monkeypatch.setattr(helpers.connection.clients, "_current", None)
+    monkeypatch.setattr(helpers.lesson, "_latest", None)
     if request.node.get_closest_marker("live"):
         if not os.environ.get("COURSE_TEST_LIVE"):
             pytest.skip("set COURSE_TEST_LIVE=1 to run this against the configured server")

@@ -70,7 +70,7 @@ def error(status, message, code=None):
         (error(404, "model 'qwen' not found"), "has no model", 1),
         (error(429, "Quota.", "insufficient_quota"), "out of credit", 1),
         (error(429, f"Slow down, org-abcdefgh1234 {KEY}"), r"Rate limit.*\[hidden\] \[hidden\]", 3),
-        (error(500, "Out of memory"), "failed.*Out of memory", 1),
+        (error(500, "Out of memory"), "failed.*Out of memory", 3),
         (error(403, "Not in your region"), "refused.*region", 1),
         ((404, "<h1>Not found</h1>"), "usually ends in /v1", 1),
         ("<html>Hotel Wi-Fi</html>", "web page", 1),
@@ -129,7 +129,7 @@ def test_the_bridge_carries_a_legacy_round_trip(server, capsys, ask, behaviour):
     assert choice["finish_reason"] == "function_call"
     assert choice["message"]["function_call"] == {"name": "paint", "arguments": "{}"}
     assert "tool_calls" not in choice["message"]
-    assert "Bridge on" in capsys.readouterr().out
+    assert "via bridge" in capsys.readouterr().out
 
     result = {"role": "function", "name": "paint", "content": "done"}
     ask(functions=[PAINT], messages=[*HELLO, choice["message"], result])
@@ -149,7 +149,7 @@ def test_no_bridge_where_the_server_speaks_the_legacy_api(server, capsys):
     server.answer = lambda request: reply(None, function_call=call("paint")["function"])
     by_sdk(functions=[PAINT])
     assert server.requests[-1].body["functions"] == [PAINT]
-    assert "Bridge" not in capsys.readouterr().out
+    assert "bridge" not in capsys.readouterr().out
 
 
 def test_an_ignored_named_choice_is_sent_as_required(server):

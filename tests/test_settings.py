@@ -32,8 +32,8 @@ def test_a_dotenv_as_people_save_it(course, text):
         (f"OPENAI_API_KEY={KEY}".encode("utf-16-le"), "UTF-16"),
         (f"OPENAI_API_KEY=“{KEY}”".encode(), "curly quotes"),
         (f"OPENAI_API_KEY={KEY}\u200b".encode(), "invisible character"),
-        (b"COURSE_MODE=lvie", "'lvie', but must be replay or live"),
-        (f"COURSE_MODE={KEY}".encode(), "must be replay or live"),
+        (b"COURSE_MODE=lvie", "'lvie', but must be replay, explore or live"),
+        (f"COURSE_MODE={KEY}".encode(), "must be replay, explore or live"),
         (f"OPENAI_MODEL={KEY}".encode(), "looks like a key"),
         (f"# mine\n\n{KEY}".encode(), "Line 3 of .env"),
         (f'OPENAI_API_KEY="{KEY}'.encode(), "unclosed quote"),
@@ -85,9 +85,10 @@ def test_live_with_nothing_to_talk_to_says_so(monkeypatch):
 def test_any_working_folder_a_path_with_spaces_and_an_ascii_locale(course, folder):
     (course / ".env").write_text("# año\nOPENAI_MODEL=mine", "utf-8")
     script = (
-        "from helpers import connect, liquor, connection; connect('03_tools');"
+        "from helpers import connect, liquor; connect('03_tools');"
+        "from helpers.connection.settings import load_settings;"
         "print(ascii(liquor.get_products('pudu')['items'][0]['name']),"
-        "connection.load_settings().model)"
+        "load_settings().model)"
     )
     ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
     code, output = run(

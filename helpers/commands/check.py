@@ -6,7 +6,7 @@ import sys
 from helpers.commands.notebooks import read, select
 from helpers.connection.settings import load_settings
 from helpers.files import course_root
-from helpers.live.server import Server
+from helpers.live.transport import LiveTransport
 
 
 def run(lessons: list[str], live: bool) -> int:
@@ -16,7 +16,7 @@ def run(lessons: list[str], live: bool) -> int:
     if live:
         settings = load_settings(mode="live")
         print(f"Checking against {settings.model} at {settings.server}.", flush=True)
-        Server(settings).greet()  # a retired model is one message, not one for each lesson
+        LiveTransport(settings).greet()  # a retired model is one message, not one for each lesson
     # Each request has a timeout of its own, and one cell can keep a slow model busy for an hour.
     patient = "--nbval-cell-timeout=86400"
     mode = ["--nbval-lax", "--course-live", patient] if live else ["--nbval"]

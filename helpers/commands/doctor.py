@@ -17,7 +17,8 @@ from helpers.commands.notebooks import read, select
 from helpers.connection.settings import NAMES, Settings, host_of, load_settings
 from helpers.errors import CourseError, ToolError
 from helpers.liquor import get_products
-from helpers.live.server import Server
+from helpers.live.probes import CAP
+from helpers.live.transport import LiveTransport
 from helpers.pharmacy import shelf
 from helpers.replay.recordings import Recording, recording_path
 from helpers.text import printable, redact
@@ -26,16 +27,22 @@ from helpers.weather import get_current_weather
 FEATURES = {
     "functions": ("legacy functions", "lesson 02 will use the bridge"),
     "tools": ("tools", "choose a model that was trained to call tools"),
+    "plain_history": (
+        "plain history",
+        "it insists on its own ids or fields, which Assistant keeps and a hand-made loop may drop",
+    ),
     "named_choice": ("forced choice", 'the bridge will send "required" with one tool'),
     "json_mode": ("JSON mode", "it is rejected or ignored"),
     "strict": ("strict schemas", "they are rejected or ignored"),
     "streaming": ("streaming", "replies do not arrive in pieces"),
     "responses": ("Responses", "the endpoint is missing, or makes no calls"),
 }
+# Some lessons build a history by hand, which is more than a strict server will take.
+_BY_HAND = {"tools", "plain_history"}
 NEEDS = {
-    "00": {"tools"}, "01": set(), "02": {"tools"}, "03": {"tools"}, "04": {"json_mode"},
-    "05": {"strict", "tools"}, "06": {"tools"}, "07": {"tools"}, "08": {"tools"},
-    "09": {"streaming", "tools"}, "10": {"responses"}, "11": {"json_mode", "strict", "tools"},
+    "00": {"tools"}, "01": set(), "02": _BY_HAND, "03": _BY_HAND, "04": {"json_mode"},
+    "05": {"strict", "tools"}, "06": _BY_HAND, "07": _BY_HAND, "08": {"tools"},
+    "09": {"streaming", *_BY_HAND}, "10": {"responses"}, "11": {"json_mode", "strict", "tools"},
 }  # fmt: skip
 
 
@@ -125,6 +132,7 @@ def _settings(report: Report, settings: Settings) -> None:
         "COURSE_MODE": settings.mode,
         "OPENAI_BASE_URL": settings.server,
         "OPENAI_MODEL": settings.model,
+        "COURSE_BASE_MODEL": settings.base_model or "not set",
         "COURSE_TIMEOUT": f"{settings.timeout:g} seconds",
         "COURSE_WEATHER_URL": host_of(settings.weather_url or "") or "not set",
     }
@@ -137,15 +145,27 @@ def _settings(report: Report, settings: Settings) -> None:
 
 
 def _server(report: Report, settings: Settings) -> str:
-    server = Server(settings)
-    server.greet()
-    for feature, (name, otherwise) in FEATURES.items():
-        if server.can(feature):
-            report.line("ok", name, "works")
-        else:
-            report.line("PROBLEM" if feature == "tools" else "note", name, f"no: {otherwise}")
-    ready = [lesson for lesson, needs in NEEDS.items() if all(map(server.can, needs))]
+    live = LiveTransport(settings)
+    live.greet()
+    working = {feature for feature in FEATURES if _works(feature, live, report)}
+    ready = [lesson for lesson, needs in NEEDS.items() if needs <= working]
     report.line("ok", "lessons live", " ".join(ready))
     if rest := [lesson for lesson in NEEDS if lesson not in ready]:
         report.line("note", "lessons to replay", " ".join(rest))
     return f"{settings.server} answers as {settings.model}"
+
+
+def _works(feature: str, live: LiveTransport, report: Report) -> bool:
+    name, otherwise = FEATURES[feature]
+    try:
+        text = {
+            "works": "works",
+            "missing": f"no: {otherwise}",
+            "cut off": f"unknown: the reply was cut off at {CAP} tokens. If the model thinks "
+            "first, choose one that does not, such as qwen3:4b-instruct in place of qwen3:4b",
+        }[live.probe(feature)]
+    except CourseError as error:
+        text = f"unknown: {error}"
+    bad = "PROBLEM" if feature == "tools" else "note"
+    report.line("ok" if text == "works" else bad, name, text)
+    return text == "works"

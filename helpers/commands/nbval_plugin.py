@@ -2,17 +2,37 @@
 
 import difflib
 import re
+import tempfile
 from collections.abc import Generator
 from pathlib import Path
 from typing import Any
 
 import pytest
 
+from helpers.commands import loopholes
 from helpers.commands.notebooks import is_scratch, without_colour
 from helpers.connection.run import Run
 from helpers.text import printable
 
 _BROKEN = pytest.StashKey[bool]()
+_JOURNAL = pytest.StashKey[Path]()
+_CELLS_RUN = pytest.StashKey[int]()
+
+
+class WholeLesson(pytest.Item):
+    """What no one cell can show. It runs after the lesson's last."""
+
+    def runtest(self) -> None:
+        lesson: Any = self.parent
+        problems = loopholes.figure_problems(self.path, lesson.nb)
+        code = sum(cell.cell_type == "code" for cell in lesson.nb.cells)
+        if lesson.stash.get(_CELLS_RUN, 0) == code and not lesson.stash.get(_BROKEN, False):
+            problems += loopholes.unused_exchanges(self.path, _journal(lesson))
+        if problems:
+            pytest.fail(printable("\n".join([f"Lesson {self.path.stem}", *problems])), False)
+
+    def reportinfo(self) -> tuple[Path, int, str]:
+        return self.path, 0, f"{self.path.name}::{self.name}"
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -30,10 +50,19 @@ def pytest_ignore_collect(collection_path: Path) -> bool | None:
 
 
 @pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(collector: Any) -> Generator[None, Any, Any]:
+    report = yield
+    if hasattr(collector, "nb") and collector.compare_outputs and report.result:
+        report.result.append(WholeLesson.from_parent(collector, name="whole lesson"))
+    return report
+
+
+@pytest.hookimpl(wrapper=True)
 def pytest_runtest_setup(item: Any) -> Generator[None]:
     with pytest.MonkeyPatch.context() as patch:
         if hasattr(item, "cell"):  # the kernel starts here, and inherits this environment
-            run = Run("live" if item.config.option.course_live else "replay")
+            live = item.config.option.course_live
+            run = Run("live") if live else Run("replay", journal=str(_journal(item.parent)))
             for name, value in run.environment().items():
                 patch.setenv(name, value)
             if item.parent.stash.get(_BROKEN, False):
@@ -43,11 +72,18 @@ def pytest_runtest_setup(item: Any) -> Generator[None]:
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_call(item: Any) -> Generator[None]:
-    yield
-    cell = getattr(item, "cell", None)
-    # nbval passes a cell that was saved unrun, whatever it prints.
-    if cell and cell.source.strip() and cell.execution_count is None and item.options["check"]:
-        pytest.fail("This cell was saved without being run, so there is nothing to compare.")
+    if not hasattr(item, "cell"):
+        return (yield)
+    cell, lesson = item.cell, item.parent
+    lesson.stash[_CELLS_RUN] = lesson.stash.get(_CELLS_RUN, 0) + 1
+    try:
+        yield
+    finally:
+        miss = loopholes.caught_miss(cell, _journal(lesson))
+    if miss:
+        pytest.fail(miss)
+    if item.options["check"] and (problem := loopholes.not_compared(cell, item.test_outputs or [])):
+        pytest.fail(f"{problem}\n{_advice(item)}")
 
 
 @pytest.hookimpl(wrapper=True)
@@ -58,6 +94,18 @@ def pytest_runtest_makereport(item: Any, call: Any) -> Generator[None, Any, Any]
         cause = without_colour(_cause(item, str(call.excinfo.value)))
         report.longrepr = printable(f"{_place(item)}\n\n{source}\n\n{cause}")
     return report
+
+
+def _journal(lesson: Any) -> Path:
+    if _JOURNAL not in lesson.stash:
+        folder = tempfile.TemporaryDirectory(prefix="course-check-")
+        lesson.config.add_cleanup(folder.cleanup)
+        lesson.stash[_JOURNAL] = Path(folder.name)
+    return Path(lesson.stash[_JOURNAL])
+
+
+def _advice(item: Any) -> str:
+    return f"If the change is right, save it: course record {item.path.stem} --offline"
 
 
 def _place(item: Any) -> str:
@@ -77,9 +125,9 @@ def _cause(item: Any, message: str) -> str:
         if output.output_type == "error" and not item.options["check_exception"]:
             item.parent.stash[_BROKEN] = True
             return "It raised an error.\n" + "\n".join(output.traceback)
-    advice = f"If the change is right, save it: course record {item.path.stem} --offline"
     if message != "Cell outputs differ":
-        return f"{message}\n{advice}"
+        return message
+    advice = _advice(item)
     for form in ("text/plain", "text/html"):
         saved, now = _lines(item.cell.outputs, form), _lines(outputs, form)
         if lines := list(difflib.unified_diff(saved, now, "saved", "now", n=1, lineterm="")):

@@ -18,24 +18,27 @@ from nbclient.exceptions import CellExecutionError, DeadKernelError
 from rich.progress import MofNCompleteColumn, Progress
 
 from helpers.commands import chat
+from helpers.commands.loopholes import caught_miss
 from helpers.commands.notebooks import all_lessons, own_root, read, select, without_colour
+from helpers.commands.saving import keep_only_stand_ins
 from helpers.connection.run import Run
 from helpers.connection.settings import load_settings
 from helpers.errors import CourseError
-from helpers.live.server import Server
+from helpers.live.transport import LiveTransport
+from helpers.replay.journal import used_in
 from helpers.replay.recordings import Recording, recording_path
 from helpers.text import redact
 
-WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
 
-
-def run(lessons: list[str], missing: bool, keep_weather: bool, offline: bool) -> int:
+def run(
+    lessons: list[str], missing: bool, keep_weather: bool, offline: bool, prune: bool = False
+) -> int:
     root = own_root()
     paths = select(lessons, among=[*all_lessons(), Path(chat.RECORDING)])
     if not offline:
         settings = load_settings(mode="live")
         print(f"Recording from {settings.model} at {settings.server}.", flush=True)
-        Server(settings).greet()
+        LiveTransport(settings).greet()
     wanted = Run("replay" if offline else "live", missing, keep_weather)
     before = {path: path.read_bytes() for path in paths if path.suffix}
 
@@ -46,7 +49,7 @@ def run(lessons: list[str], missing: bool, keep_weather: bool, offline: bool) ->
                 print(f"[{number}/{len(paths)}] {path.stem}", flush=True)
                 stage = Path(folder, path.stem)
                 stage.mkdir()
-                moves |= _stage(path, stage, wanted)
+                moves |= _stage(path, stage, wanted, prune)
             for path, content in before.items():
                 if path.read_bytes() != content:
                     raise CourseError(f"{path.name} was edited while it was being recorded.")
@@ -57,38 +60,55 @@ def run(lessons: list[str], missing: bool, keep_weather: bool, offline: bool) ->
     return 0
 
 
-def _stage(path: Path, stage: Path, run: Run) -> dict[Path, Path]:
+def _stage(path: Path, stage: Path, run: Run, prune: bool) -> dict[Path, Path]:
+    """Make one lesson's new files in `stage`, and say where each of them belongs."""
     moves = {}
-    if run.mode == "live":
-        run = replace(run, stage=str(stage))
-        if path.suffix:
-            _execute(path, run)
-        else:
-            _rehearse_chat(run)
-        for file in stage.glob("*.json"):
-            if file.stem != path.stem:
-                raise CourseError(
-                    f"{path.name} would overwrite the recording of {file.stem}. "
-                    f'Change its first cell to connect("{path.stem}").'
-                )
-            counts = Recording.load(file).counts()
-            print(
-                "      " + (", ".join(f"{n} {kind}" for kind, n in counts.items() if n) or "empty")
-            )
-            moves[file] = recording_path(path.stem)
+    target = recording_path(path.stem)
+    if run.mode == "live" or prune:
+        if (recording := _record(path, _with_journal(run, stage / "first"), prune)) is not None:
+            recording.save(stage / target.name)
+            moves[stage / target.name] = target
+        run = Run("replay", recordings=str(stage))
     if path.suffix:
         # The saved outputs come from replay, which also proves that the new recording works.
-        notebook = _execute(path, replace(run, mode="replay"))
+        notebook = _execute(path, _with_journal(run, stage / "second"))
         (stage / path.name).write_bytes((nbformat.writes(notebook) + "\n").encode())
         moves[stage / path.name] = path
     return moves
+
+
+def _with_journal(run: Run, folder: Path) -> Run:
+    folder.mkdir()
+    return replace(run, journal=str(folder))
+
+
+def _record(path: Path, run: Run, prune: bool) -> Recording | None:
+    """What the lesson used, and what is pinned. None for a lesson that never connects."""
+    if path.suffix:
+        _execute(path, run)
+    else:
+        _rehearse_chat(run)
+    used = used_in(Path(str(run.journal)))
+    if others := used.keys() - {path.stem}:
+        raise CourseError(
+            f"{path.name} would overwrite the recording of {min(others)}. "
+            f'Change its first cell to connect("{path.stem}").'
+        )
+    if not used:
+        return None
+    old = Recording.load(recording_path(path.stem))
+    pinned = [e for e in old if e.pinned and (e in used[path.stem] or not prune)]
+    recording = Recording([*pinned, *used[path.stem]])
+    counts = ", ".join(f"{n} {kind}" for kind, n in recording.counts().items() if n)
+    print(f"      {counts or 'empty'}")
+    return recording
 
 
 def _rehearse_chat(run: Run) -> None:
     """In a process of its own, as a lesson has its kernel."""
     code = "from helpers.commands.chat import rehearse; rehearse()"
     environment = os.environ | run.environment()
-    done = subprocess.run([sys.executable, "-c", code], env=environment, stderr=subprocess.PIPE)
+    done = subprocess.run([sys.executable, "-P", "-c", code], env=environment, stderr=subprocess.PIPE)
     if done.returncode:
         cause = done.stderr.decode(errors="replace").rpartition("CourseError: ")[2]
         raise CourseError(f"The chat failed.\n{redact(cause.strip())}")
@@ -116,6 +136,9 @@ def _execute(path: Path, run: Run) -> Any:
             ):
                 for index, cell in enumerate(notebook.cells):
                     client.execute_cell(cell, index, client.code_cells_executed + 1)
+                    if miss := caught_miss(cell, Path(str(run.journal))):
+                        place = f"{path.name}, code cell [{client.code_cells_executed}]"
+                        raise CourseError(f"{place}: {miss}")
                     bar.advance(task)
         except CellExecutionError as error:
             cause = redact(without_colour(f"{error.ename}: {error.evalue}"))
@@ -126,9 +149,7 @@ def _execute(path: Path, run: Run) -> Any:
 
     notebook.metadata.language_info = {"name": "python", "pygments_lexer": "ipython3"}
     notebook.metadata.pop("widgets", None)
-    for cell in notebook.cells:
-        for output in cell.get("outputs", []):
-            output.get("data", {}).pop(WIDGET_VIEW, None)  # dead once its kernel has gone
+    keep_only_stand_ins(notebook)
     return notebook
 
 

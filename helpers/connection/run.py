@@ -1,4 +1,4 @@
-"""What `course check` or `course record` wants of the lessons that it runs."""
+"""What a run of a lesson should do. `course check` and `course record` hand one to each kernel."""
 
 import json
 import os
@@ -12,7 +12,8 @@ class Run:
     mode: str  # overrules both the shell and `.env`
     keep_replies: bool = False  # in live mode, replay whatever is recorded already
     keep_weather: bool = False  # in live mode, replay the weather and never fetch it
-    stage: str | None = None  # the folder in which new recordings are put together
+    recordings: str | None = None  # the folder to replay from, in place of data/recordings
+    journal: str | None = None  # the folder in which to write down what is used and missed
 
     def environment(self) -> dict[str, str]:
         """What to add to a kernel's environment, so that `current_run` finds this there."""

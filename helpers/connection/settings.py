@@ -1,14 +1,14 @@
 """Settings come from the environment, then from `.env`. An empty value is unset."""
 
-import io
 import os
 import re
 from dataclasses import dataclass, field
+from difflib import get_close_matches
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from dotenv.parser import parse_stream
-
+from helpers.connection.dotenv import read_dotenv
 from helpers.connection.run import current_run
 from helpers.errors import CourseError
 from helpers.files import course_root
@@ -17,13 +17,18 @@ DEFAULT_MODEL = "gpt-6-luna"
 OPENAI_URL = "https://api.openai.com/v1"
 DEFAULT_TIMEOUT = 60.0
 
+MODES = ("replay", "explore", "live")
 NAMES = (
     "COURSE_MODE", "OPENAI_API_KEY", "OPENAI_BASE_URL", "OPENAI_MODEL",
-    "OPENWEATHER_API_KEY", "COURSE_TIMEOUT", "COURSE_WEATHER_URL",
+    "OPENWEATHER_API_KEY", "COURSE_TIMEOUT", "COURSE_WEATHER_URL", "COURSE_BASE_MODEL",
 )  # fmt: skip
 
 # These models think by default. OpenAI's then refuse tools, and the others run out of tokens.
 _THINKERS = re.compile(r"gpt-5\.[1-9](?!.*(pro|codex|chat))|gpt-6-(luna|sol)|^qwen3(\.\d)?(:|$)")
+# What other programs call the server's address.
+_AN_ADDRESS = re.compile(
+    r"(OPEN_?AI|OLLAMA|LLM|AZURE).*(BASE|URL|HOST|ENDPOINT)|^(API_)?(BASE|URL|BASE_?URL|ENDPOINT)$"
+)
 
 
 @dataclass(frozen=True)
@@ -37,10 +42,20 @@ class Settings:
     timeout: float = DEFAULT_TIMEOUT
     origins: dict[str, str] = field(default_factory=dict)
     warnings: tuple[str, ...] = ()
+    base_model: str | None = None  # what `model` really is, if that is a deployment's name
 
     @property
     def live(self) -> bool:
-        return self.mode == "live"
+        """Whether a new request is sent, which it is in explore mode too."""
+        return self.mode != "replay"
+
+    @property
+    def has_server(self) -> bool:
+        return bool(self.api_key) or self.base_url != OPENAI_URL
+
+    @property
+    def is_local(self) -> bool:
+        return bool(re.fullmatch(r"(localhost|127\.[\d.]+|\[::1\])(:\d+)?", self.server))
 
     @property
     def server(self) -> str:
@@ -51,27 +66,40 @@ class Settings:
     def secrets(self) -> tuple[str | None, ...]:
         return self.api_key, self.openweather_key, urlsplit(self.base_url).password
 
+    def require_server(self) -> None:
+        if not self.has_server:
+            raise CourseError(
+                "A new request needs OPENAI_API_KEY, or OPENAI_BASE_URL for a local server. Set "
+                "one in .env, start with `course lab --model`, or go back to COURSE_MODE=replay."
+            )
+
     def model_options(self, model: str) -> dict[str, Any]:
         """What this model needs in every request. No lesson has to mention it."""
-        return {"reasoning_effort": "none"} if _THINKERS.search(model) else {}
+        return {"reasoning_effort": "none"} if _THINKERS.search(self._behind(model)) else {}
 
     def token_limit_name(self, model: str) -> str:
         """OpenAI's newer models reject the old name. Ollama silently ignores the new one."""
-        by_openai = self.base_url == OPENAI_URL or re.search(r"(^|/)(gpt-\d|o\d)", model)
+        by_openai = self.base_url == OPENAI_URL or re.search(
+            r"(^|/)(gpt-\d|o\d)", self._behind(model)
+        )
         return "max_completion_tokens" if by_openai else "max_tokens"
+
+    def _behind(self, model: str) -> str:
+        return self.base_model if self.base_model and model == self.model else model
 
 
 def host_of(url: str) -> str:
     return urlsplit(url).netloc.rpartition("@")[2]
 
 
-def load_settings(mode: str | None = None) -> Settings:
+def load_settings(mode: str | None = None, folder: Path | None = None) -> Settings:
+    """`folder` is where `.env` is, if not in the course folder."""
     run = current_run()
     forced = mode or (run.mode if run else None)
     if forced == "replay":
         return Settings()
 
-    in_file, warnings = _read_dotenv()
+    in_file, strays, warnings = _from_dotenv(folder or course_root())
     values: dict[str, str] = {}
     origins = {}
     for name in NAMES:
@@ -87,8 +115,18 @@ def load_settings(mode: str | None = None) -> Settings:
         if problem := _problem(name, value):
             raise CourseError(f"{name} in {origins[name]} {problem}")
 
+    mode = forced or values.get("COURSE_MODE", "replay").lower()
+    if os.environ.get("OPENAI_API_BASE"):
+        strays["OPENAI_API_BASE in the environment"] = "OPENAI_BASE_URL"
+    for place, meant in strays.items():
+        if meant not in values:
+            warning = f"{place} is not a setting that the course reads. Write it as {meant}=…"
+            if meant == "OPENAI_BASE_URL" and mode != "replay":
+                raise CourseError(f"{warning} Nothing was sent: it would have gone to OpenAI.")
+            warnings.append(warning)
+
     return Settings(
-        mode=forced or values.get("COURSE_MODE", "replay").lower(),
+        mode=mode,
         api_key=values.get("OPENAI_API_KEY"),
         base_url=values.get("OPENAI_BASE_URL", OPENAI_URL).rstrip("/"),
         model=values.get("OPENAI_MODEL", DEFAULT_MODEL),
@@ -97,55 +135,48 @@ def load_settings(mode: str | None = None) -> Settings:
         timeout=float(values.get("COURSE_TIMEOUT", DEFAULT_TIMEOUT)),
         origins=origins,
         warnings=tuple(warnings),
+        base_model=values.get("COURSE_BASE_MODEL"),
     )
 
 
-def _read_dotenv() -> tuple[dict[str, str], list[str]]:
-    path = course_root() / ".env"
-    if not path.is_file():
-        misnamed = path.with_name(".env.txt").is_file()
-        return {}, ["There is a .env.txt, which is not read. Rename it to .env."] * misnamed
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        text = "\0"
-    except OSError as error:
-        raise CourseError(f".env cannot be read ({error.strerror}).") from None
-    if "\0" in text:
-        raise CourseError(".env is not UTF-8 text; it may be UTF-16. Save it again as UTF-8.")
-
+def _from_dotenv(folder: Path) -> tuple[dict[str, str], dict[str, str], list[str]]:
+    """Its settings; the lines that look meant for one, with which; and warnings."""
     values: dict[str, str] = {}
-    warnings = []
-    for line in parse_stream(io.StringIO(text)):
-        if line.error or (line.key and line.value is None):
-            # The line itself may hold a key, so it is not quoted.
-            blank = re.split(r"\S", line.original.string)[0].count("\n")
-            raise CourseError(
-                f"Line {line.original.line + blank} of .env is not NAME=value. "
-                "Look for a missing = or an unclosed quote."
-            )
-        name, value = (line.key or "").upper(), (line.value or "").strip()
-        if value and name in NAMES:
+    strays, warnings = {}, []
+    if (folder / ".env.txt").is_file() and not (folder / ".env").is_file():
+        warnings.append("There is a .env.txt, which is not read. Rename it to .env.")
+    for number, name, value in read_dotenv(folder / ".env"):
+        if name in NAMES:
             if values.get(name, value) != value:
                 warnings.append(f"{name} is set twice in .env, and the last one wins.")
             values[name] = value
-    return values, warnings
+        elif meant := _meant_by(name):
+            # Only a name that is plainly one is quoted: keys get pasted in odd places.
+            quoted = f" ({name})" if re.fullmatch(r"[A-Z_$:]{1,32}", name) else ""
+            strays[f"Line {number} of .env{quoted}"] = meant
+    return values, strays, warnings
+
+
+def _meant_by(name: str) -> str | None:
+    if _AN_ADDRESS.search(name):
+        return "OPENAI_BASE_URL"
+    return next(iter(get_close_matches(name, NAMES, n=1, cutoff=0.8)), None)
 
 
 def _problem(name: str, value: str) -> str | None:
     """What is wrong with a value. It is never quoted: keys get pasted on the wrong line."""
     if re.search("[“”‘’]", value):
         return "has curly quotes. Remove them, and edit with a plain-text editor."
-    if name == "COURSE_MODE" and value.lower() not in ("replay", "live"):
+    if name == "COURSE_MODE" and value.lower() not in MODES:
         seen = f"is {value!r}, but " if re.fullmatch(r"\w{1,7}", value) else ""
-        return f"{seen}must be replay or live."
+        return f"{seen}must be replay, explore or live."
     if name.endswith("_KEY") and not re.fullmatch(r"[!#-&(-~]+", value):
         return "holds a space, a quote or an invisible character. Paste the key again."
     if name.endswith("_URL") and not _is_address(value):
         return "must be an address with no ? or #, such as http://localhost:11434/v1."
     if name == "OPENAI_BASE_URL" and value.rstrip("/").endswith("/chat/completions"):
         return "must stop before /chat/completions."
-    if name == "OPENAI_MODEL" and value.startswith("sk-"):
+    if name.endswith("_MODEL") and value.startswith("sk-"):
         return "looks like a key. Move it to OPENAI_API_KEY."
     if name == "COURSE_TIMEOUT" and not (re.fullmatch(r"\d{1,5}(\.\d+)?", value) and float(value)):
         return "must be a number of seconds, above 0."

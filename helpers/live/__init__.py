@@ -1,1 +1,1 @@
-"""Replies from a real server: its options, bridges, retries and failures."""
+"""Replies from a real server. `sender.py` decides what to send, and `transport.py` sends it."""

@@ -4,16 +4,21 @@
 "named_choice": a named `tool_choice` as "required", with only that tool on offer.
 """
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, Literal
 
-from helpers.replay.exchanges import EVENT_STREAM, Response
+import httpx2
+
+from helpers.calling.wire.replies import as_dict
+from helpers.live.bodies import body_of, is_stream, response_with, type_of
 
 Body = dict[str, Any]
+Bridge = Literal["functions", "named_choice"]
 
 
 def is_legacy(body: Body) -> bool:
-    messages = body.get("messages") or []
-    return "functions" in body or any(message.get("role") == "function" for message in messages)
+    roles = (as_dict(message).get("role") for message in body.get("messages") or [])
+    return "functions" in body or "function" in roles
 
 
 def names_a_tool(body: Body) -> bool:
@@ -51,10 +56,10 @@ def named_to_required(body: Body) -> Body:
     return {**body, "tools": tools, "tool_choice": "required", "parallel_tool_calls": False}
 
 
-def tools_to_functions(response: Response) -> Response:
+def tools_to_functions(response: httpx2.Response) -> httpx2.Response:
     """The legacy reply has room for one call, so only the first is passed on."""
-    legacy = response.model_copy(deep=True)
-    for chunk in legacy.body if legacy.content_type == EVENT_STREAM else [legacy.body]:
+    body = body_of(response)
+    for chunk in body if is_stream(response) else [body]:
         for choice in (chunk.get("choices") or []) if isinstance(chunk, dict) else []:
             message = choice.get("message") or choice.get("delta") or {}
             calls = message.pop("tool_calls", None) or []
@@ -62,4 +67,11 @@ def tools_to_functions(response: Response) -> Response:
                 message["function_call"] = calls[0].get("function")
             if choice.get("finish_reason") == "tool_calls":
                 choice["finish_reason"] = "function_call"
-    return legacy
+    return response_with(response.status_code, type_of(response), body)
+
+
+# Whether a request needs the feature, and how to do without it. They are tried in this order.
+BRIDGES: dict[Bridge, tuple[Callable[[Body], bool], Callable[[Body], Body]]] = {
+    "functions": (is_legacy, functions_to_tools),
+    "named_choice": (names_a_tool, named_to_required),
+}

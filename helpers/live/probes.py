@@ -2,13 +2,15 @@
 
 import json
 from collections.abc import Callable
-from typing import Any
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, Literal
 
-from helpers.live.failures import Unsupported
-from helpers.replay.exchanges import Response
+from helpers.calling.wire.replies import first_choice
 
-Post = Callable[[str, dict[str, Any]], Response]
+Finding = Literal["works", "missing", "cut off"]
 
+CAP = 100
 _SCHEMA = {
     "type": "object",
     "properties": {"colour": {"type": "string", "enum": ["teal", "ochre"]}},
@@ -18,73 +20,95 @@ _SCHEMA = {
 _PAINT = {"name": "paint", "description": "Paint the wall.", "parameters": _SCHEMA}
 _TOOLS = [{"type": "function", "function": _PAINT}]
 _ASK = "Paint the wall teal."
-_HELLO = "What is the capital of Peru? Do not call any function."
+_EARLIER = {"role": "user", "content": "Paint the wall ochre."}
+_CALL = {"name": "paint", "arguments": '{"colour": "ochre"}'}
 
 
-def works(feature: str, post: Post) -> bool:
-    try:
-        return bool(PROBES[feature](post))
-    except (Unsupported, LookupError, TypeError, ValueError, AttributeError):
-        return False  # an error, or a reply in some other shape
+@dataclass(frozen=True)
+class Probe:
+    body: dict[str, Any]
+    passes: Callable[[Any], object]  # given the body of the response
+    endpoint: str = "/chat/completions"
+
+    def judge(self, body: Any) -> Finding:
+        with suppress(LookupError, TypeError, ValueError, AttributeError):  # some other shape
+            if self.passes(body):
+                return "works"
+        return "cut off" if first_choice(body).get("finish_reason") == "length" else "missing"
 
 
-def _chat(post: Post, text: str, *earlier: dict[str, Any], **fields: Any) -> Any:
-    messages = [*earlier, {"role": "user", "content": text}]
-    body = {"messages": messages, "max_completion_tokens": 100, **fields}
-    return post("/chat/completions", body).body
+def chat(*messages: str | dict[str, Any], **fields: Any) -> dict[str, Any]:
+    said = [{"role": "user", "content": m} if isinstance(m, str) else m for m in messages]
+    return {"messages": said, "max_completion_tokens": CAP, **fields}
 
 
-def _message(post: Post, text: str, *earlier: dict[str, Any], **fields: Any) -> Any:
-    return _chat(post, text, *earlier, **fields)["choices"][0]["message"]
+def _message(body: Any) -> Any:
+    return body["choices"][0]["message"]
 
 
-def _functions(post: Post) -> Any:
-    # Some models take `functions` and reject only the role, so send an earlier result too.
-    call = {"name": "paint", "arguments": '{"colour": "ochre"}'}
-    earlier: list[dict[str, Any]] = [
-        {"role": "user", "content": "Paint the wall ochre."},
-        {"role": "assistant", "content": None, "function_call": call},
-        {"role": "function", "name": "paint", "content": "done"},
-    ]
-    message = _message(post, _ASK, *earlier, functions=[_PAINT], function_call={"name": "paint"})
-    return message["function_call"]
-
-
-def _named_choice(post: Post) -> Any:
-    choice = {"type": "function", "function": {"name": "paint"}}
-    return _message(post, _HELLO, tools=_TOOLS, tool_choice=choice)["tool_calls"]
-
-
-def _json_mode(post: Post) -> Any:
-    text = "Say hello in one plain sentence, without any JSON."
-    content = _message(post, text, response_format={"type": "json_object"})["content"]
-    return isinstance(json.loads(content), dict)
-
-
-def _strict(post: Post) -> Any:
-    schema = {"name": "wall", "strict": True, "schema": _SCHEMA}
-    form = {"type": "json_schema", "json_schema": schema}
-    content = _message(post, "Say hello.", response_format=form)["content"]
-    return json.loads(content) in ({"colour": "teal"}, {"colour": "ochre"})
-
-
-def _streaming(post: Post) -> Any:
-    events = _chat(post, "Say hello.", stream=True)
-    return isinstance(events, list) and any("delta" in json.dumps(event) for event in events)
-
-
-def _responses(post: Post) -> Any:
-    request = {"input": _ASK, "tools": [{"type": "function", **_PAINT}], "store": False}
-    output = post("/responses", request).body["output"]
-    return any(item["type"] == "function_call" for item in output)
-
-
-PROBES: dict[str, Callable[[Post], Any]] = {
-    "functions": _functions,
-    "tools": lambda post: _message(post, _ASK, tools=_TOOLS)["tool_calls"],
-    "named_choice": _named_choice,
-    "json_mode": _json_mode,
-    "strict": _strict,
-    "streaming": _streaming,
-    "responses": _responses,
+PROBES = {
+    # Some models take `functions` and reject only the role, so this holds an earlier result too.
+    "functions": Probe(
+        chat(
+            _EARLIER,
+            {"role": "assistant", "content": None, "function_call": _CALL},
+            {"role": "function", "name": "paint", "content": "done"},
+            _ASK,
+            functions=[_PAINT],
+            function_call={"name": "paint"},
+        ),
+        lambda body: _message(body)["function_call"],
+    ),
+    "tools": Probe(chat(_ASK, tools=_TOOLS), lambda body: _message(body)["tool_calls"]),
+    # The least that a loop can send back: a call with an id of its own, and no vendor's fields.
+    "plain_history": Probe(
+        chat(
+            _EARLIER,
+            {
+                "role": "assistant",
+                "content": None,
+                "tool_calls": [{"id": "call_1", "type": "function", "function": _CALL}],
+            },
+            {"role": "tool", "tool_call_id": "call_1", "content": "done"},
+            tools=_TOOLS,
+            max_completion_tokens=32,
+        ),
+        _message,
+    ),
+    "named_choice": Probe(
+        chat(
+            "What is the capital of Peru? Do not call any function.",
+            tools=_TOOLS,
+            tool_choice={"type": "function", "function": {"name": "paint"}},
+        ),
+        lambda body: _message(body)["tool_calls"],
+    ),
+    "json_mode": Probe(
+        chat(
+            "Say hello in one plain sentence, without any JSON.",
+            response_format={"type": "json_object"},
+        ),
+        lambda body: isinstance(json.loads(_message(body)["content"]), dict),
+    ),
+    "strict": Probe(
+        chat(
+            "Say hello.",
+            response_format={
+                "type": "json_schema",
+                "json_schema": {"name": "wall", "strict": True, "schema": _SCHEMA},
+            },
+        ),
+        lambda body: (
+            json.loads(_message(body)["content"]) in ({"colour": "teal"}, {"colour": "ochre"})
+        ),
+    ),
+    "streaming": Probe(
+        chat("Say hello.", stream=True),
+        lambda events: isinstance(events, list) and "delta" in json.dumps(events),
+    ),
+    "responses": Probe(
+        {"input": _ASK, "tools": [{"type": "function", **_PAINT}], "store": False},
+        lambda body: any(item["type"] == "function_call" for item in body["output"]),
+        "/responses",
+    ),
 }

@@ -1,1 +1,1 @@
-"""Replies from a file, fitted under the real clients."""
+"""Replies from a file, fitted under the real clients. Start with `policy.py`."""

@@ -2,28 +2,23 @@
 
 import json
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import Any, Literal
 
 import httpx2
 from pydantic import BaseModel, model_validator
 
-EVENT_STREAM = "text/event-stream"
+from helpers.calling.wire.replies import as_dict, first_choice, text_of
+from helpers.live.bodies import EVENT_STREAM, JSON, body_of, parsed, response_with, type_of
+from helpers.live.bridges import Bridge, tools_to_functions
+
 SCRIPTED_MODEL = "scripted-example"
+MODEL_ENDPOINTS = ("/chat/completions", "/responses", "/models")
 
-_MODEL_PATH = re.compile(r"/(chat/completions|responses|models)$")
-_SECRET_PARAMETERS = re.compile(r"appid|api[-_]?key|key|(access_)?token", re.IGNORECASE)
+_WEATHER_PATHS = ("/v1/search", "/v1/forecast", "/geo/1.0/direct", "/data/2.5/weather")
+_SECRET_PARAMETERS = re.compile(
+    r"appid|(.+[-_])?(api)?(key|token|secret|password|signature)|sig|auth", re.IGNORECASE
+)
 _NOT_MATCHED = ("model", "reasoning_effort", "reasoning")
-
-
-@dataclass
-class Answer:
-    """A response on its way to a client, perhaps still arriving."""
-
-    status: int
-    content_type: str
-    chunks: Iterable[bytes]
 
 
 class Source(BaseModel):
@@ -31,7 +26,7 @@ class Source(BaseModel):
     model: str | None = None
     server: str | None = None
     date: str | None = None
-    bridges: list[Literal["functions", "named_choice"]] = []
+    bridges: list[Bridge] = []
 
 
 class Request(BaseModel):
@@ -41,21 +36,41 @@ class Request(BaseModel):
     body: Any = None
 
     @classmethod
-    def of(cls, method: str, url: str, content: bytes) -> "Request":
-        address = httpx2.URL(url)
+    def of(cls, request: httpx2.Request, for_model: bool = True) -> "Request":
+        path, parameters = request.url.path, request.url.params
         # Servers differ in what comes before the endpoint: /v1, /api/v1, /v1beta/openai.
-        endpoint = _MODEL_PATH.search(address.path)
+        if for_model and (endpoint := next(filter(path.endswith, MODEL_ENDPOINTS), None)):
+            path = f"/v1{endpoint}"
         query = {
-            name: values[0] if len(values := address.params.get_list(name)) == 1 else values
-            for name in address.params
+            name: values[0] if len(values := parameters.get_list(name)) == 1 else values
+            for name in parameters
             if not _SECRET_PARAMETERS.fullmatch(name)
         }
-        path = f"/v1{endpoint[0]}" if endpoint else address.path
-        return cls(method=method, path=path, query=query, body=_parsed(content) or None)
+        body = parsed(request.content) or None
+        return cls(method=request.method, path=path, query=query, body=body)
 
     @property
     def is_for_model(self) -> bool:
-        return bool(_MODEL_PATH.search(self.path))
+        return self.path.removeprefix("/v1") in MODEL_ENDPOINTS
+
+    @property
+    def is_for_weather(self) -> bool:
+        return self.path.endswith(_WEATHER_PATHS)
+
+    @property
+    def model(self) -> str | None:
+        model = as_dict(self.body).get("model")
+        return None if model is None else str(model)
+
+    @property
+    def question(self) -> str | None:
+        """What a person asked: their latest message, or the name of a place."""
+        body = as_dict(self.body)
+        said = body.get("messages") or body.get("input") or self.query.get("name")
+        if isinstance(said, list):
+            asked = [m.get("content") for m in map(as_dict, said) if m.get("role") == "user"]
+            return text_of(asked[-1]) if asked else None
+        return said if isinstance(said, str) else None
 
     def matched(self) -> dict[str, Any]:
         """The parts that decide whether two requests are the same."""
@@ -70,53 +85,50 @@ class Request(BaseModel):
 
 class Response(BaseModel):
     status: int
-    content_type: str = "application/json"
+    content_type: str = JSON
     body: Any  # for a stream, the list of its events
 
     @classmethod
-    def of(cls, status: int, content_type: str, content: bytes) -> "Response":
-        content_type = content_type.partition(";")[0].strip() or "application/json"
-        if content_type != EVENT_STREAM:
-            return cls(status=status, content_type=content_type, body=_parsed(content))
-        whole = httpx2.Response(
-            status,
-            headers={"content-type": EVENT_STREAM},
-            content=content + b"\n\n",
-            request=httpx2.Request("POST", "/"),
+    def of(cls, response: httpx2.Response) -> "Response":
+        return cls(
+            status=response.status_code, content_type=type_of(response), body=body_of(response)
         )
-        events = [_parsed(event.data.encode()) for event in httpx2.EventSource(whole) if event.data]
-        return cls(status=status, content_type=content_type, body=events)
 
-    def answer(self) -> Answer:
-        streamed = self.content_type == EVENT_STREAM
-        chunks = map(_event, self.body) if streamed else [_text(self.body)]
-        return Answer(self.status, self.content_type, [chunk.encode() for chunk in chunks])
+    @property
+    def is_stream(self) -> bool:
+        return self.content_type == EVENT_STREAM and self.status < 300
+
+    @property
+    def is_cut_off(self) -> bool:
+        """A stream that failed, or that stopped without saying that it had ended."""
+        if not self.is_stream:
+            return False
+        events = list(map(as_dict, self.body))
+        kinds = {str(event.get("type")) for event in events}
+        if kinds & {"error", "response.failed"} or any(event.get("error") for event in events):
+            return True
+        return not (
+            "[DONE]" in self.body
+            or kinds & {"response.completed", "response.incomplete"}
+            or any(first_choice(event).get("finish_reason") for event in events)
+        )
 
 
 class Exchange(BaseModel):
     source: Source
     pinned: bool = False
+    by_name: bool = False  # the lesson named this model, in place of using its own
     request: Request
     response: Response
 
     @model_validator(mode="after")
     def _stream_is_a_list(self) -> "Exchange":
-        if self.response.content_type == EVENT_STREAM and not isinstance(self.response.body, list):
+        if self.response.is_stream and not isinstance(self.response.body, list):
             raise ValueError("the body of a stream must be a list of events")
         return self
 
-
-def _parsed(content: bytes) -> Any:
-    try:
-        return json.loads(content)
-    except ValueError:
-        return content.decode(errors="replace")
-
-
-def _text(body: Any) -> str:
-    return body if isinstance(body, str) else json.dumps(body)
-
-
-def _event(data: Any) -> str:
-    name = f"event: {data['type']}\n" if isinstance(data, dict) and "type" in data else ""
-    return f"{name}data: {_text(data)}\n\n"
+    def play(self) -> httpx2.Response:
+        """The response as the client got it, which is after any bridge."""
+        stored = self.response
+        response = response_with(stored.status, stored.content_type, stored.body)
+        return tools_to_functions(response) if "functions" in self.source.bridges else response

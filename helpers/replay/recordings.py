@@ -11,7 +11,7 @@ from pydantic import BaseModel, TypeAdapter
 from helpers.errors import CourseError
 from helpers.files import data_file, read_json, write_whole
 from helpers.replay.exchanges import Exchange, Request
-from helpers.text import hide, readable_json
+from helpers.text import readable_json
 
 
 class _File(BaseModel):
@@ -30,7 +30,10 @@ def recording_path(name: str) -> Path:
 
 class Recording:
     def __init__(self, exchanges: Iterable[Exchange] = ()) -> None:
-        self._by_request = {exchange.request.key(): exchange for exchange in exchanges}
+        self._exchanges: list[Exchange] = []
+        self._by_request: dict[str, list[Exchange]] = {}  # one for each model that was asked
+        for exchange in exchanges:
+            self.add(exchange)
 
     @classmethod
     def load(cls, path: Path) -> "Recording":
@@ -38,21 +41,32 @@ class Recording:
         return cls(read_json(path, _FILE).exchanges if path.exists() else ())
 
     def __iter__(self) -> Iterator[Exchange]:
-        return iter(list(self._by_request.values()))
+        return iter(list(self._exchanges))
 
-    def find(self, request: Request) -> Exchange | None:
-        return self._by_request.get(request.key())
+    def __contains__(self, exchange: Exchange) -> bool:
+        return any(e.request.model == exchange.request.model for e in self._like(exchange.request))
 
     def add(self, exchange: Exchange) -> None:
-        self._by_request.setdefault(exchange.request.key(), exchange)
+        """The first response to a request stands."""
+        if exchange not in self:
+            self._exchanges.append(exchange)
+            self._by_request.setdefault(exchange.request.key(), []).append(exchange)
 
-    def save(self, path: Path, secrets: Iterable[str | None] = ()) -> None:
+    def find(self, request: Request) -> Exchange | None:
+        """The exchange with the model that the request names, or else with the lesson's own."""
+        return min(
+            self._like(request),
+            key=lambda found: (found.request.model != request.model, found.by_name),
+            default=None,
+        )
+
+    def save(self, path: Path) -> None:
         exchanges = [exchange.model_dump(exclude_defaults=True) for exchange in self]
         text = readable_json({"format": 1, "exchanges": exchanges}, width=120)
-        write_whole(path, hide(text, *secrets) + "\n")
+        write_whole(path, text + "\n")
 
     def counts(self) -> Counter[str]:
-        """Model replies that are recorded, scripted, pinned or bridged, and weather responses."""
+        """Model replies that are recorded, scripted, pinned or bridged, and other responses."""
         counts: Counter[str] = Counter()
         for exchange in self:
             if exchange.request.is_for_model:
@@ -60,7 +74,8 @@ class Recording:
                 counts["pinned"] += exchange.pinned
                 counts["bridged"] += bool(exchange.source.bridges)
             else:
-                counts[f"{exchange.source.kind} weather"] += 1
+                what = "weather" if exchange.request.is_for_weather else "other"
+                counts[f"{exchange.source.kind} {what}"] += 1
         return counts
 
     def questions_after(self, messages: list[dict[str, Any]], **fields: Any) -> list[str]:
@@ -73,3 +88,6 @@ class Recording:
                 if before == messages and last.get("role") == "user":
                     questions.append(last["content"])
         return list(dict.fromkeys(questions))
+
+    def _like(self, request: Request) -> list[Exchange]:
+        return self._by_request.get(request.key(), [])

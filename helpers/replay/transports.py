@@ -1,70 +1,108 @@
-"""The tape, fitted under the two real clients. Nothing is patched and no port is opened."""
+"""The policy, fitted under the real clients. Nothing is patched and no port is opened."""
 
 import io
-from http import HTTPStatus
 from typing import Any
 
 import httpx2
 import requests
-from requests.adapters import HTTPAdapter
+from requests.adapters import BaseAdapter
 
-from helpers.errors import CourseError
-from helpers.replay.exchanges import Answer
-from helpers.replay.tape import Tape
+from helpers.live.failures import REFUSALS, refusal
+from helpers.live.transport import LiveTransport
+from helpers.replay.exchanges import MODEL_ENDPOINTS, Request
+from helpers.replay.policy import Policy
 
 
-class TapeTransport(httpx2.BaseTransport):
+class ReplayTransport(httpx2.BaseTransport, httpx2.AsyncBaseTransport):
     """For the OpenAI SDK, which lets a CourseError through without retrying or rewording it."""
 
-    def __init__(self, tape: Tape) -> None:
-        self.tape = tape
+    def __init__(self, policy: Policy, live: LiveTransport) -> None:
+        self.policy, self.live = policy, live
 
     def handle_request(self, request: httpx2.Request) -> httpx2.Response:
-        answer = self.tape.answer(request.method, str(request.url), request.headers, request.read())
-        headers = {"content-type": answer.content_type}
-        return httpx2.Response(answer.status, headers=headers, content=iter(answer.chunks))
+        return _unless_refused(request, self.respond(request))
+
+    def respond(self, request: httpx2.Request) -> httpx2.Response:
+        request.read()
+        asked = Request.of(request)
+        if (response := self.policy.replay(asked)) is None:
+            response = self.live.handle_request(request)
+            if self.policy.is_recording:  # a client may stop listening before a stream is over
+                response.read()
+            self.policy.received(asked, response, str(request.url))
+        return response
+
+    async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
+        await request.aread()
+        asked = Request.of(request)
+        if (response := self.policy.replay(asked)) is None:
+            response = await self.live.handle_async_request(request)
+            if self.policy.is_recording:
+                await response.aread()
+            self.policy.received(asked, response, str(request.url))
+        return _unless_refused(request, response)
+
+    def close(self) -> None:
+        self.live.close()
 
 
-class TapeAdapter(HTTPAdapter):
-    """For `requests`."""
+def _unless_refused(request: httpx2.Request, response: httpx2.Response) -> httpx2.Response:
+    if response.status_code in REFUSALS:
+        response.request = request
+        raise refusal(response)
+    return response
 
-    def __init__(self, tape: Tape) -> None:
+
+class ReplayAdapter(BaseAdapter):
+    """For `requests`. What is for the model goes the SDK's way, and the rest goes to `web`."""
+
+    def __init__(self, model: ReplayTransport, base_url: str, web: BaseAdapter) -> None:
         super().__init__()
-        self.tape = tape
+        self.model, self.policy, self.web = model, model.policy, web
+        self._model_urls = [httpx2.URL(base_url + endpoint) for endpoint in MODEL_ENDPOINTS]
 
     def send(self, request: requests.PreparedRequest, *args: Any, **options: Any) -> Any:
-        real = None
+        same = _as_httpx(request, options.get("timeout"))
+        address = same.url.copy_with(query=None)
+        if address.path.endswith("/chat/completions") or address in self._model_urls:
+            return _as_requests(self.model.respond(same), request)
 
-        def fetch() -> Answer:
-            nonlocal real
-            options["timeout"] = options.get("timeout") or self.tape.settings.timeout
-            try:
-                real = HTTPAdapter.send(self, request, *args, **options)
-                content = real.content
-            except requests.RequestException:
-                if not self.tape.is_recording:
-                    raise
-            else:
-                return Answer(real.status_code, real.headers.get("content-type", ""), [content])
+        asked = Request.of(same, for_model=False)
+        if (replayed := self.policy.replay(asked)) is not None:
+            return _as_requests(replayed, request)
+        try:
+            response = self.web.send(request, *args, **options)
+            content = response.content if self.policy.is_recording else b""
+        except requests.RequestException:
+            if not self.policy.is_recording:
+                raise
             # A tool would turn this into a result, and the recording would have a hole in it.
-            raise CourseError("The weather service is out of reach. Record with --keep-weather.")
-
-        body = request.body or b""
-        content = body.encode() if isinstance(body, str) else body
-        assert isinstance(content, bytes), "uploads from files cannot be recorded"
-        headers = {name: str(value) for name, value in request.headers.items()}
-        answer = self.tape.answer(str(request.method), str(request.url), headers, content, fetch)
-        if real is not None:
-            return real
-
-        response = requests.Response()
-        response.status_code, response.url, response.request = (
-            answer.status,
-            str(request.url),
-            request,
-        )
-        response.reason = next((s.phrase for s in HTTPStatus if s == answer.status), "")
-        response.headers["content-type"] = answer.content_type
-        response.encoding = "utf-8"
-        response.raw = io.BytesIO(b"".join(answer.chunks))
+            fix = "Record with --keep-weather." if asked.is_for_weather else "Record again later."
+            self.policy.refuse(f"{address.host} is out of reach. {fix}")
+        headers = {"content-type": response.headers.get("content-type", "")}
+        copy = httpx2.Response(response.status_code, headers=headers, content=content)
+        self.policy.received(asked, copy, str(address))
         return response
+
+    def close(self) -> None:
+        self.web.close()
+
+
+def _as_httpx(request: requests.PreparedRequest, timeout: Any) -> httpx2.Request:
+    connect, read = timeout if isinstance(timeout, tuple) else (timeout, timeout)
+    limits = {"timeout": httpx2.Timeout(read, connect=connect).as_dict()} if timeout else {}
+    # An upload from a file can be read only once, and that is for whoever sends it.
+    content = request.body if isinstance(request.body, str | bytes) else None
+    headers: Any = dict(request.headers)
+    return httpx2.Request(
+        str(request.method), str(request.url), headers=headers, content=content, extensions=limits
+    )
+
+
+def _as_requests(response: httpx2.Response, request: requests.PreparedRequest) -> requests.Response:
+    same = requests.Response()
+    same.status_code, same.reason = response.status_code, response.reason_phrase
+    same.url, same.request = str(request.url), request
+    same.headers.update(response.headers)
+    same.encoding, same.raw = "utf-8", io.BytesIO(response.read())
+    return same

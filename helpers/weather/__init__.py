@@ -3,7 +3,7 @@
 from typing import Any, Literal
 
 from helpers import scripted
-from helpers.connection import current_web
+from helpers.connection.clients import current_web
 from helpers.errors import ToolError
 from helpers.weather.places import Query
 from helpers.weather.services import OpenMeteo, OpenWeather

@@ -1,0 +1,82 @@
+"""The real clients, with the layers under them: client, replay, live, network."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import httpx2
+import openai
+import requests
+from requests.adapters import BaseAdapter
+
+from helpers.connection.settings import Settings, load_settings
+from helpers.errors import CourseError
+from helpers.live.network import timeout_of
+from helpers.live.transport import LiveTransport
+from helpers.live.web import WebAdapter
+from helpers.replay.policy import Policy
+from helpers.replay.transports import ReplayAdapter, ReplayTransport
+
+
+@dataclass(frozen=True)
+class Clients:
+    policy: Policy
+    client: openai.OpenAI
+    async_client: openai.AsyncOpenAI
+    http: requests.Session
+
+
+_current: Clients | None = None
+
+
+def open_clients(policy: Policy) -> Clients:
+    settings, sends = policy.settings, policy.run.mode != "replay"
+    if policy.run.mode == "live":
+        settings.require_server()
+    transport = ReplayTransport(policy, LiveTransport(settings, policy.notify))
+    base_url = settings.base_url if sends else "https://replay.invalid/v1"
+    options: dict[str, Any] = {
+        "api_key": (sends and settings.api_key) or "none",
+        "base_url": base_url,
+        "timeout": timeout_of(settings),
+        "max_retries": 0,  # the live layer retries, because it knows which failures are worth it
+    }
+    http = _session(ReplayAdapter(transport, base_url, WebAdapter(settings.timeout)))
+    http.trust_env = sends
+    return Clients(
+        policy,
+        openai.OpenAI(**options, http_client=httpx2.Client(transport=transport, trust_env=False)),
+        openai.AsyncOpenAI(
+            **options, http_client=httpx2.AsyncClient(transport=transport, trust_env=False)
+        ),
+        http,
+    )
+
+
+def make_current(clients: Clients) -> None:
+    """The weather function takes no client, so it uses these from now on."""
+    global _current
+    _current = clients
+
+
+def current_web() -> tuple[requests.Session, Settings]:
+    """The session of the latest `connect`, or an ordinary one in a live script."""
+    if _current:
+        policy = _current.policy
+        if policy.run.mode == "live" and not policy.is_recording:
+            return _current.http, policy.settings
+        # A recording has to replay for people with no key, so its weather is Open-Meteo's.
+        return _current.http, replace(policy.settings, openweather_key=None)
+    settings = load_settings()
+    if not settings.live:
+        raise CourseError(
+            'Nothing is connected. Call connect("03_tools") to replay that lesson\'s weather, '
+            "or set COURSE_MODE=live for today's."
+        )
+    return _session(WebAdapter(settings.timeout)), settings
+
+
+def _session(adapter: BaseAdapter) -> requests.Session:
+    http = requests.Session()
+    for scheme in ("http://", "https://"):
+        http.mount(scheme, adapter)
+    return http

@@ -1,0 +1,161 @@
+"""What to send, and what to make of the response: options, bridges, retries and failures.
+
+There is no I/O here. Each method is a generator that yields what has to be done, which is a
+request to send or some seconds to wait, and is handed the outcome. `transport.py` does the doing.
+"""
+
+import json
+from collections.abc import Callable, Generator
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+import httpx2
+
+from helpers.calling.wire.replies import as_dict
+from helpers.connection.settings import Settings
+from helpers.errors import CourseError
+from helpers.live import failures, retries
+from helpers.live.bodies import body_of, is_stream, parsed
+from helpers.live.bridges import BRIDGES, Body, Bridge, tools_to_functions
+from helpers.live.network import timeout_of
+from helpers.live.probes import PROBES, Finding, chat
+from helpers.text import redact, shorten
+
+T = TypeVar("T")
+
+_NOT_FORWARDED = ("host", "content-length", "transfer-encoding", "accept-encoding", "connection")
+_WAIT_WORTH_A_WORD = 5
+
+
+@dataclass(frozen=True)
+class Send:
+    """Its outcome is the response, or the network's error."""
+
+    request: httpx2.Request
+    whole: bool  # read even a stream to its end
+
+
+Steps = Generator[Send | float, Any, T]
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What a recording needs to know about a response. It is in `extensions["origin"]`."""
+
+    server: str
+    untranslated: httpx2.Response
+    bridges: list[Bridge] = field(default_factory=list)
+
+
+class Sender:
+    def __init__(self, settings: Settings, notify: Callable[[str], None]) -> None:
+        self.settings, self.notify = settings, notify
+        self._findings: dict[tuple[str, str], Finding] = {}
+
+    def send(self, request: httpx2.Request) -> Steps[httpx2.Response]:
+        body = parsed(request.content)
+        crossed: list[Bridge] = []
+        for name, (is_needed_by, cross) in BRIDGES.items():
+            needed = is_needed_by(as_dict(body))
+            if needed and (yield from self.probe(name, body.get("model"))) != "works":
+                body = cross(body)
+                crossed.append(name)
+
+        legacy = "functions" in crossed
+        received = yield from self._with_retries(Send(self._prepared(request, body), whole=legacy))
+        self._raise_any_failure(received)
+        response = tools_to_functions(received) if legacy else received
+        response.extensions["origin"] = Origin(self._name_of(received), received, crossed)
+        return response
+
+    def probe(self, feature: str, model: str | None = None) -> Steps[Finding]:
+        """A server that fails has said nothing about the feature, so that raises."""
+        model = str(model or self.settings.model)
+        if (feature, model) not in self._findings:
+            probe = PROBES[feature]
+            response = yield from self._post(probe.endpoint, {"model": model, **probe.body})
+            if not failures.lacks_endpoint(response):
+                self._raise_any_failure(response)
+            self._findings[feature, model] = probe.judge(body_of(response))
+        return self._findings[feature, model]
+
+    def greet(self) -> Steps[None]:
+        """One tiny request, which raises if the server, the key or the model is wrong."""
+        hello = chat("Hi", model=self.settings.model, max_completion_tokens=64)
+        response = yield from self._post("/chat/completions", hello)
+        self._raise_any_failure(response)
+        if "choices" not in as_dict(body := body_of(response)):
+            raise CourseError(
+                f"{self.settings.server} cannot answer a plain chat request. Check OPENAI_MODEL "
+                f"and OPENAI_BASE_URL. It said: {shorten(failures.words_of(body), 300)}"
+            )
+
+    def _post(self, endpoint: str, body: Body) -> Steps[httpx2.Response]:
+        key = self.settings.api_key or "none"
+        headers = {"authorization": f"Bearer {key}", "content-type": "application/json"}
+        request = httpx2.Request("POST", self.settings.base_url + endpoint, headers=headers)
+        return self._with_retries(Send(self._prepared(request, body), whole=True))
+
+    def _prepared(self, request: httpx2.Request, body: Any) -> httpx2.Request:
+        content = request.content
+        if isinstance(body, dict):
+            content = json.dumps(self._with_options(request.url.path, body)).encode()
+        return httpx2.Request(
+            request.method,
+            request.url,
+            headers={k: v for k, v in request.headers.items() if k not in _NOT_FORWARDED},
+            content=content,
+            extensions={"timeout": timeout_of(self.settings).as_dict(), **request.extensions},
+        )
+
+    def _with_options(self, path: str, body: Body) -> Body:
+        model = str(body.get("model"))
+        options = self.settings.model_options(model)
+        if path.endswith("/chat/completions"):
+            limit = self.settings.token_limit_name(model)
+            renamed = {limit if k == "max_completion_tokens" else k: v for k, v in body.items()}
+            return options | renamed
+        if path.endswith("/responses") and options:
+            return {"reasoning": {"effort": options["reasoning_effort"]}, **body}
+        return body
+
+    def _with_retries(self, step: Send) -> Steps[httpx2.Response]:
+        self.settings.require_server()
+        for attempt in range(retries.RETRIES + 1):
+            outcome = yield step
+            wait = _wait_after(outcome, attempt)
+            if wait is None or attempt == retries.RETRIES:
+                break
+            if wait >= _WAIT_WORTH_A_WORD:
+                self.notify(f"{self.settings.server} asks for a wait of {wait:.0f} seconds.")
+            yield wait
+        if isinstance(outcome, Exception):
+            raise failures.connection_failure(outcome, step.request, self.settings)
+        return outcome if outcome.is_success else _redacted(outcome)
+
+    def _raise_any_failure(self, response: httpx2.Response) -> None:
+        if failure := failures.response_failure(response, self.settings):
+            raise failure
+
+    def _name_of(self, response: httpx2.Response) -> str:
+        if self.settings.is_local:  # "localhost" would tell the reader of a recording nothing
+            return str(response.headers.get("server", "a local server"))
+        return self.settings.server
+
+
+def _wait_after(outcome: httpx2.Response | Exception, attempt: int) -> float | None:
+    if isinstance(outcome, httpx2.Response):
+        return None if is_stream(outcome) else retries.wait_before_retry(outcome, attempt)
+    # A slow model is no quicker the second time, and a certificate is no better.
+    hopeless = isinstance(outcome, httpx2.TimeoutException) or failures.is_tls(outcome)
+    return None if hopeless else retries.backoff(attempt)
+
+
+def _redacted(response: httpx2.Response) -> httpx2.Response:
+    """An error may quote a part of the key, or name the account."""
+    return httpx2.Response(
+        response.status_code,
+        headers=response.headers,
+        content=redact(response.text).encode(),
+        request=response.request,
+    )

@@ -1,0 +1,39 @@
+"""The small print that says where a response came from."""
+
+from collections.abc import Iterator
+
+from helpers.live.bridges import Bridge
+from helpers.replay.exchanges import Exchange, Request, Source
+
+SAMPLE_WEATHER = "Sample weather: these values are scripted, not observed."
+_BRIDGED: dict[Bridge, str] = {
+    "functions": "via bridge: legacy functions",
+    "named_choice": "via bridge: forced call",
+}
+
+
+def replayed(exchange: Exchange, mode: str, instead_of: str | None) -> Iterator[str]:
+    request, source = exchange.request, exchange.source
+    scripted = source.kind == "scripted"
+    if scripted and request.is_for_weather:
+        yield SAMPLE_WEATHER
+    elif exchange.pinned:
+        origin = "scripted" if scripted else f"recorded from {source.model}"
+        yield f"Pinned reply, {origin}: it replays in live mode too."
+    elif scripted:
+        yield "Scripted reply: an example in the documented shape, not a real model's."
+    elif instead_of:
+        yield (
+            f"Recorded from {source.model}, not {instead_of}: replay cannot ask another model. "
+            "Explore mode and live mode can."
+        )
+    elif mode == "explore":
+        yield f"Replayed: recorded from {source.model or source.server} on {source.date}."
+    yield from map(_BRIDGED.__getitem__, source.bridges)
+
+
+def sent(request: Request, source: Source, mode: str) -> Iterator[str]:
+    if mode == "explore":
+        what = f"a new reply from {source.model}" if request.model else f"from {source.server}"
+        yield f"Live: {what}, just now."
+    yield from map(_BRIDGED.__getitem__, source.bridges)

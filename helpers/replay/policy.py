@@ -1,0 +1,119 @@
+"""For each request: replay it, send it, or refuse it. Every client asks the same policy."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import date
+from typing import NoReturn
+
+import httpx2
+
+from helpers import scripted
+from helpers.connection.run import Run
+from helpers.connection.settings import Settings, host_of
+from helpers.errors import CourseError
+from helpers.live.bodies import body_of
+from helpers.live.sender import Origin
+from helpers.replay import notes
+from helpers.replay.exchanges import Exchange, Request, Response, Source
+from helpers.replay.journal import Journal
+from helpers.replay.misses import explain_miss
+from helpers.replay.recordings import Recording
+from helpers.text import printable, redact
+
+REPLAY_MODEL = "replay"
+
+_TO_ASK_ANYTHING = (
+    "Undo your change, or run the cells above again in order. To ask anything you like, start the "
+    "course with a model of its own: `python3 start.py lab --model` (or `course lab --model`). "
+    "With a key or a server in .env, COURSE_MODE=explore or COURSE_MODE=live does it too."
+)
+_TO_FETCH_WEATHER = "--keep-weather fetches nothing. Leave it out, or script this place."
+
+
+@dataclass
+class Policy:
+    recording: Recording
+    run: Run
+    settings: Settings = field(default_factory=Settings)
+    journal: Journal | None = None  # is told all that is used; in live mode, that is a recording
+    notify: Callable[[str], None] = lambda note: None
+    name: str = "this lesson"
+
+    @property
+    def model(self) -> str:
+        """The model to ask for. In a request, it stands for whichever one was recorded."""
+        return REPLAY_MODEL if self.run.mode == "replay" else self.settings.model
+
+    @property
+    def is_recording(self) -> bool:
+        return self.journal is not None and self.run.mode == "live"
+
+    def replay(self, request: Request) -> httpx2.Response | None:
+        """The recorded response, or None if the request is to be sent. A miss raises."""
+        exchange = self._to_replay(request)
+        if exchange is None:
+            if self._must_replay(request):
+                opening = f"This request is not in the recording for {self.name}."
+                advice = _TO_ASK_ANYTHING if self.run.mode == "replay" else _TO_FETCH_WEATHER
+                self.refuse("\n".join([opening, *explain_miss(request, self.recording), advice]))
+            return None
+        if self.journal:
+            self.journal.add(exchange)
+        other = None if self._same_model(request, exchange) else request.model
+        for note in notes.replayed(exchange, self.run.mode, instead_of=other):
+            self.notify(note)
+        response = exchange.play()
+        if exchange.source.kind == "scripted":
+            response.headers["Course-Source"] = "scripted"
+            if request.is_for_model:
+                scripted.mark_reply(body_of(response))
+        return response
+
+    def received(self, request: Request, response: httpx2.Response, url: str) -> None:
+        """A request was sent. While recording, its response must have been read to the end."""
+        origin = response.extensions.get("origin") or Origin(host_of(url), response)
+        source = Source(
+            kind="recorded",
+            model=request.model,
+            server=origin.server,
+            date=date.today().isoformat(),
+            bridges=origin.bridges,
+        )
+        for note in notes.sent(request, source, self.run.mode):
+            self.notify(note)
+        if self.journal and self.is_recording:
+            stored = Response.of(origin.untranslated)
+            if stored.is_cut_off:
+                self.refuse(f"A stream from {source.server} was cut off. Record again.")
+            if stored.status == 429 or stored.status >= 500:
+                self.refuse(f"{source.server} failed (HTTP {stored.status}). Record again later.")
+            by_name = request.model not in (None, self.model)
+            self.journal.add(
+                Exchange(source=source, by_name=by_name, request=request, response=stored)
+            )
+
+    def refuse(self, message: str) -> NoReturn:
+        message = printable(redact(message, *self.settings.secrets))
+        if self.journal:
+            self.journal.add_miss(message)
+        raise CourseError(message) from None
+
+    def _must_replay(self, request: Request) -> bool:
+        return self.run.mode == "replay" or (self.run.keep_weather and request.is_for_weather)
+
+    def _to_replay(self, request: Request) -> Exchange | None:
+        # While recording, a repeat gets its first response again, as it will in replay.
+        if self.journal and self.is_recording:
+            repeat = self.journal.used.find(request)
+            if repeat and self._same_model(request, repeat):
+                return repeat
+        found = self.recording.find(request)
+        if found is None or self._must_replay(request) or (found.pinned and not found.by_name):
+            return found
+        keeps = found.pinned or self.run.mode == "explore" or self.run.keep_replies
+        return found if keeps and self._same_model(request, found) else None
+
+    def _same_model(self, request: Request, exchange: Exchange) -> bool:
+        if exchange.source.kind == "scripted" or request.model == exchange.request.model:
+            return True
+        return request.model in (None, self.model) and not exchange.by_name
