@@ -7,7 +7,7 @@ from support import Loopback, copy_course, polite_model
 import helpers.connection.clients
 import helpers.lesson
 from helpers.connection.run import VARIABLE
-from helpers.connection.settings import NAMES
+from helpers.connection.settings import NAMES, OWN_MODEL
 
 # A shell's background jobs ignore Ctrl-C, and would pass that on to the commands that we interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -27,7 +27,7 @@ def isolated(request, monkeypatch, shared_course):
         if not os.environ.get("COURSE_TEST_LIVE"):
             pytest.skip("set COURSE_TEST_LIVE=1 to run this against the configured server")
         return
-    for name in (*NAMES, VARIABLE):
+    for name in (*NAMES, VARIABLE, OWN_MODEL, "OPENAI_API_BASE"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.chdir(shared_course)
 

@@ -108,7 +108,9 @@ def _rehearse_chat(run: Run) -> None:
     """In a process of its own, as a lesson has its kernel."""
     code = "from helpers.commands.chat import rehearse; rehearse()"
     environment = os.environ | run.environment()
-    done = subprocess.run([sys.executable, "-P", "-c", code], env=environment, stderr=subprocess.PIPE)
+    done = subprocess.run(
+        [sys.executable, "-P", "-c", code], env=environment, stderr=subprocess.PIPE
+    )
     if done.returncode:
         cause = done.stderr.decode(errors="replace").rpartition("CourseError: ")[2]
         raise CourseError(f"The chat failed.\n{redact(cause.strip())}")

@@ -22,6 +22,8 @@ NAMES = (
     "COURSE_MODE", "OPENAI_API_KEY", "OPENAI_BASE_URL", "OPENAI_MODEL",
     "OPENWEATHER_API_KEY", "COURSE_TIMEOUT", "COURSE_WEATHER_URL", "COURSE_BASE_MODEL",
 )  # fmt: skip
+# Set by `course lab --model`, whose own settings then replace all but the weather's in `.env`.
+OWN_MODEL = "_COURSE_OWN_MODEL"
 
 # These models think by default. OpenAI's then refuse tools, and the others run out of tokens.
 _THINKERS = re.compile(r"gpt-5\.[1-9](?!.*(pro|codex|chat))|gpt-6-(luna|sol)|^qwen3(\.\d)?(:|$)")
@@ -100,6 +102,11 @@ def load_settings(mode: str | None = None, folder: Path | None = None) -> Settin
         return Settings()
 
     in_file, strays, warnings = _from_dotenv(folder or course_root())
+    if os.environ.get("OPENAI_API_BASE"):
+        strays["OPENAI_API_BASE in the environment"] = "OPENAI_BASE_URL"
+    if os.environ.get(OWN_MODEL):
+        in_file = {name: value for name, value in in_file.items() if "WEATHER" in name}
+        strays, warnings = {}, []
     values: dict[str, str] = {}
     origins = {}
     for name in NAMES:
@@ -116,8 +123,6 @@ def load_settings(mode: str | None = None, folder: Path | None = None) -> Settin
             raise CourseError(f"{name} in {origins[name]} {problem}")
 
     mode = forced or values.get("COURSE_MODE", "replay").lower()
-    if os.environ.get("OPENAI_API_BASE"):
-        strays["OPENAI_API_BASE in the environment"] = "OPENAI_BASE_URL"
     for place, meant in strays.items():
         if meant not in values:
             warning = f"{place} is not a setting that the course reads. Write it as {meant}=…"

@@ -2,9 +2,9 @@
 
 "functions": the 2023 API as `tools`, and the reply back again.
 "named_choice": a named `tool_choice` as "required", with only that tool on offer.
+"started_call": after that, the call's first word is given, so that the model cannot talk first.
 """
 
-from collections.abc import Callable
 from typing import Any, Literal
 
 import httpx2
@@ -13,7 +13,7 @@ from helpers.calling.wire.replies import as_dict
 from helpers.live.bodies import body_of, is_stream, response_with, type_of
 
 Body = dict[str, Any]
-Bridge = Literal["functions", "named_choice"]
+Bridge = Literal["functions", "named_choice", "started_call"]
 
 
 def is_legacy(body: Body) -> bool:
@@ -56,6 +56,19 @@ def named_to_required(body: Body) -> Body:
     return {**body, "tools": tools, "tool_choice": "required", "parallel_tool_calls": False}
 
 
+def can_be_started(body: Body) -> bool:
+    last = as_dict((body.get("messages") or [None])[-1])
+    return body.get("tool_choice") == "required" and last.get("role") in ("user", "tool")
+
+
+def start_the_call(body: Body) -> Body:
+    """llama.cpp continues a last message from the assistant. Many models open a call this way."""
+    return {
+        **body,
+        "messages": [*body["messages"], {"role": "assistant", "content": "<tool_call>"}],
+    }
+
+
 def tools_to_functions(response: httpx2.Response) -> httpx2.Response:
     """The legacy reply has room for one call, so only the first is passed on."""
     body = body_of(response)
@@ -68,10 +81,3 @@ def tools_to_functions(response: httpx2.Response) -> httpx2.Response:
             if choice.get("finish_reason") == "tool_calls":
                 choice["finish_reason"] = "function_call"
     return response_with(response.status_code, type_of(response), body)
-
-
-# Whether a request needs the feature, and how to do without it. They are tried in this order.
-BRIDGES: dict[Bridge, tuple[Callable[[Body], bool], Callable[[Body], Body]]] = {
-    "functions": (is_legacy, functions_to_tools),
-    "named_choice": (names_a_tool, named_to_required),
-}

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from helpers.calling.wire.replies import first_choice
+from helpers.live.bridges import start_the_call
 
 Finding = Literal["works", "missing", "cut off"]
 
@@ -20,6 +21,7 @@ _SCHEMA = {
 _PAINT = {"name": "paint", "description": "Paint the wall.", "parameters": _SCHEMA}
 _TOOLS = [{"type": "function", "function": _PAINT}]
 _ASK = "Paint the wall teal."
+_NO_CALL = "What is the capital of Peru? Do not call any function."
 _EARLIER = {"role": "user", "content": "Paint the wall ochre."}
 _CALL = {"name": "paint", "arguments": '{"colour": "ochre"}'}
 
@@ -29,6 +31,7 @@ class Probe:
     body: dict[str, Any]
     passes: Callable[[Any], object]  # given the body of the response
     endpoint: str = "/chat/completions"
+    provokes: bool = False  # it is odd enough that a sound server may fail on it
 
     def judge(self, body: Any) -> Finding:
         with suppress(LookupError, TypeError, ValueError, AttributeError):  # some other shape
@@ -77,11 +80,16 @@ PROBES = {
     ),
     "named_choice": Probe(
         chat(
-            "What is the capital of Peru? Do not call any function.",
+            _NO_CALL,
             tools=_TOOLS,
             tool_choice={"type": "function", "function": {"name": "paint"}},
         ),
         lambda body: _message(body)["tool_calls"],
+    ),
+    "started_call": Probe(
+        start_the_call(chat(_NO_CALL, tools=_TOOLS, tool_choice="required")),
+        lambda body: _message(body)["tool_calls"] and not _message(body).get("content"),
+        provokes=True,
     ),
     "json_mode": Probe(
         chat(

@@ -14,9 +14,9 @@ import httpx2
 from helpers.calling.wire.replies import as_dict
 from helpers.connection.settings import Settings
 from helpers.errors import CourseError
-from helpers.live import failures, retries
+from helpers.live import bridges, failures, retries
 from helpers.live.bodies import body_of, is_stream, parsed
-from helpers.live.bridges import BRIDGES, Body, Bridge, tools_to_functions
+from helpers.live.bridges import Body, Bridge
 from helpers.live.network import timeout_of
 from helpers.live.probes import PROBES, Finding, chat
 from helpers.text import redact, shorten
@@ -53,18 +53,11 @@ class Sender:
         self._findings: dict[tuple[str, str], Finding] = {}
 
     def send(self, request: httpx2.Request) -> Steps[httpx2.Response]:
-        body = parsed(request.content)
-        crossed: list[Bridge] = []
-        for name, (is_needed_by, cross) in BRIDGES.items():
-            needed = is_needed_by(as_dict(body))
-            if needed and (yield from self.probe(name, body.get("model"))) != "works":
-                body = cross(body)
-                crossed.append(name)
-
+        body, crossed = yield from self._bridged(parsed(request.content))
         legacy = "functions" in crossed
         received = yield from self._with_retries(Send(self._prepared(request, body), whole=legacy))
         self._raise_any_failure(received)
-        response = tools_to_functions(received) if legacy else received
+        response = bridges.tools_to_functions(received) if legacy else received
         response.extensions["origin"] = Origin(self._name_of(received), received, crossed)
         return response
 
@@ -74,7 +67,7 @@ class Sender:
         if (feature, model) not in self._findings:
             probe = PROBES[feature]
             response = yield from self._post(probe.endpoint, {"model": model, **probe.body})
-            if not failures.lacks_endpoint(response):
+            if not (probe.provokes or failures.lacks_endpoint(response)):
                 self._raise_any_failure(response)
             self._findings[feature, model] = probe.judge(body_of(response))
         return self._findings[feature, model]
@@ -89,6 +82,25 @@ class Sender:
                 f"{self.settings.server} cannot answer a plain chat request. Check OPENAI_MODEL "
                 f"and OPENAI_BASE_URL. It said: {shorten(failures.words_of(body), 300)}"
             )
+
+    def _bridged(self, body: Any) -> Steps[tuple[Any, list[Bridge]]]:
+        """The body as this server needs it, and the bridges that it crossed."""
+        crossed: list[Bridge] = []
+        if not isinstance(body, dict):
+            return body, crossed
+        if bridges.is_legacy(body) and not (yield from self._can("functions", body)):
+            body = bridges.functions_to_tools(body)
+            crossed.append("functions")
+        if bridges.names_a_tool(body) and not (yield from self._can("named_choice", body)):
+            body = bridges.named_to_required(body)
+            crossed.append("named_choice")
+            if bridges.can_be_started(body) and (yield from self._can("started_call", body)):
+                body = bridges.start_the_call(body)
+                crossed.append("started_call")
+        return body, crossed
+
+    def _can(self, feature: str, body: Body) -> Steps[bool]:
+        return (yield from self.probe(feature, body.get("model"))) == "works"
 
     def _post(self, endpoint: str, body: Body) -> Steps[httpx2.Response]:
         key = self.settings.api_key or "none"

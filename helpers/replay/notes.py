@@ -1,6 +1,6 @@
 """The small print that says where a response came from."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from helpers.live.bridges import Bridge
 from helpers.replay.exchanges import Exchange, Request, Source
@@ -9,6 +9,7 @@ SAMPLE_WEATHER = "Sample weather: these values are scripted, not observed."
 _BRIDGED: dict[Bridge, str] = {
     "functions": "via bridge: legacy functions",
     "named_choice": "via bridge: forced call",
+    "started_call": "via bridge: forced call",
 }
 
 
@@ -29,11 +30,15 @@ def replayed(exchange: Exchange, mode: str, instead_of: str | None) -> Iterator[
         )
     elif mode == "explore":
         yield f"Replayed: recorded from {source.model or source.server} on {source.date}."
-    yield from map(_BRIDGED.__getitem__, source.bridges)
+    yield from _marks(source)
 
 
 def sent(request: Request, source: Source, mode: str) -> Iterator[str]:
     if mode == "explore":
         what = f"a new reply from {source.model}" if request.model else f"from {source.server}"
         yield f"Live: {what}, just now."
-    yield from map(_BRIDGED.__getitem__, source.bridges)
+    yield from _marks(source)
+
+
+def _marks(source: Source) -> Iterable[str]:
+    return dict.fromkeys(_BRIDGED[bridge] for bridge in source.bridges)
