@@ -1,11 +1,15 @@
+import functools
+import itertools
 import json
 
 import httpx2
 import openai
 import pytest
-from support import KEY, assert_legal, call, chunk, events, fake_client, reply
+from drivers import DRIVERS, Packets, client_for, results
+from support import KEY, assert_legal, call, chunk, events, reply
 
-from helpers import Assistant, CourseError, Tool, ToolError
+from helpers import CourseError, Tool, ToolError
+from helpers.calling.wire import limits
 
 DONE = reply("Done.")
 OSLO, LIMA = '{"city": "Oslo"}', '{"city": "Lima"}'
@@ -16,20 +20,33 @@ def ran():
     return []
 
 
-@pytest.fixture
-def make(ran):
+@pytest.fixture(params=DRIVERS)
+def make(request, ran):
+    driver = DRIVERS[request.param]
+
     def look(city: str = "here"):
         ran.append(city)
         if city in FAULTS:
             raise FAULTS[city]
         return {"city": city}
 
-    def make(*script, function=look, needs_approval=False, **options):
-        client, sent = fake_client(*script)
+    if request.param == "async":
+        look = as_coroutine(look)  # so that calls start in order, which threads need not
+
+    def make(*script, function=look, needs_approval=False, key=KEY, **options):
+        client, sent = client_for(driver, script, key, timeout=10)
         tool = Tool.from_function(function, needs_approval=needs_approval)
-        return Assistant(client, "a-model", [tool], **options), sent
+        return driver(client, "a-model", [tool], **options), sent
 
     return make
+
+
+def as_coroutine(function):
+    @functools.wraps(function)
+    async def awaited(**arguments):
+        return function(**arguments)
+
+    return awaited
 
 
 FAULTS = {
@@ -37,10 +54,6 @@ FAULTS = {
     "Leak": RuntimeError(f"GET /weather?appid=abc123 with {KEY}"),
     "Stop": KeyboardInterrupt(),
 }
-
-
-def results(assistant):
-    return [json.loads(m["content"]) for m in assistant.messages if m["role"] == "tool"]
 
 
 def test_many_steps_parallel_calls_and_a_second_question(make, ran):
@@ -174,6 +187,7 @@ def test_a_question_that_got_nowhere_is_taken_back(make):
     assert assistant.messages == []
 
 
+@pytest.mark.parametrize("make", ["sync"], indirect=True)
 def test_an_interrupt_says_what_ran_what_may_have_and_what_did_not(make, ran):
     calls = [call("look", json.dumps({"city": c}), c) for c in ("Oslo", "Stop", "Lima")]
     assistant, _ = make(reply(None, *calls), DONE)
@@ -271,6 +285,8 @@ def test_streamed_calls_are_told_apart(make, ran, fragments):
     assert assistant.ask("?", stream=True).text == "Done."
     assert (ran, assistant.total_tokens) == (["Oslo", "Lima"], 6)
     assert [event.kind for event in heard] == ["call", "result"] * 2 + ["text"] * 2
+    assert [(e.name, e.text) for e in heard[:2]] == [("look", OSLO)] * 2
+    assert heard[0].call_id == heard[1].call_id != heard[2].call_id
 
 
 def test_a_stream_that_just_stops_is_cut_off(make):
@@ -280,9 +296,11 @@ def test_a_stream_that_just_stops_is_cut_off(make):
 
 def test_servers_that_reject_stream_options_or_ignore_stream(make):
     refusal = httpx2.Response(400, json={"error": {"message": "unknown field stream_options"}})
-    assistant, sent = make(refusal, httpx2.Response(200, json=DONE))
+    heard = []
+    assistant, sent = make(refusal, httpx2.Response(200, json=DONE), on_event=heard.append)
     assert assistant.ask("?", stream=True).text == "Done."
-    assert "stream_options" not in sent[1]
+    assert sent[0]["stream_options"] == {"include_usage": True} and "stream_options" not in sent[1]
+    assert [event.text for event in heard] == ["Done."]
 
 
 def test_options_go_into_every_request(make):
@@ -300,3 +318,224 @@ def test_a_course_error_in_a_tool_reaches_the_person(make):
         assistant.ask("?")
     assert len(sent) == 1
     assert_legal(assistant.messages)
+
+
+@pytest.mark.parametrize("answer", ["no", "yes", "refuse", 1, None, [False]])
+def test_an_answer_that_is_not_a_bool_is_the_programmers_error(make, ran, answer):
+    first = reply(None, call("look", OSLO))
+    assistant, _ = make(first, needs_approval=True, approve=lambda *_: answer)
+    with pytest.raises(CourseError, match="True or False"):
+        assistant.ask("?")
+    assert ran == [] and "Not run" in results(assistant)[0]["error"]
+
+
+def test_an_approve_that_raises_approves_nothing(make, ran):
+    first = reply(None, call("look", OSLO))
+    assistant, _ = make(first, DONE, needs_approval=True, approve=lambda *_: 1 / 0)
+    assistant.ask("?")
+    assert ran == [] and "ZeroDivisionError" in results(assistant)[0]["error"]
+
+
+WHOLE = fragment(OSLO, "look", index=0, id="a")
+
+
+@pytest.mark.parametrize(
+    "first",
+    [
+        events(WHOLE, done=False),
+        events(WHOLE, chunk("length")),
+        *(
+            reply(None, call("look", OSLO, "a"), call("look", LIMA, "b"), finish=reason)
+            for reason in ("length", "model_length", "error", "MALFORMED_FUNCTION_CALL", "novel")
+        ),
+    ],
+    ids=range(7),
+)
+def test_no_call_runs_from_a_reply_that_may_not_be_whole(make, ran, first):
+    streamed = isinstance(first, bytes)
+    assistant, _ = make(first, httpx2.Response(200, json=DONE))
+    assert assistant.ask("?", streamed).text == "Done."
+    assert ran == []
+    assert {"cut off" in result["error"] for result in results(assistant)} == {True}
+
+
+@pytest.mark.parametrize(
+    "ending",
+    [{"finish": "content_filter"}, {"finish": "content_filter: OTHER"}, {"refusal": "No."}],
+)
+def test_a_refused_reply_runs_nothing_and_ends_the_turn(make, ran, ending):
+    assistant, _ = make(reply(None, call("look", OSLO), **ending))
+    assert (assistant.ask("?").stop, ran) == ("refusal", [])
+    assert_legal(assistant.messages)
+
+
+@pytest.mark.parametrize(
+    "first", [events(WHOLE), events(WHOLE, chunk("TOOL_CALLS"), done=False)], ids=range(2)
+)
+def test_either_done_or_a_finish_reason_ends_a_stream(make, ran, first):
+    make(first, events(chunk("stop", content="Done.")))[0].ask("?", stream=True)
+    assert ran == ["Oslo"]
+
+
+def test_text_that_ended_for_an_unknown_reason_is_not_done(make):
+    assert make(reply("Half", finish="error"))[0].ask("?").stop == "length"
+
+
+OTHER = {"type": "function", "function": {"name": "other"}}
+LOOK = {"type": "function", "function": {"name": "look"}}
+
+
+def only(*tools):
+    return {"type": "allowed_tools", "allowed_tools": {"mode": "auto", "tools": list(tools)}}
+
+
+@pytest.mark.parametrize("choice", ["none", OTHER, only(OTHER)])
+def test_a_tool_choice_holds_until_it_is_obeyed(make, ran, choice):
+    assistant, sent = make(*[reply(None, call("look", OSLO))] * 3, DONE, max_steps=2)
+    assert assistant.ask("?", tool_choice=choice).stop == "max_steps"
+    assistant.restore(assistant.save())
+    assert assistant.resume().stop == "done"
+    assert ran == [] and "does not allow" in results(assistant)[0]["error"]
+    assert [request["tool_choice"] for request in sent] == [choice] * 4
+
+
+@pytest.mark.parametrize("choice", ["auto", LOOK, only(OTHER, LOOK)])
+def test_a_call_that_the_choice_allows_runs(make, ran, choice):
+    assistant, sent = make(reply(None, call("look", OSLO)), DONE, options={"tool_choice": choice})
+    assistant.ask("?")
+    assert ran == ["Oslo"]
+    assert [request.get("tool_choice") for request in sent] == [choice, None]
+
+
+def test_a_question_that_is_taken_back_takes_its_choice_with_it(make):
+    script = reply(None, call("look")), httpx2.Response(429), DONE
+    assistant, sent = make(*script, max_steps=1)
+    assistant.ask("?")
+    with pytest.raises(openai.RateLimitError):
+        assistant.ask("!", tool_choice="required")
+    assistant.resume()
+    assert "tool_choice" not in sent[-1]
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_an_echoed_key_is_hidden_however_it_is_cut(make, stream):
+    pieces = ["It is ", KEY[:7], KEY[7:], ". Thanks"]
+    echo = events(*(chunk(content=p) for p in pieces)) if stream else reply("".join(pieces))
+    heard = []
+    assistant, _ = make(echo, on_event=lambda event: heard.append(event.text))
+    assert assistant.ask("?", stream).text == "It is [hidden]. Thanks"
+    assert "".join(heard) == "It is [hidden]. Thanks" * stream
+
+
+@pytest.mark.parametrize(("key", "seen"), [("anything", "anything"), (KEY, "[hidden]")])
+def test_only_a_real_key_is_taken_out_of_replies_and_results(make, key, seen):
+    def look():
+        return [key]
+
+    assistant, _ = make(reply(None, call("look")), reply(f"{key} else?"), function=look, key=key)
+    assert assistant.ask("?").text == f"{seen} else?"
+    assert results(assistant) == [[seen]]
+
+
+def test_usage_is_summed_and_each_count_is_unknown_once_it_is_missing(make):
+    counts = {"prompt_tokens": 10, "completion_tokens": 2}
+    cached = {**counts, "prompt_tokens_details": {"cached_tokens": 0}}
+    more = {**counts, "prompt_tokens_details": {"cached_tokens": 8}}
+    zeros = dict.fromkeys(counts, 0)
+    assistant, _ = make(*(reply("Hi", usage=usage) for usage in (cached, more, counts, zeros)))
+    seen = []
+    for _ in range(4):
+        assistant.ask("?")
+        seen.append((assistant.usage.input, assistant.usage.output, assistant.usage.cached))
+    assert seen == [(10, 2, 0), (20, 4, 8), (30, 6, None), (None, None, None)]
+
+
+def test_its_attributes_can_be_set_and_the_sdks_objects_added(make):
+    assistant, sent = make(reply("Hi", usage={"total_tokens": 5}))
+    earlier = openai.types.chat.ChatCompletionMessage(role="assistant", content="Hola")
+    assistant.messages, assistant.total_tokens, assistant.model = [earlier], 100, "another"
+    assistant.ask("?")
+    assert (sent[0]["model"], sent[0]["messages"][0]["content"]) == ("another", "Hola")
+    assert assistant.total_tokens == 105
+
+
+@pytest.mark.parametrize(
+    ("turns", "kept"), [(0, "s"), (1, "suata"), (2, "suauata"), (3, "suatauauata"), (9, None)]
+)
+def test_trim_keeps_the_system_message_and_whole_turns(make, turns, kept):
+    asks = reply(None, call("look"))
+    assistant, _ = make(asks, DONE, DONE, asks, DONE, system="Be brief.")
+    for question in "123":
+        assistant.ask(question)
+    assistant.trim(turns=turns)
+    assert "".join(m["role"][0] for m in assistant.messages) == (kept or "suatauauata")
+
+
+@pytest.mark.parametrize("turns", [-1, 1.5, "2", True])
+def test_trim_refuses_what_is_not_a_count(make, turns):
+    with pytest.raises(CourseError, match="whole number"):
+        make()[0].trim(turns)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"tools": [print]}, "must be a Tool"),
+        ({"tools": [Tool("t", "", {}, print)] * 2}, "same name"),
+        ({"max_steps": 0}, "1 or more"),
+    ],
+)
+def test_an_assistant_that_cannot_work_is_refused_at_once(options, cause):
+    with pytest.raises(CourseError, match=cause):
+        DRIVERS["sync"](None, "a-model", **options)
+
+
+def test_there_is_nothing_to_resume_after_an_answer(make):
+    assistant, _ = make(DONE)
+    for _ in range(2):
+        with pytest.raises(CourseError, match="no unfinished turn"):
+            assistant.resume()
+        assistant.messages = [{"role": "assistant", "content": "Done."}]
+
+
+@pytest.mark.parametrize(
+    ("packet", "seconds", "cause"),
+    [
+        (b": keep-alive\n\n", 1, "open for 10 seconds with nothing new"),
+        (events(chunk(role="assistant", content=""), done=False), 1, "nothing new"),
+        (events(chunk(content="and "), done=False), 9, "limit of 200 seconds"),
+        (events(chunk(content="x" * 9000), done=False), 0, "limit of 1,000,000 characters"),
+        (b":\n", 0, "limit of 1,000 packets"),
+        (b":" + b"x" * 500_000 + b"\n", 0, "or 2,000,000 bytes"),
+    ],
+    ids=range(6),
+)
+def test_a_stream_that_never_ends_is_ended(make, monkeypatch, packet, seconds, cause):
+    clock = [0]
+    monkeypatch.setattr(limits, "monotonic", lambda: clock[0])
+    monkeypatch.setattr(limits, "MAX_PACKETS", 1000)
+    monkeypatch.setattr(limits, "MAX_BYTES", 2_000_000)
+
+    def for_ever():
+        for clock[0] in itertools.count(0, seconds):
+            yield packet
+
+    assistant, _ = make(body := Packets(for_ever()))
+    with pytest.raises(CourseError, match=cause):
+        assistant.ask("?", stream=True)
+    assert body.closed and assistant.messages == []
+
+
+def test_a_connection_that_breaks_after_a_whole_call_runs_nothing(make, ran):
+    def breaking():
+        yield events(WHOLE, done=False)
+        raise httpx2.ReadError("gone")
+
+    with pytest.raises(openai.APIConnectionError):
+        make(Packets(breaking()))[0].ask("?", stream=True)
+    assert ran == []
+
+
+def test_nothing_is_read_after_done(make):
+    body = Packets(itertools.chain([events(chunk(content="Hi"))], itertools.repeat(b"data: ?\n\n")))
+    assert make(body)[0].ask("?", stream=True).text == "Hi"
