@@ -1,0 +1,221 @@
+"""Pausing for a person, and carrying a conversation to another process."""
+
+import json
+import sys
+
+import httpx2
+import openai
+import pytest
+from drivers import DRIVERS, client_for, results
+from support import KEY, call, reply, run
+
+from helpers import CourseError, Tool
+
+DONE = reply("Done.", usage={"prompt_tokens": 3, "completion_tokens": 1})
+ORDERS = reply(
+    "One moment.",
+    call("order", '{"bottles": 2.0}', "two"),
+    call("look", "{}", "look"),
+    call("order", '{"bottles": 6}', "six"),
+    usage={"prompt_tokens": 3, "completion_tokens": 1},
+)
+# Format 1, written out here so that it keeps opening whatever the code comes to write.
+FORMAT_1 = r"""{"format": 1, "messages": [{"role": "user", "content": "Two gins"},
+{"role": "assistant", "content": null, "tool_calls": [{"id": "two", "type": "function",
+"function": {"name": "order", "arguments": "{\"bottles\": 2}"}}]},
+{"role": "tool", "tool_call_id": "two",
+"content": "{\"error\": \"Not run: it is waiting for the user's approval.\"}"}],
+"pending": [{"id": "two", "name": "order", "arguments": {"bottles": 2}}],
+"usage": {"input": 3, "output": 1, "cached": null, "total": 4}, "tool_choice": null,
+"retired_ids": []}"""
+
+
+@pytest.fixture
+def ran():
+    return []
+
+
+@pytest.fixture(params=DRIVERS)
+def make(request, ran):
+    def order(bottles: int):
+        ran.append(bottles)
+        return bottles
+
+    def look():
+        ran.append("look")
+
+    def make(*script, **options):
+        driver = DRIVERS[request.param]
+        tools = [Tool.from_function(order, needs_approval=True), Tool.from_function(look)]
+        client, _ = client_for(driver, script)
+        return driver(client, "a-model", tools, pause_for_approval=True, **options)
+
+    return make
+
+
+def test_a_pause_is_carried_over_and_only_what_is_listed_runs(make, ran):
+    first = make(ORDERS)
+    paused = first.ask(f"Order for {KEY}")
+    assert (paused.stop, paused.text, ran) == ("approval", "One moment.", ["look"])
+    assert repr([(c.id, c.name, c.arguments) for c in paused.pending]) == repr(
+        [("two", "order", {"bottles": 2}), ("six", "order", {"bottles": 6})]
+    )
+    text = first.save()
+    assert KEY not in text and json.loads(text)["format"] == 1
+
+    later = make(DONE)
+    later.restore(text)
+    assert later.pending == paused.pending
+    done = later.resume(approved=["two"])
+    assert (done.stop, done.pending, later.pending, ran) == ("done", [], [], ["look", 2])
+    assert results(later)[:2] == [2, None] and "Declined" in results(later)[2]["error"]
+    assert later.usage.input == 6
+
+
+def test_another_process_can_approve(make):
+    script = """
+import sys
+from helpers import Assistant, Tool
+from helpers.testing import FakeModel
+model = FakeModel(["Done."])
+tool = Tool("order", "", {}, lambda bottles: print("ordered", bottles), needs_approval=True)
+assistant = Assistant(model.client, "a-model", [tool], pause_for_approval=True)
+assistant.restore(sys.stdin.read())
+print(assistant.resume(approved=["six"]).stop)
+"""
+    assistant = make(ORDERS)
+    assistant.ask("?")
+    assert run(sys.executable, "-c", script, input=assistant.save()) == (0, "ordered 6\ndone\n")
+
+
+def test_format_1_opens(make, ran):
+    assistant = make(DONE)
+    assistant.restore(FORMAT_1)
+    assert assistant.resume(approved=["two"]).stop == "done"
+    assert (ran, assistant.total_tokens) == ([2], 8)
+
+
+def test_what_runs_is_what_was_shown(make, ran):
+    assistant = make(ORDERS, DONE)
+    assistant.ask("?").pending[0].arguments["bottles"] = 99
+    assistant.resume(approved=["two"])
+    assert ran == ["look", 2]
+
+
+def test_approving_again_after_a_failed_request_runs_nothing_again(make, ran):
+    assistant = make(ORDERS, httpx2.Response(429), DONE)
+    assistant.ask("?")
+    with pytest.raises(openai.RateLimitError):
+        assistant.resume(approved=["two"])
+    assistant.restore(assistant.save())
+    assert assistant.resume(approved=["two", "six"]).stop == "done"
+    assert ran == ["look", 2]
+
+
+@pytest.mark.parametrize("approved", ["two", {"two": False}, True, ["look"], ["two", "tw"]])
+def test_a_doubtful_approval_changes_nothing(make, ran, approved):
+    assistant = make(ORDERS)
+    assistant.ask("?")
+    before = assistant.save()
+    with pytest.raises(CourseError, match="list of ids|No call with the id"):
+        assistant.resume(approved=approved)
+    assert (assistant.save(), ran) == (before, ["look"])
+
+
+@pytest.mark.parametrize("move_on", [lambda a: a.resume(), lambda a: a.ask("Never mind")])
+def test_moving_on_declines(make, ran, move_on):
+    assistant = make(ORDERS, DONE)
+    assistant.ask("?")
+    assert move_on(assistant).stop == "done"
+    assert (ran, assistant.pending) == (["look"], [])
+    assert "Declined" in results(assistant)[0]["error"]
+
+
+def test_approve_has_to_agree_as_well(make, ran):
+    assistant = make(ORDERS, DONE, approve=lambda name, arguments: arguments["bottles"] < 6)
+    assert assistant.ask("?").stop == "approval"
+    assistant.resume(approved=["two", "six"])
+    assert ran == ["look", 2]
+
+
+@pytest.mark.parametrize(
+    "first",
+    [
+        reply(None, call("order", '{"bottles": "two"}')),
+        reply(None, call("order", '{"bottles": 2}'), finish="length"),
+    ],
+)
+def test_nobody_is_asked_about_a_call_that_could_not_run(make, first):
+    assert make(first, DONE).ask("?").stop == "done"
+
+
+def test_an_old_approval_never_fits_a_new_call_even_after_trim(make, ran):
+    assistant = make(ORDERS, DONE, ORDERS)
+    assistant.ask("?")
+    assistant.resume(approved=["two"])
+    assistant.trim(turns=0)
+    assistant.restore(assistant.save())
+    assistant.ask("?")
+    with pytest.raises(CourseError, match="No call with the id 'two'"):
+        assistant.resume(approved=["two"])
+    assert ran == ["look", 2, "look"]
+
+
+def test_a_call_that_was_taken_out_of_the_history_no_longer_waits(make):
+    assistant = make(ORDERS)
+    assistant.ask("?")
+    assistant.messages.clear()
+    assistant.restore(assistant.save())
+    assert assistant.pending == []
+
+
+def test_a_save_from_inside_a_tool_never_runs_it_again(make, ran):
+    saves = []
+    assistant = make(DONE)
+    assistant.tools[0].function = lambda bottles: saves.append(assistant.save())
+    assistant.restore(FORMAT_1)
+    assistant.resume(approved=["two"])
+    after_a_crash = make(DONE)
+    after_a_crash.restore(saves[0])
+    after_a_crash.resume(approved=["two"])
+    assert ran == [] and "may have taken effect" in results(after_a_crash)[0]["error"]
+
+
+def changed(**parts):
+    return json.dumps(json.loads(FORMAT_1) | parts)
+
+
+QUESTION, CALL, RESULT = json.loads(FORMAT_1)["messages"]
+[WAITS] = json.loads(FORMAT_1)["pending"]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (FORMAT_1[:-9], "damaged"),
+        (None, "damaged"),
+        ("[" * 100_000, "damaged"),
+        ("[]", "no format number"),
+        (changed(format=True), "no format number"),
+        (changed(format=0), "no format number"),
+        ('{"format": 2}', "format 2.*Upgrade"),
+        ('{"format": 1, "messages": []}', "has no pending"),
+        (changed(usage={"input": "many"}), "usage.input"),
+        (changed(messages=[{"role": "robot", "content": ""}]), "role"),
+        (changed(messages=[{"role": "user"}]), "message 1 is empty"),
+        (changed(messages=[QUESTION, CALL]), "has no result"),
+        (changed(messages=[QUESTION, RESULT]), "do not match at message 2"),
+        (changed(messages=[CALL, QUESTION, RESULT]), "do not match at message 2"),
+        (changed(messages=[QUESTION, CALL, RESULT | {"content": "2"}]), "waiting is not"),
+        (changed(pending=[WAITS, WAITS]), "waiting is not"),
+        (changed(pending=[WAITS | {"name": "refund"}]), "waiting is not"),
+    ],
+    ids=range(17),
+)
+def test_unsound_text_gets_a_clear_error_and_changes_nothing(make, text, cause):
+    assistant = make(ORDERS)
+    assistant.ask("?")
+    before = assistant.save()
+    with pytest.raises(CourseError, match=cause):
+        assistant.restore(text)
+    assert assistant.save() == before
