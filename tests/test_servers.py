@@ -1,0 +1,191 @@
+"""Both assistants, over real HTTP, against stand-ins that keep each kind of server's own rules."""
+
+import json
+import re
+from contextlib import ExitStack
+from itertools import pairwise
+
+import openai
+import pytest
+from drivers import DRIVERS, results
+from support import Loopback, assert_legal, call, chunk, events, reply
+
+from helpers import Assistant, CourseError, Tool
+
+DONE = reply("Done.")
+
+
+def look(size: int = 1):
+    return ["x" * size]
+
+
+def asks(*sizes, id="aB3dE6gH9", **fields):
+    calls = (call("look", json.dumps({"size": size}), id) for size in sizes)
+    return reply(None, *calls, **fields)
+
+
+@pytest.fixture(params=DRIVERS)
+def meet(request):
+    """An assistant on a server that has these rules, and gives these replies when they are kept."""
+    driver = DRIVERS[request.param]
+    sdk = openai.OpenAI if driver is Assistant else openai.AsyncOpenAI
+    with ExitStack() as stack:
+
+        def meet(rules, *script, **options):
+            script = iter(script)
+            server = stack.enter_context(Loopback(lambda r: rules(r.body) or next(script)))
+            client = sdk(api_key="none", base_url=server.url, max_retries=0)
+            return driver(client, "a-model", [Tool.from_function(look)], **options), server
+
+        yield meet
+
+
+def no_rules(body):
+    return None
+
+
+def mistral(body):
+    def refusal(words):
+        return 400, {"object": "error", "message": words, "type": "invalid_request_message_order"}
+
+    for before, message in pairwise(body["messages"]):
+        if (before["role"], message["role"]) == ("tool", "user"):
+            return refusal("Unexpected role 'user' after role 'tool'")
+        if message["role"] == "assistant" and not (message["content"] or "tool_calls" in message):
+            return refusal("Assistant message must have either content or tool_calls")
+        if not re.fullmatch(r"[A-Za-z0-9]{9}", message.get("tool_call_id", "123456789")):
+            return refusal("Tool call id must be a-z, A-Z, 0-9, with a length of 9.")
+    if "stream_options" in body:
+        return 422, {"detail": [{"type": "extra_forbidden", "loc": ["body", "stream_options"]}]}
+
+
+def lm_studio(body):
+    if any(message["content"] is None for message in body["messages"]):
+        return 400, {"error": "Invalid 'content': 'content' field must be a string or an array."}
+
+
+def gemini(body):
+    for message in body["messages"]:
+        if "tool_calls" in message and "extra_content" not in message["tool_calls"][0]:
+            return 400, [{"error": {"message": "Function call is missing a thought_signature."}}]
+
+
+def test_mistral_takes_a_question_after_max_steps(meet):
+    assistant, server = meet(mistral, asks(1, 2), DONE, DONE, max_steps=1)
+    assert assistant.ask("?").stop == "max_steps"
+    assert assistant.ask("Well?").text == assistant.ask("And?").text == "Done."
+    assert len(server.requests) == 4  # it is refused once, and remembers
+
+
+@pytest.mark.parametrize("nothing", [None, "", "\n", []])
+def test_mistral_takes_a_question_after_an_empty_reply(meet, nothing):
+    assistant, server = meet(mistral, reply(nothing), DONE)
+    assert assistant.ask("?").text.strip() == ""
+    assert assistant.ask("Hello?").text == "Done."
+    assert server.requests[1].body["messages"][1]["content"] == "(no answer)"
+
+
+def test_mistral_streams_its_text_in_parts(meet):
+    parts = [{"type": "thinking", "thinking": []}, {"type": "text", "text": "Done."}]
+    assistant, _ = meet(mistral, events(chunk("stop", content=parts)))
+    assert assistant.ask("?", stream=True).text == "Done."
+
+
+def test_lm_studio_gets_no_null_content_and_the_history_is_as_for_anyone(meet):
+    assistant, server = meet(lm_studio, asks(1), asks(2), DONE)
+    assert assistant.ask("?").text == "Done."
+    assert results(assistant) == [["x"], ["xx"]]
+    assert len(server.requests) == 4 and assistant.messages[1]["content"] is None
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_gemini_gets_its_signature_back_on_a_call_with_no_id(meet, stream):
+    signed = call("look", "{}", "", extra_content={"google": {"thought_signature": "abc"}})
+    script = [reply(None, signed, finish="stop"), DONE]
+    if stream:
+        script = [events(chunk("stop", **one["choices"][0]["message"])) for one in script]
+    assistant, _ = meet(gemini, *script)
+    assert assistant.ask("?", stream).text == "Done."
+    assert results(assistant) == [["x"]]
+
+
+@pytest.mark.parametrize("reason", ["", "function_call_filter: "])
+def test_geminis_malformed_call_is_an_error_and_can_be_asked_again(meet, reason):
+    assistant, _ = meet(gemini, reply(None, finish=f"{reason}MALFORMED_FUNCTION_CALL"), DONE)
+    with pytest.raises(CourseError, match="Try again.*MALFORMED_FUNCTION_CALL"):
+        assistant.ask("?")
+    assert assistant.ask("?").text == "Done." and len(assistant.messages) == 2
+
+
+def test_openrouters_reasoning_goes_back_in_whole_blocks(meet):
+    thought = {"type": "reasoning.text", "format": "f", "index": 0}
+    sealed = {"type": "reasoning.encrypted", "index": 0}
+    pieces = [
+        {**thought, "text": "Let me ", "signature": None},
+        {**thought, "text": "look."},
+        {**thought, "signature": "signed"},
+        {**thought, "text": "Again."},
+        {**thought, "text": "Apart.", "index": 1},
+        {**sealed, "data": "AA", "id": "a"},
+        {**sealed, "data": "BB", "id": "b"},
+        {**sealed, "data": "CC"},
+    ]
+    chunks = [chunk(reasoning_details=[piece]) for piece in pieces]
+    first = events(*chunks, chunk("tool_calls", tool_calls=[call("look")]))
+    assistant, server = meet(no_rules, first, events(chunk(content="Done.")))
+    assistant.ask("?", stream=True)
+    whole = {**thought, "text": "Let me look.", "signature": "signed"}
+    assert server.requests[1].body["messages"][1]["reasoning_details"] == [whole, *pieces[3:]]
+
+
+OVERFLOWS = {
+    "OpenAI": (400, {"error": {"message": "Too long.", "code": "context_length_exceeded"}}),
+    "llama.cpp": (400, {"error": {"message": "No.", "type": "exceed_context_size_error"}}),
+    "Gemini": (400, [{"error": {"message": "The input token count (9) exceeds the maximum."}}]),
+    "Mistral": (400, {"message": "Prompt is too large for model with 8 maximum context length"}),
+    "with status 200": (200, {"error": {"message": "Full.", "code": "context_length_exceeded"}}),
+}
+
+
+@pytest.fixture(params=OVERFLOWS)
+def small_context(request):
+    return lambda body: len(json.dumps(body["messages"])) > 3000 and OVERFLOWS[request.param]
+
+
+def test_a_result_that_does_not_fit_becomes_an_error_and_the_rest_are_kept(meet, small_context):
+    assistant, _ = meet(small_context, asks(4000, 500, 5000), DONE, DONE)
+    assert assistant.ask("?").text == assistant.ask("And?").text == "Done."
+    big, small, bigger = results(assistant)
+    assert small == ["x" * 500] and big == bigger
+    assert "The tool ran" in big["error"] and "ask for less" in big["error"]
+
+
+def test_a_history_that_does_not_fit_names_trim_and_loses_nothing(meet, small_context):
+    assistant, _ = meet(small_context, reply("x" * 2700), asks(200), DONE)
+    assistant.ask("?")
+    with pytest.raises(CourseError, match="trim") as caught:
+        assistant.ask("And?")
+    assert isinstance(caught.value, openai.BadRequestError)
+    assert results(assistant) == [["x" * 200]]
+    assistant.trim(turns=1)
+    assert assistant.resume().text == "Done."
+
+
+@pytest.mark.parametrize(
+    ("status", "words"), [(400, "Unknown parameter"), (429, "content: too many tokens")]
+)
+def test_any_other_refusal_reaches_the_caller_at_once(meet, status, words):
+    assistant, server = meet(no_rules, asks(500), (status, {"error": {"message": words}}))
+    with pytest.raises(openai.APIStatusError, match=words):
+        assistant.ask("?")
+    assert len(server.requests) == 2
+    assert_legal(assistant.messages)
+
+
+def test_a_change_that_does_not_help_is_not_kept(meet):
+    filtered = 400, {"error": {"message": "The content was filtered."}}
+    assistant, server = meet(no_rules, asks(1), filtered, filtered, DONE)
+    with pytest.raises(openai.BadRequestError, match="filtered"):
+        assistant.ask("?")
+    assistant.resume()
+    assert server.requests[-1].body == server.requests[1].body
