@@ -1,0 +1,128 @@
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from helpers.bikes import BikeScheme
+from helpers.calling.assistant import Assistant
+from helpers.calling.tool import Tool
+from helpers.teaching.checks.capstone_scenarios import SCENARIOS
+from helpers.teaching.expectations import Wrong, attempt, require, same, schema_says
+
+Approve = Callable[[str, dict[str, Any]], bool]
+
+
+def tools(answer: Any) -> None:
+    hint = "Make a list, with each function inside the wrapper that lesson 03 shows."
+    require(isinstance(answer, list), got=answer, hint=hint)
+    for tool in answer:
+        wrapped = isinstance(tool, dict) and tool.get("type") == "function" and "function" in tool
+        require(wrapped, got=tool, hint=hint)
+    functions = [tool["function"] for tool in answer]
+    names = sorted(str(function.get("name")) for function in functions)
+    same(names, ["find_bikes", "hire_bike"], hint="Offer the customer's two tools, and no others.")
+    for function in functions:
+        hint = "The model chooses by the description, so give each tool one."
+        require(function.get("description"), given=function["name"], got=function, hint=hint)
+
+    schemas = {function["name"]: function.get("parameters", {}) for function in functions}
+    find, hire = schemas["find_bikes"], schemas["hire_bike"]
+    for schema, value, valid, hint in [
+        (find, {"station": "Plaza"}, True, "find_bikes takes a station."),
+        (find, {"station": 7}, False, "A station is a string."),
+        (find, {}, False, "List station under required."),
+        (hire, {"bike": "B1", "hours": 1}, True, "One hour is allowed."),
+        (hire, {"bike": "B3", "hours": 8}, True, "Eight hours are allowed."),
+        (hire, {"bike": 1, "hours": 2}, False, "A bike's name is a string."),
+        (hire, {"bike": "B1", "hours": 1.5}, False, "Hours are whole: use the type integer."),
+        (hire, {"bike": "B1", "hours": 0}, False, "Give hours a minimum."),
+        (hire, {"bike": "B1", "hours": 9}, False, "Give hours a maximum."),
+        (hire, {"bike": "B1"}, False, "List both bike and hours under required."),
+        (hire, {"hours": 2}, False, "List both bike and hours under required."),
+    ]:
+        schema_says(schema, value, valid=valid, hint=hint)
+
+
+def ask(answer: Any) -> None:
+    failures = {}
+    for name, lesson, scenario in SCENARIOS:
+        try:
+            scenario(answer)
+        except Wrong as wrong:
+            failures[f"{name} (reread lesson {lesson})"] = wrong
+    if failures:
+        name, first = next(iter(failures.items()))
+        first.evidence = {
+            "Passed": f"{len(SCENARIOS) - len(failures)} of {len(SCENARIOS)} scenarios",
+            "To do": ("\n" + " " * 10).join(failures),
+            "First": name,
+            **first.evidence,
+        }
+        raise first
+
+
+def approval_test(answer: Any) -> None:
+    hint = "Your test must pass an assistant that keeps the rule. Check its script and its asserts."
+    given = "an assistant that asks about every hire"
+    attempt(answer, partial(_ask, lambda approve: approve), hint=hint, given=given, returns=False)
+    for given, fault, hint in [
+        (
+            "an assistant that never asks",
+            _never_asks,
+            "Decline a hire, and assert on scheme.hires.",
+        ),
+        ("an assistant that ignores a no", _ignores_a_no, "Assert on scheme.hires, the truth."),
+        ("an assistant that never hires", _never_hires, "Approve a hire too, and see it happen."),
+        ("an assistant that asks only once", _asks_once, "Script two hires, and approve just one."),
+    ]:
+        try:
+            answer(partial(_ask, fault))
+        except AssertionError:
+            continue
+        except Exception as error:
+            hint = "Let the test fail with assert. Another error looks like a fault in the test."
+            raise Wrong(hint, given=given, raised=f"{type(error).__name__}: {error}") from error
+        raise Wrong(hint, given=given, got="a test that passed")
+
+
+def _ask(
+    fault: Callable[[Approve], Approve],
+    client: Any,
+    model: str,
+    messages: list[Any],
+    scheme: BikeScheme,
+    approve: Approve,
+) -> str | None:
+    """The brief's `ask`, with `fault` standing between it and the customer."""
+    find = Tool.from_function(scheme.find_bikes)
+    hire = Tool.from_function(scheme.hire_bike, needs_approval=True)
+    assistant = Assistant(client, model, [find, hire], max_steps=5, approve=fault(approve))
+    assistant.messages[:] = messages[:-1]
+    reply = assistant.ask(messages[-1]["content"] if messages else "Hello")
+    messages[:] = assistant.messages
+    return reply.text if reply.stop == "done" else None
+
+
+def _never_asks(approve: Approve) -> Approve:
+    return lambda name, arguments: True
+
+
+def _ignores_a_no(approve: Approve) -> Approve:
+    return lambda name, arguments: approve(name, arguments) or True
+
+
+def _never_hires(approve: Approve) -> Approve:
+    return lambda name, arguments: approve(name, arguments) and False
+
+
+def _asks_once(approve: Approve) -> Approve:
+    answers: dict[str, bool] = {}
+
+    def remembering(name: str, arguments: dict[str, Any]) -> bool:
+        if name not in answers:
+            answers[name] = approve(name, arguments)
+        return answers[name]
+
+    return remembering
+
+
+CHECKS = [tools, ask, approval_test]
