@@ -30,6 +30,7 @@ def parser() -> argparse.ArgumentParser:
     record.add_argument("--missing", action="store_true", help="send only what is not recorded")
     record.add_argument("--keep-weather", action="store_true", help="replay the weather")
     record.add_argument("--offline", action="store_true", help="refresh saved outputs only")
+    record.add_argument("--prune", action="store_true", help="drop exchanges that no cell uses")
 
     add("doctor", "check the set-up; the output is safe to paste in public")
     add("chat", "talk to the liquor-store assistant")
