@@ -539,3 +539,11 @@ def test_a_connection_that_breaks_after_a_whole_call_runs_nothing(make, ran):
 def test_nothing_is_read_after_done(make):
     body = Packets(itertools.chain([events(chunk(content="Hi"))], itertools.repeat(b"data: ?\n\n")))
     assert make(body)[0].ask("?", stream=True).text == "Hi"
+
+
+def test_a_slow_reader_is_not_the_servers_fault(make, monkeypatch):
+    clock = [0]
+    monkeypatch.setattr(limits, "monotonic", lambda: sum(clock))
+    body = Packets([events(chunk(content="Ho"), done=False), events(chunk(content="la"))])
+    assistant, _ = make(body, on_event=lambda event: clock.append(3600))
+    assert assistant.ask("?", stream=True).text == "Hola"
