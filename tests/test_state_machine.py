@@ -1,0 +1,179 @@
+"""Both assistants, through random replies, errors, interrupts, pauses, saves and trims."""
+
+import asyncio
+import json
+from collections import Counter
+from contextlib import suppress
+from itertools import count
+
+import httpx2
+import openai
+import pytest
+from drivers import DRIVERS, client_for
+from hypothesis import settings
+from hypothesis import strategies as st
+from hypothesis.stateful import (
+    RuleBasedStateMachine,
+    initialize,
+    invariant,
+    precondition,
+    rule,
+    run_state_machine_as_test,
+)
+from support import assert_legal, call, chunk, events, reply
+
+from helpers import Assistant, AsyncAssistant, CourseError, Tool
+
+# Even odds from a seed. Left to itself, hypothesis would keep nearly every reply empty.
+DICE = st.randoms(use_true_random=True)
+NAMES = ["order", "order", "order", "look", "look", "unknown.tool"]
+FATES = ["works"] * 6 + ["raises", "is interrupted", 7]
+ENDINGS = ["tool_calls"] * 6 + ["stop", "length", "content_filter", "error", "dropped"]
+FAILURES = [None] * 16 + ["rate limit", "overflow", "broken", "interrupt"]
+EXPECTED = (CourseError, openai.OpenAIError, KeyboardInterrupt, asyncio.CancelledError)
+
+
+class Machine(RuleBasedStateMachine):
+    """Each call carries a serial number, so that we can tell which one ran, whatever its id."""
+
+    def __init__(self, pauses):
+        super().__init__()
+        self.pauses = pauses
+        self.serials, self.runs = count(), Counter()
+        self.forbidden, self.need_approval, self.approved = set(), set(), set()
+        self.no_calls = False
+
+    @initialize(driver=st.sampled_from(list(DRIVERS)), dice=DICE)
+    def start(self, driver, dice):
+        self.assistant = self.new(driver)
+        self.take_a_turn(dice)
+
+    def new(self, driver):
+        is_async = driver == "async"
+        kind = AsyncAssistant if is_async else Assistant
+        schema = {"properties": {"fate": {"type": "string"}}}
+        work = self.work_async if is_async else self.work
+        tools = [Tool("look", "", schema, work), Tool("order", "", schema, work, True)]
+        client, _ = client_for(kind, iter(lambda: self.serve, None))
+        how = {"pause_for_approval": True} if self.pauses else {"approve": self.approve}
+        return kind(client, "a-model", tools, "Be brief.", max_steps=3, **how)
+
+    def work(self, serial, fate):
+        self.runs[serial] += 1
+        if fate == "raises":
+            raise ValueError(serial)
+        if fate == "is interrupted":
+            self.interrupt()
+        return "x" * 200
+
+    async def work_async(self, serial, fate):
+        await asyncio.sleep(0)
+        result = self.work(serial, fate)
+        await asyncio.sleep(0)
+        return result
+
+    def interrupt(self):
+        if isinstance(self.assistant, Assistant):
+            raise KeyboardInterrupt
+        self.task.cancel()
+
+    def approve(self, name, arguments):
+        answer = self.dice.choice([True, True, True, False, "no", None])
+        self.approved |= {arguments["serial"]} if answer is True else set()
+        return answer
+
+    def serve(self, body):
+        step, ending = self.dice.choice(FAILURES), self.dice.choice(ENDINGS)
+        if step == "interrupt":
+            self.interrupt()
+        if step == "overflow":
+            return httpx2.Response(400, json={"error": {"code": "context_length_exceeded"}})
+        if step:
+            return httpx2.ReadError("gone") if step == "broken" else httpx2.Response(429)
+        calls = []
+        for _ in range(self.dice.choice([0, 0, 1, 2, 3])):
+            name, fate, id = map(self.dice.choice, (NAMES, FATES, ["a", "b", ""]))
+            serial = next(self.serials)
+            calls.append(call(name, json.dumps({"serial": serial, "fate": fate}), id))
+            if name == "order":
+                self.need_approval.add(serial)
+            if ending not in ("tool_calls", "stop") or fate == 7 or self.no_calls:
+                self.forbidden.add(serial)
+        if not body.get("stream"):
+            return reply(None, *calls, finish="length" if ending == "dropped" else ending)
+        chunks = [chunk(tool_calls=[{**one, "index": n}]) for n, one in enumerate(calls)]
+        return (
+            events(*chunks, done=False) if ending == "dropped" else events(*chunks, chunk(ending))
+        )
+
+    def attempt(self, method, *arguments, **options):
+        async def as_a_task(coroutine):
+            self.task = asyncio.create_task(coroutine)
+            return await self.task
+
+        with suppress(*EXPECTED):
+            outcome = getattr(self.assistant, method)(*arguments, **options)
+            if isinstance(self.assistant, AsyncAssistant):
+                outcome = asyncio.run(as_a_task(outcome))
+            assert outcome.pending == self.assistant.pending
+            assert (outcome.stop == "approval") == bool(outcome.pending)
+
+    @rule(dice=DICE)
+    def take_a_turn(self, dice):
+        self.dice, stream = dice, dice.random() < 0.5
+        if self.assistant.messages[-1]["role"] == "tool" and dice.random() < 0.8:
+            chosen = [call for call in self.assistant.pending if dice.random() < 0.7]
+            self.approved |= {call.arguments["serial"] for call in chosen}
+            for _ in range(dice.randint(1, 2)):  # an impatient second click
+                self.attempt("resume", stream, approved=[call.id for call in chosen])
+        else:
+            self.no_calls = dice.random() < 0.15
+            self.attempt("ask", "?", stream, tool_choice="none" if self.no_calls else None)
+            self.no_calls = False
+
+    @rule(driver=st.sampled_from(list(DRIVERS)), dice=DICE)
+    def carry_on_in_another_process(self, driver, dice):
+        before, self.assistant = self.assistant, self.new(driver)
+        self.assistant.restore(before.save())
+        assert self.assistant.messages == before.messages
+        assert (self.assistant.pending, self.assistant.usage) == (before.pending, before.usage)
+        self.take_a_turn(dice)
+
+    @precondition(lambda self: len(self.assistant.messages) > 5)
+    @rule(turns=st.integers(0, 2))
+    def trim(self, turns):
+        self.assistant.trim(turns)
+        assert self.assistant.messages[0]["role"] == "system"
+
+    @invariant()
+    def the_history_is_legal(self):
+        assert_legal(self.assistant.messages)
+
+    @invariant()
+    def no_call_runs_twice(self):
+        assert set(self.runs.values()) <= {1}
+
+    @invariant()
+    def none_runs_unapproved_or_cut_off(self):
+        assert not self.runs.keys() & (self.forbidden | (self.need_approval - self.approved))
+
+
+@pytest.mark.parametrize("pauses", [False, True])
+@pytest.mark.parametrize("examples", [25, pytest.param(250, marks=pytest.mark.heavy)])
+def test_whatever_happens(examples, pauses):
+    machines = []
+
+    def machine():
+        machines.append(Machine(pauses))
+        return machines[-1]
+
+    seeded = settings(
+        derandomize=True,
+        database=None,
+        deadline=None,
+        max_examples=examples,
+        stateful_step_count=15,
+    )
+    run_state_machine_as_test(machine, settings=seeded)
+    # Rules that never let an order through would hold all of the above.
+    assert sum(len(m.runs.keys() & m.need_approval) for m in machines) >= 2
