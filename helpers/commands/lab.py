@@ -5,25 +5,59 @@ import subprocess
 import sys
 from pathlib import Path
 
+from helpers.commands.editions import lessons_folder
 from helpers.commands.fresh import keep_originals
-from helpers.commands.notebooks import own_root, select
+from helpers.commands.language_packs import settings_for
+from helpers.commands.notebooks import lessons_in, own_root, select
+from helpers.connection.settings import OWN_MODEL
+from helpers.errors import CourseError
+
+SETTINGS = Path(__file__).with_name("lab_settings")
 
 
-def run(extra: list[str]) -> int:
+def run(
+    extra: list[str], model: bool = False, file: Path | None = None, lang: str | None = None
+) -> int:
+    if file and not model:
+        raise CourseError("--file names the model for --model, so give both.")
+    words = ["-m", "jupyterlab", *prepare(lang), *extra]
+    if not model:
+        return become(words)
+
+    from helpers.commands.model.server import Address, new_key, serving
+
+    # With a key, no other user of this machine, and no page in the browser, can use the model.
+    with serving(file, Address("127.0.0.1", 0), new_key()) as server:
+        server.outlive_exec()
+        os.environ.update(server.settings() | {OWN_MODEL: "1"})
+        return become(words)
+
+
+def prepare(lang: str | None) -> list[str]:
+    """Make the course folder ready, and give JupyterLab's options for it."""
     root = own_root()
     keep_originals()
-    command = [
-        *(sys.executable, "-m", "jupyterlab"),
+    lessons = lessons_folder(root, lang)
+    first = select([], among=lessons_in(lessons))[0]
+    options = [
         f"--ServerApp.root_dir={root}",
-        f"--LabApp.default_url=/lab/tree/notebooks/{select([])[0].name}",
+        f"--LabApp.default_url=/lab/tree/{lessons.name}/{first.name}",
         # Shows the manual formatted when a lesson links to it, and asks nothing about news.
-        f"--LabApp.app_settings_dir={Path(__file__).with_name('lab_settings')}",
+        f"--LabApp.app_settings_dir={settings_for(lessons, SETTINGS)}",
         # Neither of these should need the classroom's Wi-Fi.
         "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
         "--LabApp.extension_manager=readonly",
+        "--ContentsManager.pre_save_hook=helpers.commands.saving.before_save",
+        "--TerminalsExtensionApp.terminal_manager_class=helpers.commands.lab_terminals.Terminals",
     ]
     if hasattr(os, "geteuid") and os.geteuid() == 0:
-        command.append("--allow-root")  # as in most containers
+        options.append("--allow-root")  # as in most containers
+    return options
+
+
+def become(words: list[str]) -> int:
+    """Run Python with these words in place of this process, so that Ctrl-C is theirs to handle."""
+    sys.stdout.flush()
     if os.name == "posix":
-        os.execv(sys.executable, [*command, *extra])  # so that Ctrl-C is JupyterLab's to handle
-    return subprocess.call([*command, *extra])
+        os.execv(sys.executable, [sys.executable, *words])
+    return subprocess.call([sys.executable, *words])

@@ -19,7 +19,15 @@ def parser() -> argparse.ArgumentParser:
         return commands.add_parser(name, help=does, description=does, allow_abbrev=False)
 
     which = "a number such as 3, or a name; all of them if left out"
-    add("lab", "open JupyterLab on lesson 00; other options go to JupyterLab")
+    lab = add("lab", "open JupyterLab on lesson 00; other options go to JupyterLab")
+    lab.add_argument("--model", action="store_true", help="explore, on the recording model")
+    model = add("model", "fetch the recording model, and serve it")
+    for serves in (lab, model):
+        serves.add_argument("--file", metavar="GGUF", type=Path, help="serve this model instead")
+    model.add_argument("--port", metavar="N", type=int, default=8080, help="8080 if left out")
+    model.add_argument(
+        "--host", metavar="ADDRESS", default="127.0.0.1", help="0.0.0.0 serves a class, with a key"
+    )
 
     check = add("check", "run lessons with nbval, and compare their outputs with the saved ones")
     check.add_argument("lessons", nargs="*", metavar="LESSON", help=which)
@@ -46,7 +54,10 @@ def parser() -> argparse.ArgumentParser:
     translate = add("translate", "update the translations' catalogues, and list what is missing")
     translate.add_argument("languages", nargs="*", metavar="LANG", help="es, ja or zh")
     if languages := available():
-        for name in ("init",):
+        for name in (
+            "init",
+            "lab",
+        ):
             commands.choices[name].add_argument(
                 "--lang", choices=["en", *languages], help="the language of the lessons"
             )
