@@ -82,7 +82,10 @@ def connection_failure(
 ) -> CourseError:
     server = settings.server
     if isinstance(error, httpx2.ReadTimeout | httpx2.WriteTimeout | httpx2.PoolTimeout):
-        return timed_out(f"went silent for {patience(request):g} seconds", request, settings)
+        seconds = request.extensions["timeout"]["read"] or settings.timeout
+        limit = "COURSE_TIMEOUT in .env" if seconds == settings.timeout else "this call's timeout"
+        message = f"Timed out: {server} went silent for {seconds:g} seconds. Try again, or raise"
+        return timed_out(f"{message} {limit}.", request)
     if is_tls(error):
         message = _tls_advice(error, settings)
     elif isinstance(error, httpx2.ProxyError):
@@ -97,25 +100,10 @@ def connection_failure(
     return _both(openai.APIConnectionError)(message=message, request=request)
 
 
-def timed_out(what: str, request: httpx2.Request, settings: Settings) -> CourseError:
-    limit = "COURSE_TIMEOUT in .env" if patience(request) == settings.timeout else "its timeout="
-    error: Any = _both(openai.APITimeoutError)(request)
-    error.message = f"Timed out: {settings.server} {what}. Try again, or raise {limit}."
-    error.args = (error.message,)  # the SDK's class takes no message
-    return error  # type: ignore[no-any-return]
-
-
-def too_long(megabytes: int, request: httpx2.Request, settings: Settings) -> CourseError:
-    message = (
-        f"{settings.server} sent over {megabytes} MB in one reply, so it was stopped. The model "
-        "may be repeating itself: set max_completion_tokens."
-    )
-    return _both(openai.APIConnectionError)(message=message, request=request)
-
-
-def patience(request: httpx2.Request) -> float:
-    """How many seconds of silence this request allows."""
-    return request.extensions.get("timeout", {}).get("read") or float("inf")
+def timed_out(message: str, request: httpx2.Request) -> CourseError:
+    error = _both(openai.APITimeoutError)(request)
+    error.args = (message,)  # the SDK's class takes no message
+    return error
 
 
 def is_tls(error: BaseException) -> bool:

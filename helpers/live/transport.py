@@ -1,11 +1,11 @@
 """The inner transport: it carries out a `Sender`'s steps, with or without `await`."""
 
-import time
 from collections.abc import Callable
+from time import sleep
 from typing import Any, TypeVar
 
-import anyio
 import httpx2
+from anyio import sleep as sleep_async
 
 from helpers.connection.settings import Settings
 from helpers.live.arriving import watched
@@ -52,7 +52,7 @@ class LiveTransport(httpx2.BaseTransport, httpx2.AsyncBaseTransport):
             if isinstance(step, Send):
                 outcome = self._send(step)
             else:
-                time.sleep(step)
+                sleep(step)
 
     async def _follow_async(self, steps: Steps[T]) -> T:
         outcome: Any = None
@@ -64,7 +64,7 @@ class LiveTransport(httpx2.BaseTransport, httpx2.AsyncBaseTransport):
             if isinstance(step, Send):
                 outcome = await self._send_async(step)
             else:
-                await anyio.sleep(step)
+                await sleep_async(step)
 
     def _send(self, step: Send) -> httpx2.Response | Exception:
         self._http = self._http or open_connections(httpx2.Client, self._settings)
