@@ -2,14 +2,17 @@
 
 import json
 import re
+from datetime import date
 from typing import Any, Literal
 
 import httpx2
 from pydantic import BaseModel, model_validator
 
 from helpers.calling.wire.replies import as_dict, first_choice, text_of
+from helpers.connection.settings import host_of
 from helpers.live.bodies import EVENT_STREAM, JSON, body_of, parsed, response_with, type_of
 from helpers.live.bridges import Bridge, tools_to_functions
+from helpers.live.sender import Origin
 
 SCRIPTED_MODEL = "scripted-example"
 MODEL_ENDPOINTS = ("/chat/completions", "/responses", "/models")
@@ -27,6 +30,17 @@ class Source(BaseModel):
     server: str | None = None
     date: str | None = None
     bridges: list[Bridge] = []
+
+    @classmethod
+    def of(cls, request: "Request", response: httpx2.Response, url: str) -> "Source":
+        origin = response.extensions.get("origin") or Origin(host_of(url), response)
+        return cls(
+            kind="recorded",
+            model=request.model,
+            server=origin.server,
+            date=date.today().isoformat(),
+            bridges=origin.bridges,
+        )
 
 
 class Request(BaseModel):
@@ -126,6 +140,23 @@ class Exchange(BaseModel):
         if self.response.is_stream and not isinstance(self.response.body, list):
             raise ValueError("the body of a stream must be a list of events")
         return self
+
+    @classmethod
+    def received(cls, request: Request, response: httpx2.Response, url: str) -> "Exchange":
+        """From a response that has been read to its end. What is stored is the server's own."""
+        origin = response.extensions.get("origin")
+        stored = Response.of(origin.untranslated if origin else response)
+        return cls(source=Source.of(request, response, url), request=request, response=stored)
+
+    @property
+    def flaw(self) -> str | None:
+        """Why this must not go into a recording, if it must not."""
+        server, status = self.source.server, self.response.status
+        if self.response.is_cut_off:
+            return f"A stream from {server} was cut off. Record again."
+        if status == 429 or status >= 500:
+            return f"{server} failed (HTTP {status}). Record again later."
+        return None
 
     def play(self) -> httpx2.Response:
         """The response as the client got it, which is after any bridge."""

@@ -2,19 +2,17 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from datetime import date
 from typing import NoReturn
 
 import httpx2
 
 from helpers import scripted
 from helpers.connection.run import Run
-from helpers.connection.settings import Settings, host_of
+from helpers.connection.settings import Settings
 from helpers.errors import CourseError
 from helpers.live.bodies import body_of
-from helpers.live.sender import Origin
 from helpers.replay import notes
-from helpers.replay.exchanges import Exchange, Request, Response, Source
+from helpers.replay.exchanges import Exchange, Request, Source
 from helpers.replay.journal import Journal
 from helpers.replay.misses import explain_miss
 from helpers.replay.recordings import Recording
@@ -71,26 +69,14 @@ class Policy:
 
     def received(self, request: Request, response: httpx2.Response, url: str) -> None:
         """A request was sent. While recording, its response must have been read to the end."""
-        origin = response.extensions.get("origin") or Origin(host_of(url), response)
-        source = Source(
-            kind="recorded",
-            model=request.model,
-            server=origin.server,
-            date=date.today().isoformat(),
-            bridges=origin.bridges,
-        )
-        for note in notes.sent(request, source, self.run.mode):
+        for note in notes.sent(request, Source.of(request, response, url), self.run.mode):
             self.notify(note)
         if self.journal and self.is_recording:
-            stored = Response.of(origin.untranslated)
-            if stored.is_cut_off:
-                self.refuse(f"A stream from {source.server} was cut off. Record again.")
-            if stored.status == 429 or stored.status >= 500:
-                self.refuse(f"{source.server} failed (HTTP {stored.status}). Record again later.")
-            by_name = request.model not in (None, self.model)
-            self.journal.add(
-                Exchange(source=source, by_name=by_name, request=request, response=stored)
-            )
+            exchange = Exchange.received(request, response, url)
+            if exchange.flaw:
+                self.refuse(exchange.flaw)
+            exchange.by_name = request.model not in (None, self.model)
+            self.journal.add(exchange)
 
     def refuse(self, message: str) -> NoReturn:
         message = printable(redact(message, *self.settings.secrets))
