@@ -45,6 +45,15 @@ def chat(*messages: str | dict[str, Any], **fields: Any) -> dict[str, Any]:
     return {"messages": said, "max_completion_tokens": CAP, **fields}
 
 
+def _painted(id: str) -> list[dict[str, Any]]:
+    call = {"id": id, "type": "function", "function": _CALL}
+    return [
+        _EARLIER,
+        {"role": "assistant", "content": None, "tool_calls": [call]},
+        {"role": "tool", "tool_call_id": id, "content": "done"},
+    ]
+
+
 def _message(body: Any) -> Any:
     return body["choices"][0]["message"]
 
@@ -63,19 +72,9 @@ PROBES = {
         lambda body: _message(body)["function_call"],
     ),
     "tools": Probe(chat(_ASK, tools=_TOOLS), lambda body: _message(body)["tool_calls"]),
-    # The least that a loop can send back: a call with an id of its own, and no vendor's fields.
+    # What a hand-made loop may send: ids of its own, no vendor's fields, a question after a result.
     "plain_history": Probe(
-        chat(
-            _EARLIER,
-            {
-                "role": "assistant",
-                "content": None,
-                "tool_calls": [{"id": "call_1", "type": "function", "function": _CALL}],
-            },
-            {"role": "tool", "tool_call_id": "call_1", "content": "done"},
-            tools=_TOOLS,
-            max_completion_tokens=32,
-        ),
+        chat(*_painted("call_1"), *_painted("call_2"), tools=_TOOLS, max_completion_tokens=32),
         _message,
     ),
     "named_choice": Probe(
