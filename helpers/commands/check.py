@@ -1,5 +1,6 @@
 """`course check`"""
 
+import os
 import subprocess
 import sys
 
@@ -7,6 +8,8 @@ from helpers.commands.notebooks import read, select
 from helpers.connection.settings import load_settings
 from helpers.files import course_root
 from helpers.live.transport import LiveTransport
+
+MOST_WORKERS = 8  # each has a kernel, and a laptop has only so much memory
 
 
 def run(lessons: list[str], live: bool) -> int:
@@ -21,5 +24,12 @@ def run(lessons: list[str], live: bool) -> int:
     patient = "--nbval-cell-timeout=86400"
     mode = ["--nbval-lax", "--course-live", patient] if live else ["--nbval"]
     plugins = ["-p", "helpers.commands.nbval_plugin", "-p", "no:cacheprovider"]
-    command = [sys.executable, "-m", "pytest", "--no-header", *plugins, *mode, *map(str, paths)]
+    options = ["--no-header", *plugins, *mode, *([] if live else _in_parallel(len(paths)))]
+    command = [sys.executable, "-m", "pytest", *options, *map(str, paths)]
     return subprocess.call(command, cwd=course_root())
+
+
+def _in_parallel(lessons: int) -> list[str]:
+    """Each worker takes whole lessons. One more than the cores fills the waits for a kernel."""
+    workers = min(lessons, (os.cpu_count() or 1) + 1, MOST_WORKERS)
+    return ["--numprocesses", str(workers), "--dist", "loadfile"] if workers > 1 else []
