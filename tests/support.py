@@ -1,11 +1,13 @@
 """Fake servers, made-up replies and other things that several test files use."""
 
+import asyncio
 import json
 import re
 import shutil
 import subprocess
 import sys
 import threading
+from collections.abc import Iterator
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -123,7 +125,10 @@ def assert_legal(messages):
 
 
 class Loopback:
-    """An HTTP server. `answer` takes a request, and returns a body or (status, body)."""
+    """An HTTP server. `answer` takes a request, and returns a body or (status, body[, headers]).
+
+    A body is JSON, a page (str), a stream (bytes), or a stream in pieces (an iterator of bytes).
+    """
 
     def __init__(self, answer, tls=None):
         self.answer, self.requests = answer, []
@@ -150,17 +155,21 @@ class _Handler(BaseHTTPRequestHandler):
         request = SimpleNamespace(path=url.path, query=query, body=body, headers=self.headers)
         self.server.owner.requests.append(request)
         answer = self.server.owner.answer(request)
-        status, body = answer if isinstance(answer, tuple) else (200, answer)
-        kind = {bytes: "text/event-stream", str: "text/html"}.get(type(body), "application/json")
-        if not isinstance(body, bytes):
-            body = (body if isinstance(body, str) else json.dumps(body)).encode()
+        status, body, *more = answer if isinstance(answer, tuple) else (200, answer)
+        if isinstance(body, bytes | Iterator):
+            kind, pieces = "text/event-stream", [body] if isinstance(body, bytes) else body
+        elif isinstance(body, str):
+            kind, pieces = "text/html", [body.encode()]
+        else:
+            kind, pieces = "application/json", [json.dumps(body).encode()]
+        headers = {"content-type": kind, "set-cookie": "session=private-cookie", **dict(*more)}
         with suppress(ConnectionError):
             self.send_response(status)
-            self.send_header("content-type", kind)
-            self.send_header("retry-after", "0")
-            self.send_header("set-cookie", "session=private-cookie")
+            for name, value in headers.items():
+                self.send_header(name, value)
             self.end_headers()
-            self.wfile.write(body)
+            for piece in pieces:
+                self.wfile.write(piece)
 
     do_POST = do_GET
 
@@ -188,6 +197,33 @@ def polite_model(request):
         last = {"choices": [], "usage": answer["usage"]}
         return events(chunk(**choice["message"]), chunk(choice["finish_reason"]), last)
     return answer
+
+
+HELLO = [{"role": "user", "content": "Hello"}]
+
+
+def by_sdk(lesson, **body):
+    """This and the next two ask in each of the three ways, and return the response's JSON."""
+    body = {"model": lesson.model, "messages": HELLO, **body}
+    answer = lesson.client.chat.completions.create(**body)
+    return [event.to_dict() for event in answer] if body.get("stream") else answer.to_dict()
+
+
+def by_async_sdk(lesson, **body):
+    async def ask():
+        answer = await lesson.async_client.chat.completions.create(**body)
+        return (
+            [event.to_dict() async for event in answer] if body.get("stream") else answer.to_dict()
+        )
+
+    body = {"model": lesson.model, "messages": HELLO, **body}
+    return asyncio.run(ask())
+
+
+def by_requests(lesson, timeout=None, **body):
+    url = f"{lesson.client.base_url}chat/completions"
+    body = {"model": lesson.model, "messages": HELLO, **body}
+    return lesson.http.post(url, json=body, timeout=timeout).json()
 
 
 def cells(path):

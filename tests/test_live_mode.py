@@ -1,160 +1,226 @@
-"""Live mode, against fake servers on loopback."""
+"""Live mode's options, bridges, probes and streams, against stand-ins on loopback."""
 
-import shutil
-import socket
-import ssl
+import asyncio
+import itertools
+import json
 import threading
-import traceback
 
 import openai
 import pytest
-from support import KEY, Loopback, call, polite_model, reply, run
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from support import (
+    HELLO,
+    KEY,
+    by_async_sdk,
+    by_requests,
+    by_sdk,
+    call,
+    chunk,
+    events,
+    polite_model,
+    reply,
+)
 
-from helpers import CourseError, connect
+from helpers import Assistant, CourseError, connect
+from helpers.calling.wire import limits
+from helpers.live.hiding import LineHider
 
-HELLO = [{"role": "user", "content": "Hello"}]
 PAINT = {"name": "paint", "parameters": {"type": "object", "properties": {}}}
+TOOLS = [{"type": "function", "function": {"name": name}} for name in ("a", "b")]
+
+any_client = pytest.mark.parametrize("ask", [by_sdk, by_async_sdk, by_requests])
+either_sdk = pytest.mark.parametrize("ask", [by_sdk, by_async_sdk])
 
 
-@pytest.fixture(autouse=True)
-def with_key(server, monkeypatch):
+@pytest.fixture
+def lesson(server, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
-
-
-def by_sdk(**body):
-    lesson = connect("03_tools")
-    body = {"model": lesson.model, "messages": HELLO, **body}
-    return lesson.client.chat.completions.create(**body).to_dict()
-
-
-def by_requests(**body):
-    lesson = connect("03_tools")
-    url = f"{lesson.client.base_url}chat/completions"
-    return lesson.http.post(url, json={"model": lesson.model, "messages": HELLO, **body}).json()
-
-
-def fails_with(message, ask=by_sdk):
-    with pytest.raises(CourseError, match=message) as caught:
-        ask()
-    assert KEY not in "".join(traceback.format_exception(caught.value))
+    return connect("03_tools")
 
 
 @pytest.mark.parametrize(
-    ("model", "sent"),
+    ("model", "base_model", "sent"),
     [
-        ("gpt-6-luna", {"reasoning_effort": "none", "max_completion_tokens": 9}),
-        ("gpt-4o-mini", {"max_completion_tokens": 9}),
-        ("llama3.2", {"max_tokens": 9}),
+        ("gpt-6-luna", "", {"reasoning_effort": "none", "max_completion_tokens": 9}),
+        ("gpt-4o-mini", "", {"max_completion_tokens": 9}),
+        ("llama3.2", "", {"max_tokens": 9}),
+        ("my-deployment", "gpt-6-luna", {"reasoning_effort": "none", "max_completion_tokens": 9}),
+        ("gpt-6-luna-test", "gpt-4o", {"max_completion_tokens": 9}),
     ],
 )
 def test_each_model_gets_its_options_in_sight_of_the_learner(
-    server, monkeypatch, capsys, model, sent
+    server, monkeypatch, capsys, model, base_model, sent
 ):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
     monkeypatch.setenv("OPENAI_MODEL", model)
-    by_sdk(max_completion_tokens=9)
+    monkeypatch.setenv("COURSE_BASE_MODEL", base_model)
+    by_sdk(connect("03_tools"), max_completion_tokens=9)
     assert server.requests[0].body == {"model": model, "messages": HELLO, **sent}
     assert server.requests[0].headers["authorization"] == f"Bearer {KEY}"
     assert ("reasoning_effort=none" in capsys.readouterr().out) == ("reasoning_effort" in sent)
 
 
-def error(status, message, code=None):
-    return status, {"error": {"message": message, "code": code}}
+@pytest.mark.parametrize("path", ["/cars/models", "/survey/responses"])
+def test_an_address_that_only_looks_like_the_models_is_an_ordinary_request(server, lesson, path):
+    server.answer = lambda request: (404, ["no such thing"])
+    response = lesson.http.post(server.url + path, json={"model": "gpt-6-luna"})
+    assert (response.status_code, response.json()) == (404, ["no such thing"])
+    assert server.requests[0].body == {"model": "gpt-6-luna"}
 
 
-@pytest.mark.parametrize("ask", [by_sdk, by_requests])
-@pytest.mark.parametrize(
-    ("answer", "message", "tries"),
-    [
-        (error(401, f"Incorrect key: {KEY}"), "rejected the key.*from the environment", 1),
-        (error(404, "No such thing.", "model_not_found"), "has no model.*retired", 1),
-        (error(404, "model 'qwen' not found"), "has no model", 1),
-        (error(429, "Quota.", "insufficient_quota"), "out of credit", 1),
-        (error(429, f"Slow down, org-abcdefgh1234 {KEY}"), r"Rate limit.*\[hidden\] \[hidden\]", 3),
-        (error(500, "Out of memory"), "failed.*Out of memory", 3),
-        (error(403, "Not in your region"), "refused.*region", 1),
-        ((404, "<h1>Not found</h1>"), "usually ends in /v1", 1),
-        ("<html>Hotel Wi-Fi</html>", "web page", 1),
-    ],
-)
-def test_each_failure_has_its_own_message(server, ask, answer, message, tries):
-    server.answer = lambda request: answer
-    fails_with(message, ask)
-    assert len(server.requests) == tries
+def test_async_requests_overlap_and_survive_a_new_event_loop(server, lesson):
+    together = threading.Barrier(3, timeout=60)
+    server.answer = lambda request: reply(str(together.wait()))
 
+    async def three():
+        create = lesson.async_client.chat.completions.create
+        answers = await asyncio.gather(*(create(model="m", messages=HELLO) for _ in range(3)))
+        return sorted(answer.choices[0].message.content for answer in answers)
 
-def test_a_refused_connection(monkeypatch):
-    with socket.socket() as unused:
-        unused.bind(("127.0.0.1", 0))
-        monkeypatch.setenv("OPENAI_BASE_URL", f"http://127.0.0.1:{unused.getsockname()[1]}/v1")
-        fails_with("Could not connect.*Start the server")
-
-
-@pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl to make a certificate")
-def test_an_unknown_certificate_authority(tmp_path, monkeypatch):
-    make = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test -keyout key -out cert"
-    run(*make.split(), cwd=tmp_path, check=True)
-    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    tls.load_cert_chain(tmp_path / "cert", tmp_path / "key")
-    with Loopback(polite_model, tls) as secure:
-        monkeypatch.setenv("OPENAI_BASE_URL", f"{secure.url}/v1")
-        monkeypatch.setenv("NO_PROXY", "127.0.0.1")
-        fails_with("certificate.*SSL_CERT_FILE")
-
-
-def test_a_stall(server, monkeypatch):
-    released = threading.Event()
-    server.answer = lambda request: released.wait()
-    monkeypatch.setenv("COURSE_TIMEOUT", "0.05")
-    fails_with("Timed out.*COURSE_TIMEOUT")
-    released.set()
-
-
-def test_a_plain_400_is_the_sdks_own_error_without_the_key(server):
-    server.answer = lambda request: error(400, f"Bad request from {KEY}")
-    with pytest.raises(openai.BadRequestError, match=r"Bad request from \[hidden\]"):
-        by_sdk()
+    assert asyncio.run(three()) == asyncio.run(three()) == ["0", "1", "2"]
 
 
 def rejects_the_role(request):
     if any(message["role"] == "function" for message in request.body["messages"]):
-        return error(400, "role does not support 'function'", "unsupported_value")
+        return 400, {"error": {"message": "role does not support 'function'"}}
     return polite_model(request)
 
 
-@pytest.mark.parametrize("ask", [by_sdk, by_requests])
+@any_client
 @pytest.mark.parametrize("behaviour", [polite_model, rejects_the_role])
-def test_the_bridge_carries_a_legacy_round_trip(server, capsys, ask, behaviour):
+def test_the_bridge_carries_a_legacy_round_trip(server, lesson, capsys, ask, behaviour):
     server.answer = behaviour
-    choice = ask(functions=[PAINT], function_call={"name": "paint"})["choices"][0]
+    choice = ask(lesson, functions=[PAINT], function_call={"name": "paint"})["choices"][0]
     assert choice["finish_reason"] == "function_call"
     assert choice["message"]["function_call"] == {"name": "paint", "arguments": "{}"}
     assert "tool_calls" not in choice["message"]
-    assert "via bridge" in capsys.readouterr().out
+    assert "via bridge: legacy functions" in capsys.readouterr().out
 
     result = {"role": "function", "name": "paint", "content": "done"}
-    ask(functions=[PAINT], messages=[*HELLO, choice["message"], result])
+    ask(lesson, functions=[PAINT], messages=[*HELLO, choice["message"], result])
     body = server.requests[-1].body
     _, asked, answered = body["messages"]
     assert "functions" not in body
     assert (answered["role"], answered["tool_call_id"]) == ("tool", asked["tool_calls"][0]["id"])
 
 
-def test_the_bridge_carries_a_stream():
-    create = connect("03_tools").client.chat.completions.create
-    first, *_ = create(model="any", messages=HELLO, functions=[PAINT], stream=True)
-    assert first.choices[0].delta.function_call.name == "paint"
+@either_sdk
+def test_the_bridge_carries_a_stream(lesson, ask):
+    first, *_ = ask(lesson, functions=[PAINT], stream=True)
+    assert first["choices"][0]["delta"]["function_call"]["name"] == "paint"
 
 
-def test_no_bridge_where_the_server_speaks_the_legacy_api(server, capsys):
+def test_no_bridge_where_the_server_speaks_the_legacy_api(server, lesson, capsys):
     server.answer = lambda request: reply(None, function_call=call("paint")["function"])
-    by_sdk(functions=[PAINT])
+    by_sdk(lesson, functions=[PAINT])
     assert server.requests[-1].body["functions"] == [PAINT]
     assert "bridge" not in capsys.readouterr().out
 
 
-def test_an_ignored_named_choice_is_sent_as_required(server):
-    server.answer = lambda request: reply("I would rather talk.")
-    tools = [{"type": "function", "function": {"name": name}} for name in ("a", "b")]
-    by_sdk(tools=tools, tool_choice=tools[1])
+def test_a_server_that_fails_during_a_probe_turns_no_bridge_on(server, lesson):
+    server.answer = lambda request: (500, {"error": "Loading the model"})
+    with pytest.raises(CourseError, match="Loading the model"):
+        by_sdk(lesson, functions=[PAINT])
+    server.answer = lambda request: reply(None, function_call=call("paint")["function"])
+    by_sdk(lesson, functions=[PAINT])
+    assert not any("tools" in request.body for request in server.requests)
+
+
+@pytest.mark.parametrize(
+    ("when_started", "added"),
+    [
+        (reply(None, call("paint")), [{"role": "assistant", "content": "<tool_call>"}]),
+        (reply("What is that tag?"), []),
+        ((500, {"error": "The template has no such turn"}), []),
+    ],
+)
+def test_an_ignored_named_choice_is_required_and_if_possible_started(
+    server, lesson, when_started, added
+):
+    def answer(request):
+        started = request.body["messages"][-1]["role"] == "assistant"
+        return when_started if started else reply("I would rather talk.")
+
+    server.answer = answer
+    by_sdk(lesson, tools=TOOLS, tool_choice=TOOLS[1])
     body = server.requests[-1].body
-    assert (body["tools"], body["tool_choice"]) == (tools[1:], "required")
+    assert (body["tools"], body["tool_choice"]) == (TOOLS[1:], "required")
+    assert body["messages"] == HELLO + added
+
+
+def test_a_stream_is_passed_on_before_it_ends(server, lesson):
+    heard = threading.Event()
+
+    def slowly():
+        yield events(chunk(content="One"), done=False)
+        yield events(chunk("stop", content="heard" if heard.wait(60) else "held back"))
+
+    server.answer = lambda request: slowly()
+    stream = lesson.client.chat.completions.create(model="m", messages=HELLO, stream=True)
+    assert next(stream).choices[0].delta.content == "One"
+    heard.set()
+    assert next(stream).choices[0].delta.content == "heard"
+
+
+@either_sdk
+@pytest.mark.parametrize(
+    ("piece", "stream"),
+    [
+        (b": keep-alive\n\n", True),
+        (b'event: ping\ndata: {"type": "ping"}\n\n', True),
+        (b"\n", False),
+        (events(chunk(content="la "), done=False), True),
+        (b"data: " * 50, True),
+    ],
+)
+def test_a_reply_that_never_ends_is_stopped(server, lesson, monkeypatch, ask, piece, stream):
+    monkeypatch.setattr(limits, "monotonic", itertools.count(step=5).__next__)
+    pace = threading.Event()
+    kind = {"content-type": "text/event-stream" if stream else "application/json"}
+    server.answer = lambda request: (200, iter(lambda: pace.wait(0.001) or piece, None), kind)
+    with pytest.raises(CourseError, match="COURSE_TIMEOUT|had not ended") as caught:
+        ask(lesson, stream=stream)
+    assert isinstance(caught.value, openai.APITimeoutError)
+
+
+@either_sdk
+def test_a_key_that_is_split_over_deltas_is_hidden(server, lesson, ask):
+    pieces = ["It is ", KEY[:1], KEY[1:9], KEY[9:], ", yes"]
+    server.answer = lambda request: events(*(chunk(content=p) for p in pieces), chunk("stop"))
+    deltas = [event["choices"][0]["delta"] for event in ask(lesson, stream=True)]
+    assert "".join(delta.get("content", "") for delta in deltas) == "It is [hidden], yes"
+
+
+FIELDS = [
+    lambda text: chunk(content=text),
+    lambda text: chunk(reasoning_content=text),
+    lambda text: chunk(tool_calls=[{"index": 1, "function": {"arguments": text}}]),
+    lambda text: {"type": "response.output_text.delta", "delta": text},
+]
+
+
+@settings(derandomize=True, max_examples=60, deadline=None)
+@given(st.sampled_from(range(len(FIELDS))), st.sets(st.integers(1, 40)), st.booleans())
+def test_however_it_is_cut_only_a_stream_with_the_key_is_changed(field, cuts, leaks):
+    text = f"yes {KEY if leaks else KEY[:-1]} sk-s"
+    pieces = [text[a:b] for a, b in itertools.pairwise([0, *sorted(cuts), None])]
+    lines = events(*map(FIELDS[field], pieces)).decode().splitlines(keepends=True)
+    hider = LineHider(KEY)
+    passed = "".join(map(hider.add, lines)) + hider.rest()
+    if leaks:
+        before, after = json.dumps(FIELDS[field]("@")).split("@")
+        data = [line[6:] for line in passed.splitlines() if line.startswith("data: {")]
+        texts = (line.removeprefix(before).removesuffix(after) for line in data)
+        assert "".join(texts) == "yes [hidden] sk-s"
+    else:
+        assert passed == "".join(lines)
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_a_placeholder_key_leaves_replies_alone(server, monkeypatch, stream):
+    monkeypatch.setenv("OPENAI_API_KEY", "anything")
+    text = "Is there anything else?"
+    server.answer = lambda request: events(chunk("stop", content=text)) if stream else reply(text)
+    lesson = connect("03_tools")
+    assert Assistant(lesson.client, lesson.model, []).ask("Hi", stream=stream).text == text

@@ -1,13 +1,17 @@
+import asyncio
 import json
+import os
 import socket
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from support import ROOT, reply
 
-from helpers import CourseError, connect
+from helpers import CourseError, connect, scripted
 from helpers.replay.exchanges import SCRIPTED_MODEL
 from helpers.replay.recordings import Recording
+from helpers.weather import get_current_weather
 
 RECORDINGS = sorted(ROOT.glob("data/recordings/*.json"))
 
@@ -33,7 +37,7 @@ def lesson(course, monkeypatch):
     ]
     text = json.dumps({"format": 1, "exchanges": exchanges})
     (course / "data/recordings/mine.json").write_text(text)
-    for name in ("connect", "bind"):
+    for name in ("connect", "bind") if os.name == "posix" else ():  # elsewhere asyncio needs them
         monkeypatch.setattr(socket.socket, name, lambda *_: pytest.fail("replay used a socket"))
     monkeypatch.setattr(socket, "getaddrinfo", lambda *_: pytest.fail("replay looked a host up"))
     return connect("mine")
@@ -67,13 +71,64 @@ def test_per_model_options_are_not_matched_but_others_are(lesson):
 def test_a_miss_shows_the_nearest_request_and_the_way_to_go_live(lesson, ask):
     with pytest.raises(CourseError) as caught:
         ask(lesson, "Lima!")
-    for part in ("messages[0].content", 'recorded: "Lima?"', '"Lima!"', "COURSE_MODE=live"):
+    for part in ("messages[0].content", 'recorded: "Lima?"', '"Lima!"', "start.py lab --model"):
         assert part in str(caught.value)
+
+
+def test_a_new_question_is_told_what_can_be_asked_and_no_unrelated_difference(lesson):
+    with pytest.raises(CourseError) as caught:
+        by_sdk(lesson, "Tell me a joke")
+    assert 'What can be asked here:\n  "Oslo?"\n  "Lima?"' in str(caught.value)
+    assert "differs" not in str(caught.value)
+
+
+def test_a_question_is_not_offered_here_if_it_would_miss_too(lesson):
+    with pytest.raises(CourseError, match="Elsewhere, the recording answers"):
+        by_sdk(lesson, "Tell me a joke", temperature=1)
+
+
+def test_a_new_place_is_told_which_places_there_are():
+    connect("03_tools")
+    with pytest.raises(CourseError, match='(?s)What can be asked here:.*"London"'):
+        get_current_weather("Ulaanbaatar")
+
+
+def test_the_async_client_replays_and_misses_alike(lesson, monkeypatch):
+    async def ask(text):
+        create = lesson.async_client.chat.completions.create
+        return (await create(model="any", messages=asking(text))).choices[0].message.content
+
+    async def both():
+        return await asyncio.gather(ask("Oslo?"), ask("Lima?"))
+
+    assert asyncio.run(both()) == ["Oslo", "Lima"]
+    with pytest.raises(CourseError, match="not in the recording"):
+        asyncio.run(ask("Bern?"))
+
+
+def test_replay_starts_no_thread(lesson, monkeypatch):
+    monkeypatch.setattr(threading.Thread, "start", lambda _: pytest.fail("a browser has none"))
+    assert by_sdk(lesson, "Oslo?") == by_requests(lesson, "Oslo?") == "Oslo"
+
+
+def test_another_model_gets_the_recorded_reply_and_is_told_so(capsys):
+    exchanges = Recording.load(ROOT / "data/recordings/04_json_mode.json")
+    first = next(e for e in exchanges if e.source.kind == "recorded" and not e.pinned)
+    create = connect("04_json_mode").client.chat.completions.create
+    for model, told in (("replay", False), (first.request.model, False), ("gpt-6-sol", True)):
+        assert create(**{**first.request.body, "model": model}).id == first.response.body["id"]
+        assert (f"from {first.source.model}, not" in capsys.readouterr().out) == told
+
+
+def test_the_banner_leaves_bridges_to_the_lesson(capsys):
+    connect("02_legacy_functions")
+    assert "bridge" not in capsys.readouterr().out.lower()
 
 
 def test_a_scripted_reply_says_so(lesson, capsys):
     by_sdk(lesson, "Oslo?")
     assert "Scripted reply" in capsys.readouterr().out
+    assert scripted.is_marked("Oslo")
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import pytest
 from support import KEY, run
 
 from helpers import CourseError, connect
-from helpers.connection.settings import DEFAULT_MODEL, OPENAI_URL, load_settings
+from helpers.connection.settings import DEFAULT_MODEL, OPENAI_URL, OWN_MODEL, load_settings
 
 
 @pytest.mark.parametrize(
@@ -48,6 +48,50 @@ def test_a_bad_dotenv_names_the_cause_and_never_the_key(course, content, cause):
     assert KEY not in str(caught.value)
 
 
+@pytest.mark.parametrize("mode", ["live", "explore"])
+@pytest.mark.parametrize(
+    "line",
+    [
+        "OPENAI_API_BASE=http://localhost:8080/v1",
+        '$env:OPENAI_BASE_URL="http://localhost:8080/v1"',
+        "set OPENAI_BASE_URL=http://localhost:8080/v1",
+        "OPENAI_BASE_URL: http://localhost:8080/v1",
+        "OPENAI_BASEURL=http://localhost:8080/v1",
+        "OPNEAI_BASE_URL=http://localhost:8080/v1",
+        "base_url=http://localhost:8080/v1",
+        "AZURE_OPENAI_ENDPOINT=https://mine.invalid",
+    ],
+)
+def test_an_address_under_another_name_stops_the_key_going_to_openai(course, line, mode):
+    (course / ".env").write_text(f"COURSE_MODE={mode}\nOPENAI_API_KEY={KEY}\n{line}")
+    with pytest.raises(CourseError, match="Line 3 of .env"):
+        load_settings()
+
+
+def test_so_does_the_old_name_in_the_shell(monkeypatch):
+    monkeypatch.setenv("OPENAI_API_BASE", "http://localhost:8080/v1")
+    with pytest.raises(CourseError, match="OPENAI_API_BASE in the environment"):
+        load_settings(mode="live")
+
+
+def test_a_stray_line_that_endangers_nothing_is_at_most_a_warning(course):
+    (course / ".env").write_text("COURSE_MOD=live\nDATABASE_URL=x\nOPENAI_API_BASE=x\nMY_KEY=x")
+    first, second = load_settings().warnings
+    assert "Line 1 of .env (COURSE_MOD)" in first and "COURSE_MODE=" in first
+    assert "Line 3" in second
+    (course / ".env").write_text("OPENAI_API_BASE=x\nOPENAI_BASE_URL=http://localhost:8080/v1")
+    assert load_settings(mode="live").warnings == ()
+
+
+def test_the_courses_own_model_leaves_only_the_weather_to_dotenv(course, monkeypatch):
+    (course / ".env").write_text(f"OPENAI_MODEL=a\nCOURSE_BASE_MODEL=b\nOPENWEATHER_API_KEY={KEY}")
+    monkeypatch.setenv(OWN_MODEL, "1")
+    monkeypatch.setenv("OPENAI_MODEL", "ours")
+    found = load_settings()
+    assert (found.model, found.base_model, found.warnings) == ("ours", None, ())
+    assert found.openweather_key == KEY
+
+
 def test_a_key_alone_does_not_go_live(monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     monkeypatch.setenv("OPENAI_BASE_URL", "")
@@ -81,6 +125,7 @@ def test_live_with_nothing_to_talk_to_says_so(monkeypatch):
         connect("03_tools")
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("folder", [".", "notebooks"])
 def test_any_working_folder_a_path_with_spaces_and_an_ascii_locale(course, folder):
     (course / ".env").write_text("# año\nOPENAI_MODEL=mine", "utf-8")
