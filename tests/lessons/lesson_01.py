@@ -93,6 +93,8 @@ RIGHT = {
     ],
 }
 FACTS = [
+    ("obliges with a fence", lambda names: names["wrapped"].startswith("```json")),
+    ("`parse` rescues it", "json.loads accepts it: False\nparse gives: {'message'"),
     ("`json.loads` accepts 14 of the 16", "json.loads accepted: 14"),
     ("14 replies are usable", "usable: 14 of 16"),
     (
