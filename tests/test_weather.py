@@ -1,10 +1,12 @@
 import socket
+import ssl
 import threading
 import traceback
 
 import pytest
+from support import Loopback, run
 
-from helpers import CourseError, ToolError, connect
+from helpers import CourseError, ToolError, connect, scripted
 from helpers.weather import get_current_weather, services
 
 WEATHER_KEY = "0123456789abcdef0123456789abcdef"
@@ -267,3 +269,43 @@ def test_no_error_holds_the_address_or_the_key(service, server, monkeypatch, fau
             get_current_weather("Portland")
     said = f"{caught.value} {caught.value.__context__} {caught.value.__cause__}"
     assert not any(private in said for private in (WEATHER_KEY, "127.0.0.1", "private"))
+
+
+def test_the_weather_trusts_what_ssl_cert_file_names(service, tmp_path, monkeypatch):
+    make = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test"
+    names = "-addext subjectAltName=IP:127.0.0.1 -keyout key -out cert"
+    run(*make.split(), *names.split(), cwd=tmp_path, check=True)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(tmp_path / "cert", tmp_path / "key")
+    with Loopback(both_services, tls) as secure:
+        monkeypatch.setenv("COURSE_WEATHER_URL", secure.url)
+        monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+        with pytest.raises(ToolError, match="not trusted.*SSL_CERT_FILE"):
+            get_current_weather("Portland")
+        monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "cert"))
+        assert get_current_weather("Portland")["temperature"] == 10
+        connect("03_tools")
+        assert get_current_weather("Portland")["temperature"] == 10
+
+
+def test_replayed_weather_is_marked_as_a_sample_and_fetched_weather_is_not(server, monkeypatch):
+    monkeypatch.setenv("COURSE_MODE", "explore")
+    server.answer = both_services
+    connect("03_tools")
+    assert scripted.is_marked(get_current_weather("London"))
+    assert not scripted.is_marked(get_current_weather("Portland"))
+
+
+def test_with_no_network_explore_mode_gives_a_sample_that_says_so(server, monkeypatch):
+    monkeypatch.setenv("COURSE_MODE", "explore")
+    server.answer = lambda request: (500, {})
+    connect("03_tools")
+    with pytest.raises(ToolError, match="fault of its own"):
+        get_current_weather("Paris")
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("COURSE_WEATHER_URL", f"http://127.0.0.1:{closed.getsockname()[1]}")
+        connect("03_tools")
+        result = get_current_weather("Paris", "fahrenheit")
+    assert result["temperature"] == 59 and "not observed" in result["source"]
+    assert scripted.is_marked(result)

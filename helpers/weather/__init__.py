@@ -6,7 +6,7 @@ from helpers import scripted
 from helpers.connection.clients import current_web
 from helpers.errors import ToolError
 from helpers.weather.places import Query
-from helpers.weather.services import OpenMeteo, OpenWeather
+from helpers.weather.services import OpenMeteo, OpenWeather, Unreachable, convert
 
 __all__ = ["get_current_weather"]
 
@@ -36,6 +36,10 @@ def get_current_weather(
                 "Try the city's English name, with its country after a comma."
             )
         temperature, feels_like, conditions = service.current(place, unit)
+    except Unreachable:
+        if settings.mode != "explore":
+            raise
+        return _sample(location, unit)
     except (LookupError, TypeError, AttributeError):
         raise ToolError(f"{service.name} sent a reply in a shape that we do not know.") from None
     if not isinstance(temperature, int | float):
@@ -50,4 +54,19 @@ def get_current_weather(
     }
     if service.scripted:
         scripted.mark(result)
+    return result
+
+
+def _sample(location: str, unit: str) -> dict[str, Any]:
+    """So that a learner with a local model and no network can still ask about any city."""
+    degrees = convert(15.0, "celsius", unit)
+    result = {
+        "location": location,
+        "temperature": degrees,
+        "feels_like": degrees,
+        "unit": unit,
+        "conditions": "partly cloudy",
+        "source": "Sample values, not observed: the weather service is out of reach",
+    }
+    scripted.mark(result)
     return result

@@ -36,6 +36,10 @@ WMO_CODES = {
 }  # fmt: skip
 
 
+class Unreachable(ToolError):
+    """Nothing answered, as when there is no network."""
+
+
 @dataclass
 class Service:
     name: ClassVar[str]
@@ -48,6 +52,7 @@ class Service:
 
     def get(self, host: str, path: str, **query: Any) -> Any:
         url = (self.own_url or f"https://{host}") + path
+        kind = ToolError
         try:
             response = self.http.get(url, params=query, timeout=TIMEOUT_SECONDS)
             self.scripted = response.headers.get("Course-Source") == "scripted"
@@ -56,6 +61,7 @@ class Service:
             problem = self._refusal(response.status_code, path)
         except requests.Timeout:
             problem = f"did not answer within {TIMEOUT_SECONDS} seconds. Try again later."
+            kind = Unreachable
         except requests.JSONDecodeError:
             problem = "sent something that is not JSON, perhaps a network's sign-in page."
         except requests.exceptions.SSLError:
@@ -65,8 +71,9 @@ class Service:
             )
         except requests.RequestException:
             problem = "could not be reached. Check the network connection."
+            kind = Unreachable
         # Raised out here so that it is not chained to an error that quotes the URL and its key.
-        raise ToolError(f"{self.name} {problem}")
+        raise kind(f"{self.name} {problem}")
 
     def _refusal(self, status: int, path: str) -> str:
         if status == 401:
