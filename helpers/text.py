@@ -27,6 +27,8 @@ def printable(text: str) -> str:
 def encodable(value: Any) -> Any:
     """Rejoin an emoji that a stream cut in two. Replace a lone half, which UTF-8 cannot hold."""
     if isinstance(value, str):
+        if value.isascii():
+            return value
         return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     if isinstance(value, dict):
         return {encodable(key): encodable(item) for key, item in value.items()}

@@ -1,9 +1,9 @@
 """A tool is a function, and the description of it that a model reads."""
 
+import json
 import math
 import re
 from collections.abc import Callable
-from copy import deepcopy
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -64,7 +64,7 @@ class Tool:
 
     def as_legacy(self) -> dict[str, Any]:
         """An entry for `functions`."""
-        parameters = deepcopy(self.parameters)
+        parameters = json.loads(json.dumps(self.parameters))  # a copy, and quicker than deepcopy
         return {"name": self.name, "description": self.description, "parameters": parameters}
 
     def as_chat(self, strict: bool | None = None) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """Token counts. One that the server did not give is None, and so is any sum that it is part of."""
 
 import re
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 
@@ -22,7 +22,7 @@ class Usage:
         return cls(sent, written, cached, total)
 
     def __add__(self, other: "Usage") -> "Usage":
-        return Usage(*map(_sum, astuple(self), astuple(other)))
+        return Usage(*map(_sum, vars(self).values(), vars(other).values()))
 
 
 def _count(counts: Any, name: str) -> int | None:
