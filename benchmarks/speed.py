@@ -1,5 +1,6 @@
-"""Three speed targets, each as a ratio of two timings. Run: python benchmarks/speed.py"""
+"""The speed targets, each as a ratio of two timings. Run: python benchmarks/speed.py"""
 
+import asyncio
 import json
 import statistics
 import subprocess
@@ -15,7 +16,7 @@ import httpx2
 import nbformat
 import openai
 
-from helpers import Assistant, Tool
+from helpers import Assistant, AsyncAssistant, Tool
 from helpers.replay.exchanges import Exchange, Request, Response, Source
 from helpers.replay.recordings import Recording
 
@@ -38,6 +39,12 @@ def in_memory_server(request: httpx2.Request) -> httpx2.Response:
     return httpx2.Response(200, json={"choices": [choice], "usage": {"total_tokens": 9}})
 
 
+def answered(messages: list[Any], response: Any) -> list[Any]:
+    message = response.choices[0].message
+    result = {"role": "tool", "tool_call_id": message.tool_calls[0].id, "content": "3"}
+    return [*messages, message.to_dict(), result]
+
+
 def round_trips() -> tuple[Work, Work]:
     http = httpx2.Client(transport=httpx2.MockTransport(in_memory_server))
     client = openai.OpenAI(api_key="none", base_url="http://memory.invalid", http_client=http)
@@ -46,11 +53,34 @@ def round_trips() -> tuple[Work, Work]:
 
     def bare() -> None:
         messages: list[Any] = [{"role": "user", "content": "1 + 2?"}]
-        message = create(messages=messages).choices[0].message
-        result = {"role": "tool", "tool_call_id": message.tool_calls[0].id, "content": "3"}
-        create(messages=[*messages, message.to_dict(), result])
+        create(messages=answered(messages, create(messages=messages)))
 
     return lambda: Assistant(client, "m", [tool]).ask("1 + 2?"), bare
+
+
+def crowds(size: int) -> tuple[Work, Work]:
+    """Many round trips at once, on a server that takes 50 ms over each reply."""
+
+    async def slow_server(request: httpx2.Request) -> httpx2.Response:
+        await asyncio.sleep(0.05)
+        return in_memory_server(request)
+
+    http = httpx2.AsyncClient(transport=httpx2.MockTransport(slow_server))
+    client = openai.AsyncOpenAI(api_key="none", base_url="http://memory.invalid", http_client=http)
+    tool = Tool.from_function(add)
+    create: Any = partial(client.chat.completions.create, model="m", tools=[tool.as_chat()])
+
+    async def ours() -> None:
+        await AsyncAssistant(client, "m", [tool]).ask("1 + 2?")
+
+    async def bare() -> None:
+        messages: list[Any] = [{"role": "user", "content": "1 + 2?"}]
+        await create(messages=answered(messages, await create(messages=messages)))
+
+    async def crowd(conversation: Callable[[], Any]) -> None:
+        await asyncio.gather(*(conversation() for _ in range(size)))
+
+    return lambda: asyncio.run(crowd(ours)), lambda: asyncio.run(crowd(bare))
 
 
 def look_up(size: int) -> Work:
@@ -91,7 +121,8 @@ def compare(name: str, ours: Work, base: Work, limit: float, rounds: int, calls:
 def main() -> int:
     with tempfile.TemporaryDirectory() as folder:
         met = [
-            compare("Tool round trip", *round_trips(), 1.25, rounds=21, calls=50),
+            compare("Tool round trip", *round_trips(), 1.1, rounds=21, calls=50),
+            compare("200 conversations at once", *crowds(200), 1.25, rounds=11, calls=1),
             # "No longer", with a tenth allowed for noise.
             compare("Look-up, 3200 and 320", look_up(3200), look_up(320), 1.1, 21, 2000),
             compare("nbval", nbval(ROOT), nbval(idle_notebooks(Path(folder))), 1.5, 3, 1),
