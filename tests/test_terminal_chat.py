@@ -48,3 +48,13 @@ def test_chat_ends_politely_on_ctrl_c(monkeypatch, capsys):
 
     monkeypatch.setattr("builtins.input", interrupt)
     assert "Total tokens: 0" in chat(monkeypatch, capsys, "")
+
+
+def test_chat_in_explore_mode_sends_only_what_is_new(server, monkeypatch, capsys):
+    monkeypatch.setenv("COURSE_MODE", "explore")
+    server.answer = lambda request: events(chunk("stop", content="No sake."))
+    output = chat(monkeypatch, capsys, "1\nAny sake?\n")
+    assert "Running get_categories" in output and "No sake." in output
+    asked = [m["content"] for m in server.requests[-1].body["messages"] if m["role"] == "user"]
+    assert asked == [CATEGORIES, "Any sake?"]
+    assert sum("messages" in (request.body or {}) for request in server.requests) == 1

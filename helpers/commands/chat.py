@@ -78,28 +78,34 @@ class Chat:
         self.say(f"¡Hasta luego! Total tokens: {'unknown' if tokens is None else tokens}.", "bold")
 
     def next_question(self, assistant: Assistant) -> str | None:
+        mode = self.lesson.mode
         following = self.lesson.questions(assistant, stream=True)
         openers = self.lesson.questions(new_assistant(self.lesson), stream=True)
-        offers = [] if self.lesson.live else list(dict.fromkeys(openers + following))
+        # Only replay has a reason to offer what would end this conversation and start another.
+        offered = {"replay": openers + following, "explore": following, "live": []}[mode]
+        offers = list(dict.fromkeys(offered))
         self.say("")
         for number, offer in enumerate(offers, 1):
             self.say(f"  {number}. {offer}", "cyan")
+        if offers and mode == "explore":
+            self.say("  Type a number for a recorded answer, or ask anything.", "dim")
         while True:
             typed = input("You: ").strip()
             if typed.lower() in ("exit", "quit", "salir"):
                 return None
-            if typed and self.lesson.live:
-                return typed
             for number, offer in enumerate(offers, 1):
                 if _bare(typed) in (str(number), _bare(offer)):
                     if offer not in following:
                         self.say("(This one was recorded as a new conversation.)", "dim")
                         del assistant.messages[1:]
                     return offer
+            if typed and mode != "replay":
+                return typed
             if typed:
                 self.say(
                     "Replay can answer only the questions above: type one, or its number. "
-                    "To ask anything, put COURSE_MODE=live in .env.",
+                    "To ask anything, run `course model` in another terminal, and put the "
+                    "settings that it prints in .env.",
                     "yellow",
                 )
 
