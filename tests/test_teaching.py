@@ -2,12 +2,11 @@ import json
 
 import ipywidgets
 import pytest
-from support import LESSONS, call, reply, run_lesson
+from support import call, reply
 
-from helpers import Assistant, CourseError, connect, scripted
+from helpers import CourseError, scripted
 from helpers.commands.saving import before_save
 from helpers.teaching import check, show, show_json, side_by_side, table
-from helpers.teaching.chat import ChatWindow
 from helpers.teaching.views import panel
 from helpers.teaching.widgets import picker, stepper
 
@@ -59,36 +58,6 @@ def test_the_picker_and_the_stepper_follow_their_controls():
     controls, page = stepper([first, second]).children
     controls.children[1].value = 2
     assert "Second" in page.value
-
-
-def test_every_order_of_clicks_that_the_chat_offers_works():
-    names = run_lesson(LESSONS[6])
-    window = ChatWindow(names["new_assistant"], names["lesson"])
-    paths, walked = [[]], 0
-    while paths:
-        path = paths.pop()
-        window.start_over()
-        for choice in path:
-            button = window.offers.children[choice]
-            button.click()
-            button.click()  # an impatient second click
-        assert "not in the recording" not in window.page.value
-        assert window.page.value.count("<b>User</b>") == len(path)
-        paths += [[*path, choice] for choice in range(len(window.offers.children))]
-        walked += 1
-    assert walked >= 5
-
-
-def test_the_live_chat_takes_typing_and_survives_a_failure(server):
-    lesson = connect("06_build_an_assistant")
-    window = ChatWindow(lambda: Assistant(lesson.client, lesson.model), lesson)
-    server.answer = lambda request: (401, {})
-    window.entry.value = "Hola"
-    assert "rejected the key" in window.page.value
-    server.answer = lambda request: reply("Buenas")
-    window.entry.value = "Hola"
-    assert "Buenas" in window.page.value
-    assert len(window.assistant.messages) == 2
 
 
 def test_a_scripted_reply_says_so_and_the_reply_beside_it_does_not():

@@ -4,7 +4,9 @@ import html
 import json
 import re
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 
@@ -176,6 +178,19 @@ def present(view: View) -> None:
         print(repr(view).encode(encoding, "backslashreplace").decode(encoding))
 
 
+_collected: ContextVar[list[str] | None] = ContextVar("collected", default=None)
+
+
+@contextmanager
+def collecting_notes(notes: list[str]) -> Iterator[None]:
+    """A click belongs to no cell, so a widget has to show its notes itself."""
+    token = _collected.set(notes)
+    try:
+        yield
+    finally:
+        _collected.reset(token)
+
+
 class Notes:
     """Small print about where a reply came from, said once in each cell."""
 
@@ -184,6 +199,9 @@ class Notes:
         self._previous_cell: object = None
 
     def add(self, text: str) -> None:
+        if (notes := _collected.get()) is not None:
+            notes.append(text)
+            return
         # Not the execution count, which stands still under nbval.
         previous_cell = kernel() and kernel().last_execution_result
         if previous_cell is not self._previous_cell:

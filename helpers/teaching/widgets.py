@@ -1,6 +1,6 @@
 """Small interactive views. Each call builds new widgets, so handlers never pile up."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
 import ipywidgets
@@ -23,6 +23,33 @@ class Interactive(ipywidgets.VBox):  # type: ignore[misc]
     def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
         still = {"text/html": self.stand_in._repr_html_(), "text/plain": repr(self.stand_in)}
         return {**super()._repr_mimebundle_(**options), **still}
+
+
+class QuestionBox(ipywidgets.HBox):  # type: ignore[misc]
+    """A line to type in. Enter and Send send it; clicking elsewhere leaves it as a draft."""
+
+    def __init__(self, on_send: Callable[[str], object]) -> None:
+        self.on_send = on_send
+        self.entry = ipywidgets.Text(
+            placeholder="Ask anything", continuous_update=False, layout={"flex": "1"}
+        )
+        self.button = ipywidgets.Button(description="Send", layout={"width": "auto"})
+        self.button.on_click(self._send)
+        # The browser reports Enter before the text. One trip there and back lets the text arrive.
+        self._there, self._back = ipywidgets.IntText(), ipywidgets.IntText()
+        ipywidgets.jsdlink((self._there, "value"), (self._back, "value"))
+        self.entry.on_msg(self._pressed)
+        self._back.observe(self._send, "value")
+        super().__init__([self.entry, self.button], layout={"width": "40em"})
+
+    def _pressed(self, entry: object, message: dict[str, Any], buffers: object) -> None:
+        if message.get("event") == "submit":
+            self._there.value += 1
+
+    def _send(self, _: object) -> None:
+        if question := self.entry.value.strip():
+            self.entry.value = ""
+            self.on_send(question)
 
 
 def picker(views: Mapping[str, View], label: str = "Show") -> Interactive:
