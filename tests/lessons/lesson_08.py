@@ -1,0 +1,159 @@
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from helpers import ToolError
+
+WRONG = {
+    "08.1": [
+        ("[name]", "[name.replace(chr(39), '')]"),
+        (
+            '"SELECT stock FROM products WHERE name = ?", [name]',
+            "f'SELECT stock FROM products WHERE name = \"{name}\"'",
+            "became part of the SQL",
+        ),
+        (
+            '"SELECT stock FROM products WHERE name = ?", [name]',
+            'f"SELECT stock FROM products WHERE name = {name!r}"',
+        ),
+        ("name = ?", "name LIKE ?"),
+        ("row[0] if row else None", "row and row[0] or None", "Sold out"),
+        ("row[0] if row else None", "row"),
+    ],
+    "08.2": [
+        ("1 <= values", "values"),
+        ("<= 6", "< 6"),
+        (
+            'tool == "place_order" and 1 <= values["quantity"]',
+            '1 <= values.get("quantity", 0)',
+        ),
+        ('in ("find_products", "query")', 'in "find_products query"', "whole name"),
+        ('return "refuse"', 'return "ask"'),
+    ],
+    "08.3": [
+        ("key not in done", "not done.get(key)"),
+        ("key not in done", "True"),
+        ("        done[key] = action()", "        done[key] = None\n        done[key] = action()"),
+        "def once(done, key, action):\n    return done.setdefault(key, action())",
+        ("action):", "action):\n    done = dict(done)"),
+    ],
+    "08.4": [
+        ("approve(tool.name, values) is not True", "not approve(tool.name, values)", "'no'"),
+        ("is not True", "is False", "only if the answer is True"),
+        ("tool.needs_approval and ", "", "about no other"),
+        ("tool.needs_approval and ", "False and "),
+        ("approve(tool.name, values)", "approve(tool.name, call.function.arguments)", "as a dict"),
+        (
+            "tool.validate(call.function.arguments)",
+            "json.loads(call.function.arguments)",
+            "each valid call",
+        ),
+        ('raise ToolError("Declined: the user did not approve this call.")', "continue", "400"),
+        ("content = json.dumps(tool.f", "tool.needs_approval = False; content = json.dumps(tool.f"),
+    ],
+}
+
+RIGHT = {
+    "08.1": [
+        ('?", [name]', ':name", {"name": name}'),
+        """
+        def stock_of(db, name):
+            return dict(db.execute("SELECT name, stock FROM products")).get(name)
+        """,
+    ],
+    "08.2": [
+        ('1 <= values["quantity"] <= 6', 'values.get("quantity") in range(1, 7)'),
+        """
+        def policy(name, arguments):
+            match name, arguments:
+                case "find_products" | "query", _:
+                    return "run"
+                case "place_order", {"quantity": 1 | 2 | 3 | 4 | 5 | 6}:
+                    return "ask"
+            return "refuse"
+        """,
+    ],
+    "08.3": [
+        """
+        def once(done, key, action):
+            return done[key] if key in done else done.setdefault(key, action())
+        """,
+        """
+        def once(done, key, action):
+            try:
+                return done[key]
+            except KeyError:
+                done[key] = result = action()
+                return result
+        """,
+    ],
+    "08.4": [
+        ("choice.message.to_dict()", "choice.message"),
+        """
+        def serve(client, model, question, tools, approve):
+            history = [{"role": "user", "content": question}]
+            offered = [tool.as_chat() for tool in tools.values()]
+            while sum(message["role"] == "assistant" for message in history) < 5:
+                reply = client.chat.completions.create(model=model, messages=history, tools=offered)
+                history.append(message := reply.choices[0].message.to_dict())
+                if "tool_calls" not in message:
+                    return message["content"]
+                for call in message["tool_calls"]:
+                    try:
+                        result = run(**call["function"], tools=tools, approve=approve)
+                    except ToolError as error:
+                        result = {"error": str(error)}
+                    text = json.dumps(result)
+                    history.append(dict(role="tool", tool_call_id=call["id"], content=text))
+        """,
+    ],
+}
+
+FACTS = [
+    ("an order for 24 bottles of pisco", "Cielo Despeinado Especial 35° | 24"),
+    ('44990 Chilean pesos become "$44,990.00"', "priced at $44,990.00"),
+    ("nothing was ordered", "Orders: []"),
+    ("a `GROUP BY` that it does not need", "FROM products GROUP BY name"),
+    ("6290 is the lowest price", "with a price of 6290"),
+    ('"Do not retry this call"', "Turba Fueguina Whisky. Do not retry this call."),
+    ("offers to send an invoice", "se te envíe una factura"),
+    ("blames the refusal on the customer's permissions", "si tienes permisos suficientes"),
+]
+
+
+def verify_only_an_approved_order_is_placed(names):
+    for question, bottles in [(names["ENGLISH"], 1), (names["SPANISH"], 2)]:
+        assert names["decide"](question, True)["bottles"] == bottles
+        assert names["decide"](question, False)["bottles"] == 0
+    for answer in ("no", "ask", "refuse", 1, None):
+        assert names["when_the_customer_says"](answer).startswith("Declined")
+
+
+def verify_the_model_cannot_choose_the_basket(names):
+    order = names["order_tool"](names["open_store"]())
+    with pytest.raises(ToolError, match="checkout"):
+        order.run('{"product": "Turba Fueguina Whisky", "quantity": 1, "checkout": "another"}')
+
+
+def verify_the_query_tool_is_bounded_by_the_database(names):
+    with tempfile.TemporaryDirectory() as folder:
+        copy = Path(folder, "copy.db")
+        for sql in (
+            "DELETE FROM products",
+            f"VACUUM INTO '{copy}'",
+            f"ATTACH '{copy}' AS c",
+            "PRAGMA query_only=0",
+            "SELECT printf('%.*c', 2000000000, 'x')",
+            "SELECT PRINTF('%.*c', 2000000000, 'x')",
+            "SELECT randomblob(1000)",
+        ):
+            with pytest.raises(ToolError, match="auth"):
+                names["query"](sql)
+        assert not copy.exists()
+    with pytest.raises(ToolError, match="too large"):
+        names["query"]("SELECT 1" + " + 1" * 300)
+    assert len(names["query"]("SELECT 1 FROM products a, products b")["rows"]) == 5
+    assert names["query"]("SELECT COUNT(*) FROM products WHERE name LIKE '%whisky'")["rows"] == [
+        (1,)
+    ]
