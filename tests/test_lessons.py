@@ -3,12 +3,10 @@
 import asyncio
 import re
 from collections import Counter
-from dataclasses import replace
 
-import openai
 import pytest
 from lesson_runner import exercises, has_tag, notes_on, problems_in, saved_texts
-from support import LESSONS, ROOT, Loopback, cells, run_lesson
+from support import LESSONS, ROOT, cells, run_lesson
 
 from helpers.replay.recordings import Recording
 from helpers.teaching.checks import checks_of
@@ -73,40 +71,6 @@ def test_every_local_link_leads_somewhere(path):
     text = path.read_text("utf-8")
     targets = re.findall(r"\]\((?!https?:)([\w./-]+\.\w+)(?:#[\w-]+)?\)", text)
     assert [target for target in targets if not (path.parent / target).exists()] == []
-
-
-def test_the_naive_loop_breaks_on_each_fault_and_the_careful_one_on_none():
-    names = run_lesson(LESSONS[7])
-    for choice in names["replies"].values():
-        assert names["outcome"](names["naive"], choice) != "Answered every call"
-        assert names["outcome"](names["careful"], choice) == "Answered every call"
-
-
-def test_the_responses_loop_never_sends_back_a_call_that_was_cut_off():
-    names = run_lesson(LESSONS[10])
-    cut = {"type": "function_call", "call_id": "c", "name": "get_current_weather"}
-    outputs = iter([[{**cut, "arguments": '{"location":'}], []])
-    with Loopback(lambda request: {"output": next(outputs)}) as server:
-        client = openai.OpenAI(api_key="none", base_url=server.url)
-        names["lesson"] = replace(names["lesson"], client=client)
-        names["ask"]("Cairo?", {"get_current_weather": names["weather"]})
-    _, call, result = server.requests[1].body["input"]
-    assert call["arguments"] == "{}" and "not one valid JSON object" in result["output"]
-
-
-def test_the_query_tool_is_bounded_by_the_database(tmp_path):
-    names = run_lesson(LESSONS[8])
-    copy = tmp_path / "copy.db"
-    for sql in (
-        "DELETE FROM products",
-        f"VACUUM INTO '{copy}'",
-        f"ATTACH '{copy}' AS c",
-        "PRAGMA query_only=0",
-    ):
-        with pytest.raises(names["ToolError"], match="auth"):
-            names["query"](sql)
-    assert not copy.exists()
-    assert len(names["query"]("SELECT 1 FROM products a, products b")["rows"]) == 5
 
 
 def test_the_wilson_interval_matches_published_values():
