@@ -165,21 +165,21 @@ def test_a_stream_is_passed_on_before_it_ends(server, lesson):
 
 @either_sdk
 @pytest.mark.parametrize(
-    ("piece", "stream"),
+    ("piece", "stream", "cause"),
     [
-        (b": keep-alive\n\n", True),
-        (b'event: ping\ndata: {"type": "ping"}\n\n', True),
-        (b"\n", False),
-        (events(chunk(content="la "), done=False), True),
-        (b"data: " * 50, True),
+        (b": keep-alive\n\n", True, "nothing new"),
+        (b'event: ping\ndata: {"type": "ping"}\n\n', True, "nothing new"),
+        (b"\n", False, "nothing new"),
+        (events(chunk(content="la "), done=False), True, "had not ended"),
+        (b"data: " * 50, True, "nothing new"),
     ],
 )
-def test_a_reply_that_never_ends_is_stopped(server, lesson, monkeypatch, ask, piece, stream):
-    monkeypatch.setattr(limits, "monotonic", itertools.count(step=5).__next__)
+def test_a_reply_that_never_ends_is_stopped(server, lesson, monkeypatch, ask, piece, stream, cause):
+    monkeypatch.setattr(limits, "monotonic", itertools.count(step=10).__next__)
     pace = threading.Event()
     kind = {"content-type": "text/event-stream" if stream else "application/json"}
     server.answer = lambda request: (200, iter(lambda: pace.wait(0.001) or piece, None), kind)
-    with pytest.raises(CourseError, match="COURSE_TIMEOUT|had not ended") as caught:
+    with pytest.raises(CourseError, match=cause) as caught:
         ask(lesson, stream=stream)
     assert isinstance(caught.value, openai.APITimeoutError)
 

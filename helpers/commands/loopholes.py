@@ -6,7 +6,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from helpers.replay.journal import take_misses, used_in
-from helpers.replay.recordings import Recording, recording_path
+from helpers.replay.recordings import Recording
 from helpers.text import shorten
 
 MISS_TAG = "replay-miss"  # on a cell that shows a miss on purpose
@@ -56,7 +56,7 @@ def unused_exchanges(path: Path, journal: Path) -> list[str]:
     used = used_in(journal).get(path.stem)
     if used is None:  # it has no recording of its own
         return []
-    file = recording_path(path.stem)
+    file = path.parent.parent / "data" / "recordings" / f"{path.stem}.json"
     unused = [exchange.request for exchange in Recording.load(file) if exchange not in used]
     if not unused:
         return []
