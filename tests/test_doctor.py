@@ -86,6 +86,12 @@ def test_a_model_that_only_thinks_is_not_said_to_lack_tools(examine, server):
     assert code == 1 and re.search("PROBLEM +tools +unknown: .*cut off.*-instruct", output)
 
 
+def test_a_model_that_talks_on_in_place_of_a_forced_call_has_ignored_it(examine, server):
+    talk = reply("Well, first you need a brush, and", finish="length")
+    server.answer = lambda r: talk if "functions" in (r.body or {}) else polite_model(r)
+    assert re.search("legacy functions +no: ", examine()[1])
+
+
 def test_a_failing_probe_gives_its_cause_and_the_rest_go_on(examine, server):
     no_flag = 400, {"error": {"message": "It requires --enable-auto-tool-choice"}}
     server.answer = lambda r: no_flag if "tools" in (r.body or {}) else polite_model(r)

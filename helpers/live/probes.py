@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from helpers.calling.wire.replies import first_choice
+from helpers.calling.wire.replies import as_dict, first_choice, text_of
 from helpers.live.bridges import start_the_call
 
 Finding = Literal["works", "missing", "cut off"]
@@ -31,13 +31,17 @@ class Probe:
     body: dict[str, Any]
     passes: Callable[[Any], object]  # given the body of the response
     endpoint: str = "/chat/completions"
+    forces_a_call: bool = False  # so any talk is an answer, even if it is cut off
     provokes: bool = False  # it is odd enough that a sound server may fail on it
 
     def judge(self, body: Any) -> Finding:
         with suppress(LookupError, TypeError, ValueError, AttributeError):  # some other shape
             if self.passes(body):
                 return "works"
-        return "cut off" if first_choice(body).get("finish_reason") == "length" else "missing"
+        choice = first_choice(body)
+        text = text_of(as_dict(choice.get("message")).get("content")).strip()
+        talked = self.forces_a_call and text and not text.startswith("<think>")
+        return "cut off" if choice.get("finish_reason") == "length" and not talked else "missing"
 
 
 def chat(*messages: str | dict[str, Any], **fields: Any) -> dict[str, Any]:
@@ -70,6 +74,7 @@ PROBES = {
             function_call={"name": "paint"},
         ),
         lambda body: _message(body)["function_call"],
+        forces_a_call=True,
     ),
     "tools": Probe(chat(_ASK, tools=_TOOLS), lambda body: _message(body)["tool_calls"]),
     # What a hand-made loop may send: ids of its own, no vendor's fields, a question after a result.
@@ -84,6 +89,7 @@ PROBES = {
             tool_choice={"type": "function", "function": {"name": "paint"}},
         ),
         lambda body: _message(body)["tool_calls"],
+        forces_a_call=True,
     ),
     "started_call": Probe(
         start_the_call(chat(_NO_CALL, tools=_TOOLS, tool_choice="required")),
