@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any
 
 import openai
 import requests
 
-from helpers.calling.conversation import Conversation
+from helpers.calling.base import BaseAssistant
 from helpers.connection.clients import make_current, open_clients
 from helpers.connection.lessons import banner, lesson_policy
 from helpers.connection.settings import Settings, load_settings
@@ -31,7 +32,7 @@ class Lesson:
         """Whether anything can be asked, as it can in explore mode too."""
         return self.mode != "replay"
 
-    def questions(self, assistant: Conversation, stream: bool = False) -> list[str]:
+    def questions(self, assistant: BaseAssistant[Any], stream: bool = False) -> list[str]:
         """What this assistant can be asked next in replay."""
         tools = [tool.as_chat() for tool in assistant.tools] or None
         return self._recording.questions_after(
