@@ -1,7 +1,7 @@
 import pytest
 from support import LESSONS, reply, run_lesson
 
-from helpers import Assistant, Tool, connect
+from helpers import Assistant, AsyncAssistant, CourseError, Tool, connect
 from helpers.teaching.chat import ChatWindow
 from helpers.testing import FakeModel, call, http_error
 
@@ -142,3 +142,9 @@ def test_in_explore_mode_the_window_says_where_each_answer_came_from(server, mon
     send(window, "And sake?")
     assert "No sake." in window.page.value and "Live: " in window.page.value
     assert capsys.readouterr().out == ""
+
+
+def test_an_async_assistant_is_refused_at_once():
+    lesson = connect(STORE)
+    with pytest.raises(CourseError, match="returns a new Assistant"):
+        ChatWindow(lambda: AsyncAssistant(lesson.async_client, lesson.model), lesson)

@@ -49,6 +49,9 @@ class ChatWindow(Interactive):
     def start_over(self) -> None:
         self.lesson = self._newest_lesson()
         self.assistant = self.new_assistant()
+        if not isinstance(self.assistant, Assistant):
+            raise CourseError("ChatWindow needs a function that returns a new Assistant.")
+        # That function may have been made for the first client alone.
         if self.assistant.client is self._first_client is not self.lesson.client:
             self.assistant.client, self.assistant.model = self.lesson.client, self.lesson.model
         self.assistant.on_event = self._progress
