@@ -1,8 +1,13 @@
 """FakeModel, through the real SDK, whose own types and stream readers judge its replies."""
 
 import asyncio
+import json
 import sys
+from functools import reduce
+from itertools import repeat
+from operator import getitem
 
+import httpx2
 import openai
 import pytest
 from openai.types.chat import ChatCompletion, ChatCompletionChunk
@@ -212,3 +217,45 @@ def test_a_mistake_in_a_script_is_named():
 def test_it_needs_no_pytest():
     program = "import sys, helpers.testing; sys.exit('pytest' in sys.modules)"
     assert run(sys.executable, "-c", program) == (0, "")
+
+
+def places(value, path=()):
+    yield path
+    children = value if isinstance(value, dict) else dict(enumerate(value))
+    for key, child in children.items():
+        yield from places(child, (*path, key)) if isinstance(child, dict | list) else [(*path, key)]
+
+
+SCHEMA = {**CLOSED, "properties": {"a": {"anyOf": [CLOSED]}}, "required": ["a"], "$defs": {}}
+STRICT = {"name": "f", "strict": True, "parameters": SCHEMA}
+LEGAL = {
+    "chat/completions": {
+        "messages": [HI, asks("a"), result("a")],
+        "tools": [{"type": "function", "function": STRICT}],
+        "tool_choice": {"type": "function", "function": {"name": "f"}},
+        "stream_options": {"include_usage": True},
+        **strict(SCHEMA),
+    },
+    "responses": {
+        "input": [HI],
+        "tools": [{"type": "function", **STRICT}],
+        "text": {"format": {"type": "json_schema", "name": "s", "schema": CLOSED}},
+        "previous_response_id": None,
+    },
+}
+
+
+@pytest.mark.parametrize("route", LEGAL)
+def test_a_value_of_the_wrong_type_anywhere_is_answered_or_refused(route):
+    legal = json.dumps({"model": "m", "stream": True, **LEGAL[route]})
+    client, refused = FakeModel(repeat("Hello.")).client, 0
+    client.post(route, body=json.loads(legal), cast_to=httpx2.Response)
+    for *parents, key in list(places(json.loads(legal)))[1:]:
+        for wrong in (None, 7, "x", ["x"]):
+            body = json.loads(legal)
+            reduce(getitem, parents, body)[key] = wrong
+            try:
+                client.post(route, body=body, cast_to=httpx2.Response)
+            except openai.BadRequestError:
+                refused += 1
+    assert refused > 50

@@ -80,12 +80,12 @@ class FakeModel:
         return _stream(chat_replies.stream(whole, body)) if body.get("stream") else _json(whole)
 
     def _responses(self, body: dict[str, Any]) -> httpx2.Response:
-        previous = body.get("previous_response_id")
+        previous = str(body.get("previous_response_id") or "")
         if previous and previous not in self._stored:
             raise rules.BadRequest(f"No stored response has the id {previous!r}.")
         given = body.get("input", [])
         given = [{"role": "user", "content": given}] if isinstance(given, str) else given
-        items = self._stored.get(previous or "", []) + (given if isinstance(given, list) else [])
+        items = self._stored.get(previous, []) + (given if isinstance(given, list) else [])
         self.messages = _as_history(items)
         rules.check_responses(body, items)
         step = self._next_step(body)

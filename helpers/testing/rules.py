@@ -34,6 +34,7 @@ def check_chat(body: dict[str, Any]) -> None:
         ("stream_options", "stream"),
     ]:
         _need(body.get(option) is None or body.get(offer), f"'{option}' needs '{offer}'.")
+    _field(body, "stream_options", dict)
     choice = body.get("tool_choice")
     is_named = isinstance(choice, dict) and choice.get("type") != "allowed_tools"
     _check_choice(_unwrapped(choice, "function") if is_named else choice, tools)
@@ -70,7 +71,7 @@ def check_responses(body: dict[str, Any], items: list[Any]) -> None:
     _check_functions(tools)
     _check_choice(body.get("tool_choice"), tools)
     texts = [item.get("content") for item in items]
-    _check_format((body.get("text") or {}).get("format"), texts)
+    _check_format(_field(body, "text", dict).get("format"), texts)
 
 
 def _check_message(message: dict[str, Any], place: str) -> None:
@@ -149,9 +150,8 @@ def _check_schema(schema: Any, name: str, strict: Any) -> None:
     for part in _object_schemas(schema) if strict else []:
         rule = f"The schema of {name!r} is strict, so every object needs"
         _need(part.get("additionalProperties") is False, f"{rule} 'additionalProperties': false.")
-        optional = [
-            key for key in part.get("properties", {}) if key not in part.get("required", [])
-        ]
+        required = _field(part, "required", list)
+        optional = [key for key in _field(part, "properties", dict) if key not in required]
         _need(not optional, f"{rule} all of its properties in 'required'. Missing: {optional}.")
 
 
@@ -160,8 +160,8 @@ def _object_schemas(schema: Any) -> Iterator[dict[str, Any]]:
         return
     if "properties" in schema or schema.get("type") == "object":
         yield schema
-    named = [*schema.get("properties", {}).values(), *schema.get("$defs", {}).values()]
-    for part in [*named, *schema.get("anyOf", []), schema.get("items")]:
+    named = [*_field(schema, "properties", dict).values(), *_field(schema, "$defs", dict).values()]
+    for part in [*named, *_field(schema, "anyOf", list), schema.get("items")]:
         yield from _object_schemas(part)
 
 
@@ -181,6 +181,13 @@ def _objects(value: Any, place: str) -> list[dict[str, Any]]:
     _need(isinstance(value, list), f"'{place}' must be a list.")
     _need(all(isinstance(one, dict) for one in value), f"Each of '{place}' must be an object.")
     return list(value)
+
+
+def _field(parent: dict[str, Any], key: str, kind: type) -> Any:
+    """An optional object or list, which is empty if it was left out."""
+    value = kind() if parent.get(key) is None else parent[key]
+    _need(isinstance(value, kind), f"{key!r} must be {'a list' if kind is list else 'an object'}.")
+    return value
 
 
 def _is_text(content: Any) -> bool:
