@@ -8,7 +8,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from helpers import CourseError
+from helpers import CourseError, connect
 from helpers.connection.run import Run
 from helpers.teaching import check, check_async, checks, exercises, runaway
 from helpers.teaching.checks.samples import result, tidied
@@ -78,7 +78,10 @@ def test_a_refused_request_is_told_the_rule(told):
 
 def test_an_answer_that_ignores_its_client_is_told_so(told):
     assert "It sent no request" in told("99.1", lambda client: "Done.")
-    assert "ZeroDivisionError" in told("99.1", lambda client: 1 / 0)
+    lesson = connect("00_start_here")
+    assert "It sent no request" in told("99.1", lambda client: ask(lesson.client))
+    said = told("99.1", lambda client: connect("no such lesson"))
+    assert "Raised:   CourseError" in said and "It sent no request" not in said
 
 
 def test_print_in_place_of_return_is_named_but_a_mistaken_none_is_not(told):

@@ -8,7 +8,6 @@ from typing import Any, NoReturn
 
 import openai
 
-from helpers.errors import CourseError
 from helpers.teaching.expectations import Wrong
 from helpers.teaching.runaway import Runaway
 from helpers.testing import FakeModel
@@ -67,7 +66,7 @@ def _explain(wrong: Wrong, model: FakeModel, was_refused: bool) -> None:
     if was_refused and isinstance(cause, openai.BadRequestError) and isinstance(cause.body, dict):
         wrong.evidence = {"Refused": f"400: {cause.body['message']}"}
         wrong.hint = "OpenAI would refuse this request too. Compare it with the rule above."
-    elif not model.requests and (isinstance(cause, CourseError) or "Got" in wrong.evidence):
+    elif not model.requests and ("not in the recording" in str(cause) or "Got" in wrong.evidence):
         wrong.evidence = {}
         wrong.hint = "It sent no request. Use the client that it is given, not lesson.client."
 
