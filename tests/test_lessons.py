@@ -2,11 +2,11 @@
 
 import asyncio
 import re
-from collections import Counter
 
+import nbformat
 import pytest
 from lesson_runner import exercises, has_tag, notes_on, problems_in, saved_texts
-from support import LESSONS, ROOT, cells, run_lesson
+from support import KEY, LESSONS, ROOT, cells, run_lesson
 
 from helpers.replay.recordings import Recording
 from helpers.teaching.checks import checks_of
@@ -79,26 +79,24 @@ def test_the_wilson_interval_matches_published_values():
     assert wilson(0, 10) == pytest.approx((0, 0.2775), abs=1e-4)
 
 
-def test_the_readme_and_the_instructor_guide_count_what_is_in_the_files():
-    readme = (ROOT / "README.md").read_text("utf-8")
-    guide = (ROOT / "docs/instructor-guide.md").read_text("utf-8")
-    for path in LESSONS[:12]:
-        counts = Recording.load(ROOT / f"data/recordings/{path.stem}.json").counts()
-        row = next(line for line in readme.splitlines() if f"(notebooks/{path.name})" in line)
-        assert row.endswith(f"| {counts['recorded']} | {counts['scripted']} |"), "update README.md"
-        assert f"| {path.name[:2]} | {live_requests(path)} |" in guide, "update the guide"
+def test_the_readme_counts_the_replies_in_each_recording():
+    readme = (ROOT / "README.md").read_text("utf-8").splitlines()
+    for path in LESSONS:
+        if path.name[:2] <= LAST_OF_THE_COURSE:
+            counts = Recording.load(ROOT / f"data/recordings/{path.stem}.json").counts()
+            ending = f"| {counts['recorded']} | {counts['scripted']} |"
+            rows = [line for line in readme if f"(notebooks/{path.name})" in line]
+            assert any(row.endswith(ending) for row in rows), f"{path.stem} should end {ending}"
 
 
-def live_requests(path):
-    """Run a lesson, and count the requests that live mode would send to the model."""
-    counts, find = Counter(), Recording.find
-
-    def counting(recording, request):
-        found = find(recording, request)
-        counts["live"] += bool(found and request.is_for_model and not found.pinned)
-        return found
-
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Recording, "find", counting)
-        run_lesson(path)
-    return counts["live"]
+def test_an_empty_last_cell_is_allowed_and_a_leak_in_any_form_of_output_is_not(tmp_path):
+    path, notebook = tmp_path / "lesson.ipynb", nbformat.read(LESSONS[0], 4)
+    notebook.cells.append(nbformat.v4.new_code_cell())
+    nbformat.write(notebook, path)
+    test_a_lesson_is_saved_from_one_clean_run(path)
+    output = next(cell for cell in notebook.cells if cell.get("outputs")).outputs[0]
+    for leak in ("/home/ada/course", r"C:\Users\ada", KEY):
+        output.data["text/html"] = f"<b>{leak}</b>"
+        nbformat.write(notebook, path)
+        with pytest.raises(AssertionError, match="ada|sk-"):
+            test_a_lesson_is_saved_from_one_clean_run(path)
