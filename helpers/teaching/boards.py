@@ -48,7 +48,7 @@ def _row(lesson: str) -> View:
     count = sum(passed.values())
     score = f"{count} of {len(passed)} passed"
     chips = "".join(
-        '<span style="display:inline-block;min-width:6em;margin:2px 6px 2px 0;padding:1px 10px;'
+        '<span style="display:inline-block;min-width:7em;margin:2px 6px 2px 0;padding:1px 10px;'
         f'border-radius:1em;background-color:rgba({COLOURS["green" if done else "grey"]},0.22)">'
         f"{labels[name]}</span>"
         for name, done in passed.items()
