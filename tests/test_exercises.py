@@ -12,7 +12,7 @@ from helpers import CourseError, connect
 from helpers.connection.run import Run
 from helpers.teaching import check, check_async, checks, exercises, runaway
 from helpers.teaching.checks.samples import result, tidied
-from helpers.teaching.expectations import attempt, attempt_async, expect, same
+from helpers.teaching.expectations import Wrong, attempt, attempt_async, expect, same
 from helpers.teaching.scenes import results_sent, scene
 from helpers.testing import call
 
@@ -68,6 +68,12 @@ def test_a_wrong_answer_is_shown_its_conversation(told):
     assert said.startswith("Exercise 99.1: not yet\nGiven:    a model that calls once\n")
     assert "Send the result." in said and "Result of call 1: f: oops" in said
     assert "Scripted model: Done." in said
+
+
+def test_an_answer_that_trips_the_check_up_is_shown_its_conversation_too():
+    with pytest.raises(Wrong) as caught, scene("a model", "Hello.") as model:
+        ask(model.client).content["text"]
+    assert "TypeError" in caught.value.evidence["Raised"] and len(caught.value.messages) == 2
 
 
 def test_a_refused_request_is_told_the_rule(told):
@@ -126,7 +132,16 @@ def test_an_async_answer_is_awaited(told, monkeypatch):
     async def hangs(client):
         await asyncio.Event().wait()
 
+    async def spins():
+        while True:
+            pass
+
+    async def spins_in_a_task(client):
+        async with asyncio.TaskGroup() as group:
+            group.create_task(spins())
+
     assert "passed" in told("99.2", greets)
+    assert "round and round" in told("99.2", spins_in_a_task)
     assert "should have stopped" in told("99.2", twice)
     assert "with async def" in told("99.2", lambda client: "Hello.")
     assert "not with async def" in told("99.3", greets)

@@ -12,7 +12,7 @@ from helpers.languages import translated
 from helpers.teaching.boards import catch_up_script, update_boards
 from helpers.teaching.checks import checks_of
 from helpers.teaching.conversation import show
-from helpers.teaching.expectations import Wrong, noting_returns
+from helpers.teaching.expectations import Wrong, as_wrong, noting_returns
 from helpers.teaching.passes import has_passed, keep_pass
 from helpers.teaching.runaway import Runaway, loops_limited
 from helpers.teaching.views import View, box, code, present, prose, stack
@@ -51,10 +51,10 @@ def _judging(exercise: str, answer: Any) -> Iterator[None]:
             yield
     except NotImplementedError:
         state, feedback = "not tried", _advice("Write your answer in this cell, then run it again.")
-    except Runaway:
-        feedback = _advice("It went round and round, so we stopped it. What should end its loop?")
     except Exception as error:
-        feedback = _feedback(_as_wrong(error, returned))
+        feedback = _feedback(_blaming_print(as_wrong(error), returned))
+    except (Runaway, BaseExceptionGroup):  # a task group wraps what its tasks raise
+        feedback = _advice("It went round and round, so we stopped it. What should end its loop?")
     else:
         state, feedback = "passed", _pass(exercise)
     # `course report` reads this first line from saved notebooks.
@@ -83,11 +83,7 @@ def _written(answer: Any) -> Any:
     return answer
 
 
-def _as_wrong(error: Exception, returned: list[Any]) -> Wrong:
-    wrong = error
-    if not isinstance(wrong, Wrong):
-        hint = "The check could not use your answer. Compare its form with the task."
-        wrong = Wrong(hint, raised=f"{type(error).__name__}: {error}")
+def _blaming_print(wrong: Wrong, returned: list[Any]) -> Wrong:
     if returned and all(got is None for got in returned) and not wrong.__cause__:
         wrong.hint = "It returned nothing. To hand a value back, use return; print only shows it."
     return wrong

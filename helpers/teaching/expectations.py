@@ -25,6 +25,14 @@ class Wrong(Exception):
         self.messages: list[dict[str, Any]] = []
 
 
+def as_wrong(error: Exception) -> Wrong:
+    """An answer of an unforeseen form can make the check itself raise."""
+    if isinstance(error, Wrong):
+        return error
+    hint = "The check could not use your answer. Compare its form with the task."
+    return Wrong(hint, raised=f"{type(error).__name__}: {error}")
+
+
 def attempt(
     function: Callable[..., Any], *arguments: Any, hint: str, given: str = "", returns: bool = True
 ) -> Any:

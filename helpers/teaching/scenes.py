@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 
 import openai
 
-from helpers.teaching.expectations import Wrong
+from helpers.teaching.expectations import Wrong, as_wrong
 from helpers.teaching.runaway import Runaway
 from helpers.testing import FakeModel
 from helpers.testing.steps import Step
@@ -28,8 +28,10 @@ def scene(given: str, *steps: Step) -> Iterator[FakeModel]:
     wrong = None
     try:
         yield model
-    except Wrong as failure:
-        wrong = failure
+    except NotImplementedError:
+        raise
+    except Exception as error:
+        wrong = as_wrong(error)
     except (Runaway, BaseExceptionGroup):
         if len(played) <= len(steps):
             raise
