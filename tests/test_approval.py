@@ -7,7 +7,7 @@ import httpx2
 import openai
 import pytest
 from drivers import DRIVERS, client_for, results
-from support import KEY, call, reply, run
+from support import KEY, call, chunk, events, reply, run
 
 from helpers import CourseError, Tool
 
@@ -93,6 +93,18 @@ def test_format_1_opens(make, ran):
     assistant.restore(FORMAT_1)
     assert assistant.resume(approved=["two"]).stop == "done"
     assert (ran, assistant.total_tokens) == ([2], 8)
+
+
+def test_resume_can_stream(make):
+    heard = []
+    assistant = make(events(chunk(content="Done.")), on_event=heard.append)
+    assistant.restore(FORMAT_1)
+    assistant.resume(stream=True, approved=["two"])
+    assert [(event.kind, event.text) for event in heard] == [
+        ("call", '{"bottles": 2}'),
+        ("result", "2"),
+        ("text", "Done."),
+    ]
 
 
 def test_what_runs_is_what_was_shown(make, ran):
@@ -194,6 +206,7 @@ QUESTION, CALL, RESULT = json.loads(FORMAT_1)["messages"]
     [
         (FORMAT_1[:-9], "damaged"),
         (None, "damaged"),
+        ('{"pending": [], ' + FORMAT_1[1:], "appears twice"),
         ("[" * 100_000, "damaged"),
         ("[]", "no format number"),
         (changed(format=True), "no format number"),
@@ -210,7 +223,7 @@ QUESTION, CALL, RESULT = json.loads(FORMAT_1)["messages"]
         (changed(pending=[WAITS, WAITS]), "waiting is not"),
         (changed(pending=[WAITS | {"name": "refund"}]), "waiting is not"),
     ],
-    ids=range(17),
+    ids=range(18),
 )
 def test_unsound_text_gets_a_clear_error_and_changes_nothing(make, text, cause):
     assistant = make(ORDERS)

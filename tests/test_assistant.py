@@ -85,10 +85,14 @@ def test_a_bad_call_gets_an_error_and_nothing_runs(make, ran, bad, told):
     assert ran == []
 
 
-def test_a_call_cut_off_before_its_arguments_does_not_run_on_defaults(make, ran):
-    assistant, _ = make(reply(None, call("look", ""), finish="length"), DONE)
+@pytest.mark.parametrize(
+    ("arguments", "told"),
+    [("", "cut off before its arguments"), (OSLO[:12], 'You sent: {"city": "Os')],
+)
+def test_a_call_cut_short_does_not_run_on_defaults(make, ran, arguments, told):
+    assistant, _ = make(reply(None, call("look", arguments), finish="length"), DONE)
     assistant.ask("?")
-    assert "cut off" in results(assistant)[0]["error"] and ran == []
+    assert told in results(assistant)[0]["error"] and ran == []
 
 
 def test_the_first_call_raises_and_the_second_is_kept(make):
@@ -244,7 +248,7 @@ def test_a_call_that_the_server_rejects_goes_back_to_the_model(make):
     error = {"code": "tool_use_failed", "message": "city is missing.", "failed_generation": "{}"}
     assistant, _ = make(httpx2.Response(400, json={"error": error}), DONE)
     assert assistant.ask("?").text == "Done."
-    assert "city is missing" in results(assistant)[0]["error"]
+    assert results(assistant) == [{"error": "city is missing. You sent: {}"}]
 
 
 @pytest.mark.parametrize(
@@ -267,6 +271,19 @@ def fragment(arguments, name=None, **fields):
         [fragment(OSLO, "look", index=0, id="a"), fragment(LIMA, "look", index=0, id="b")],
         [fragment(OSLO, "look", index=0, id="a"), fragment(LIMA, "look", index=1, id="a")],
         [fragment(OSLO, "look", id=""), fragment(LIMA, "look", id="")],
+        [
+            fragment(OSLO[:5], "look", index=0, id="a"),
+            fragment(LIMA[:5], "look", index=0, id="b"),
+            fragment(OSLO[5:], index=7, id="a"),
+            fragment(LIMA[5:], index=0, id="b"),
+        ],
+        [
+            fragment("", index=0, id="a"),
+            fragment(OSLO, "look", index=0),
+            fragment("", "look", index=1),
+            fragment(LIMA, index=1),
+            fragment("", index=2),
+        ],
         [fragment(OSLO, "look", index=0, id="a")] * 2 + [fragment(LIMA, "look", index=1, id="b")],
         [
             fragment("", "lo", index=0, id="a"),
@@ -506,7 +523,7 @@ def test_there_is_nothing_to_resume_after_an_answer(make):
         (events(chunk(content="and "), done=False), 9, "limit of 200 seconds"),
         (events(chunk(content="x" * 9000), done=False), 0, "limit of 1,000,000 characters"),
         (b":\n", 0, "limit of 1,000 packets"),
-        (b":" + b"x" * 500_000 + b"\n", 0, "or 2,000,000 bytes"),
+        (b":" + b"x" * 500_000 + b"\n", 0.1, "or 2,000,000 bytes"),
     ],
     ids=range(6),
 )
@@ -547,3 +564,20 @@ def test_a_slow_reader_is_not_the_servers_fault(make, monkeypatch):
     body = Packets([events(chunk(content="Ho"), done=False), events(chunk(content="la"))])
     assistant, _ = make(body, on_event=lambda event: clock.append(3600))
     assert assistant.ask("?", stream=True).text == "Hola"
+
+
+def test_a_brace_in_a_string_does_not_end_a_streamed_call(make, ran):
+    pieces = ['{"city": "{}', '{}"', "}"]
+    first = events(*(fragment(piece, "look", index=0) for piece in pieces))
+    make(first, events(chunk(content="Done.")))[0].ask("?", stream=True)
+    assert ran == ["{}{}"]
+
+
+def test_a_stream_may_hold_pings_a_whole_message_a_refusal_and_vendor_fields(make):
+    ping = b"event: ping\ndata: not JSON\n\n"
+    refusal = chunk(refusal="No", extra={"a": 1}), chunk(refusal=".", extra={"b": 2})
+    heard = []
+    assistant, _ = make(ping + events(DONE), events(*refusal), on_event=heard.append)
+    assert [assistant.ask("?", stream=True).stop for _ in range(2)] == ["done", "refusal"]
+    assert [event.text for event in heard] == ["Done.", "No", "."]
+    assert assistant.messages[-1]["extra"] == {"a": 1, "b": 2}

@@ -33,6 +33,7 @@ def read_back(value):
         (Reading(numpy.array([1, numpy.nan])), {"values": [1, None]}),
         ({"prices": {decimal.Decimal("1.10")}}, {"prices": ["1.10"]}),
         (range(3), [0, 1, 2]),
+        (Reading(range(2)), {"values": [0, 1]}),
         ({"a": DAY}.values(), ["2027-01-02"]),
     ],
 )

@@ -75,6 +75,7 @@ def test_mistral_takes_a_question_after_max_steps(meet):
     assert assistant.ask("?").stop == "max_steps"
     assert assistant.ask("Well?").text == assistant.ask("And?").text == "Done."
     assert len(server.requests) == 4  # it is refused once, and remembers
+    assert "".join(m["role"][0] for m in server.requests[-1].body["messages"]) == "uattauau"
 
 
 @pytest.mark.parametrize("nothing", [None, "", "\n", []])
@@ -95,6 +96,8 @@ def test_lm_studio_gets_no_null_content_and_the_history_is_as_for_anyone(meet):
     assistant, server = meet(lm_studio, asks(1), asks(2), DONE)
     assert assistant.ask("?").text == "Done."
     assert results(assistant) == [["x"], ["xx"]]
+    sent = [message["content"] for message in server.requests[-1].body["messages"]]
+    assert sent == ["?", "", '["x"]', "", '["xx"]']
     assert len(server.requests) == 4 and assistant.messages[1]["content"] is None
 
 

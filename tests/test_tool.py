@@ -307,3 +307,52 @@ def test_an_object_with_no_properties_is_not_made_one_that_must_be_empty():
     with pytest.raises(CourseError, match="free keys, as order.extras does"):
         Tool("t", "", schema, print, strict=True)
     assert Tool("t", "", {"type": "object"}, print, strict=True).validate("") == {}
+
+
+def test_the_whole_of_a_strict_schema():
+    day = {"type": "string", "format": "date"}
+    schema = {
+        "properties": {
+            "day": {**day, "description": "When.", "default": "2027-01-01"},
+            "kind": {"const": "gift"},
+            "box": {"properties": {"to": {"$ref": "#/$defs/Day"}}, "required": ["to"]},
+            "nothing": {"type": "object", "additionalProperties": False},
+        },
+        "required": ["kind", "box", "nothing"],
+        "$defs": {"Day": day},
+    }
+
+    def closed(**properties):
+        rules = {"type": "object", "required": list(properties), "additionalProperties": False}
+        return {"properties": properties, **rules}
+
+    assert Tool("t", "", schema, print).as_responses(strict=True)["parameters"] == {
+        "$defs": {"Day": day},
+        **closed(
+            day={"anyOf": [day, {"type": "null"}], "description": "When."},
+            kind={"const": "gift", "type": ["string"]},
+            box=closed(to={"$ref": "#/$defs/Day"}),
+            nothing=closed(),
+        ),
+    }
+
+
+@pytest.mark.parametrize(
+    ("schema", "cause"),
+    [
+        ({"anyOf": [{"type": "object"}]}, "anyOf, as the top level"),
+        ({"$ref": "#"}, "ref, as the top level"),
+        ({"additionalProperties": True}, "free keys, as the top level"),
+        ({"properties": {"a": {"type": "array"}}}, "list of no particular type, as a"),
+        ({"properties": {"a": {"type": "null"}, "b": {"$ref": "#/properties/a"}}}, "defs, as b"),
+    ],
+)
+def test_what_strict_cannot_say_is_refused(schema, cause):
+    with pytest.raises(CourseError, match=cause):
+        Tool("t", "", schema, print, strict=True)
+
+
+def test_items_that_differ_by_a_fraction_or_need_not_be_unique():
+    schema = {"properties": {"a": {"uniqueItems": True}, "b": {"uniqueItems": False}}}
+    values = {"a": [1.1, 1.2], "b": [1, 1]}
+    assert Tool("t", "", schema, print).validate(json.dumps(values)) == values
