@@ -1,6 +1,6 @@
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_output
 
-from helpers.commands.slides import cut_slides
+from helpers.commands.site.slides import cut_slides
 
 
 def test_slides_keep_a_comment_with_its_output_and_give_a_long_output_its_own():

@@ -12,11 +12,11 @@ from nbconvert import HTMLExporter
 from pygments.formatters import HtmlFormatter
 
 from helpers.commands.notebooks import read, select
-from helpers.commands.slides import cut_slides
+from helpers.commands.site.slides import cut_slides
 from helpers.errors import CourseError
 from helpers.files import course_root
 
-FILES = Path(__file__).with_name("site_files")
+FILES = Path(__file__).with_name("templates")
 WITH_SLIDES = ("01_", "02_", "03_", "04_")
 MARKER = "course.css"
 CODE_STYLES = ("default", "github-dark")
