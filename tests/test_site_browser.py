@@ -1,38 +1,77 @@
 """The exported site and its slides, in Chromium."""
 
 # ruff: noqa: F811  (a fixture is imported, and then named as an argument)
+from pathlib import Path
+from urllib.parse import unquote, urldefrag
+from urllib.request import urlopen
+
 import pytest
+from axe_playwright_python.sync_playwright import Axe
 from chromium import browser, expect, page  # noqa: F401
+from site_support import write_awkward_lesson
 from support import LESSONS, copy_course, course_command
 
 pytestmark = pytest.mark.heavy
+
+DECKS = [*(f"notebooks/{path.stem}" for path in LESSONS), "docs/cheat-sheet", "notebooks/99_mine"]
+SLIDE_FAULTS = Path(__file__).with_name("slide_faults.js").read_text("utf-8")
+PHONE = {"width": 360, "height": 740}
+OPEN_ALL = "document.querySelectorAll('details').forEach(details => details.open = true)"
 
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
     folder = copy_course(tmp_path_factory.mktemp("site"))
+    write_awkward_lesson(folder)
     course_command("site", "my site", cwd=folder, check=True)
     return folder / "my site"
 
 
-def test_every_page_is_whole_and_loads_nothing_from_the_network(page, site):
+def pages(site):
+    return [path for path in sorted(site.rglob("*.html")) if ".slides" not in path.name]
+
+
+def test_every_page_is_whole_fits_a_phone_and_loads_nothing_from_the_network(page, site):
     page.route("http*://**", lambda route: route.abort())
-    asked, failed = [], []
-    page.on("request", lambda request: asked.append(request.url))
+    page.set_viewport_size(PHONE)
+    failed, places, links = [], {path.as_uri() for path in site.rglob("*.html")}, set()
     page.on("requestfailed", lambda request: failed.append(request.url))
-    page.goto((site / "index.html").as_uri())
-    links = page.locator("a").evaluate_all("links => links.map(a => a.href)")
-    assert {path.stem for path in LESSONS} <= {link.split("/")[-1][:-5] for link in links}
-    for link in links:
-        page.goto(link)
-        assert page.evaluate("[...document.images].every(image => image.naturalWidth)"), link
-        assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), link
-        local = page.locator("a").evaluate_all("all => all.map(a => a.href.split('#')[0])")
-        assert {url for url in local if url.startswith("file:")} <= {
-            *links,
-            (site / "index.html").as_uri(),
-        }
-    assert failed == [] and all(url.startswith(("file:", "data:")) for url in asked)
+    for path in pages(site):
+        page.goto(path.as_uri())
+        page.evaluate(OPEN_ALL)
+        assert page.evaluate("[...document.images].every(image => image.naturalWidth)"), path
+        too_wide = page.locator("html, main *").evaluate_all(
+            "all => all.filter(e => e.getBoundingClientRect().right > innerWidth + 1)"
+            ".map(e => e.outerHTML.slice(0, 80))"
+        )
+        assert too_wide == [], path
+        ids = page.locator("[id]").evaluate_all("all => all.map(element => element.id)")
+        places |= {f"{path.as_uri()}#{id}" for id in ids}
+        links |= set(page.locator("a").evaluate_all("all => all.map(a => a.href)"))
+    local = {link for link in links if link.startswith("file:")}
+    assert set(map(unquote, local)) - set(map(unquote, places)) == set()
+    assert {urldefrag(link).url for link in local} == {p.as_uri() for p in site.rglob("*.html")}
+    assert failed == []
+
+
+@pytest.mark.parametrize("section", ["key-points", "Key-points"])
+def test_a_link_to_a_section_jumps_whether_github_or_jupyter_wrote_it(page, site, section):
+    page.goto(f"{(site / 'notebooks/03_tools.html').as_uri()}#{section}")
+    expect(page.get_by_role("heading", name="Key points")).to_be_in_viewport()
+
+
+@pytest.mark.parametrize("theme", ["light", "dark"])
+def test_axe_finds_nothing(page, site, theme):
+    page.emulate_media(color_scheme=theme)
+    found = {}
+    for path in [*pages(site), site / "notebooks/03_tools.slides.html"]:
+        if path.stem != "99_mine":
+            page.goto(path.as_uri())
+            page.evaluate(OPEN_ALL)
+            for fault in Axe().run(page).response["violations"]:
+                node = fault["nodes"][0]
+                found[path.name, fault["id"]] = node["html"][:100], node["failureSummary"]
+    assert found == {}
 
 
 def test_a_page_shows_conversations_and_stand_ins(page, site):
@@ -41,11 +80,35 @@ def test_a_page_shows_conversations_and_stand_ins(page, site):
     expect(page.get_by_text("Model asks for call 1").first).to_be_visible()
 
 
-@pytest.mark.parametrize("lesson", LESSONS[1:5], ids=lambda path: path.stem)
-def test_slides_step_from_the_title_to_the_key_points(page, site, lesson):
-    page.goto((site / f"notebooks/{lesson.stem}.slides.html").as_uri())
-    expect(page.locator("section:visible")).to_contain_text(f"{lesson.name[:2]} · ")
-    page.keyboard.press("ArrowRight")
-    expect(page.locator("output")).to_contain_text("2 / ")
+def slide_faults(page):
+    sources = page.evaluate("[...document.images].map(image => image.src)")
+    svgs = {url: urlopen(url).read().decode() for url in sources if "svg" in url[:20] + url[-4:]}
+    return page.evaluate(SLIDE_FAULTS, {"smallest": 18, "smallestInPictures": 16, "svgs": svgs})
+
+
+@pytest.mark.parametrize("deck", DECKS)
+def test_no_slide_is_clipped_or_too_small_to_project(page, site, deck):
+    page.goto((site / f"{deck}.slides.html").as_uri())
+    assert slide_faults(page) == []
+
+
+@pytest.mark.parametrize(
+    ("style", "fault"),
+    [("pre { white-space: pre !important }", "never in view"), ("p { font-size: 14px }", "14px")],
+)
+def test_a_bad_slide_would_be_noticed(page, site, style, fault):
+    page.goto((site / "notebooks/99_mine.slides.html").as_uri())
+    page.add_style_tag(content=style)
+    assert any(found.startswith(fault) for found in slide_faults(page))
+
+
+def test_slides_step_from_the_title_to_the_key_points_and_keep_their_place(page, site):
+    page.goto((site / "notebooks/03_tools.slides.html").as_uri())
+    expect(page.locator("section:visible")).to_contain_text("03 · ")
+    page.keyboard.press("Space")
+    page.get_by_role("button", name="Next slide").click()
+    page.reload()
+    expect(page.locator("output")).to_contain_text("3 / ")
     page.keyboard.press("End")
+    page.set_viewport_size({"width": 1024, "height": 768})
     expect(page.locator("section:visible")).to_contain_text("Key points")

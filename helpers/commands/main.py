@@ -46,6 +46,7 @@ def parser() -> argparse.ArgumentParser:
     fresh.add_argument("lesson", metavar="LESSON")
     site = add("site", "write static pages and slides")
     site.add_argument("folder", metavar="DIR", type=Path)
+    site.add_argument("--lite", action="store_true", help="add DIR/lite, which runs in a browser")
     init = add("init", "copy the course into a folder, overwriting nothing")
     init.add_argument("folder", metavar="DIR", type=Path)
     report = add("report", "say who passed which exercise, from a folder of handed-in notebooks")
@@ -54,10 +55,7 @@ def parser() -> argparse.ArgumentParser:
     translate = add("translate", "update the translations' catalogues, and list what is missing")
     translate.add_argument("languages", nargs="*", metavar="LANG", help="es, ja or zh")
     if languages := available():
-        for name in (
-            "init",
-            "lab",
-        ):
+        for name in ("init", "lab", "site"):
             commands.choices[name].add_argument(
                 "--lang", choices=["en", *languages], help="the language of the lessons"
             )

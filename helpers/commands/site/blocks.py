@@ -1,0 +1,124 @@
+"""A notebook's cells as blocks of HTML, which its page and its slides share."""
+
+import base64
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from html import escape
+from typing import Any, Literal
+
+from bs4 import BeautifulSoup, Tag
+from bs4.element import PreformattedString
+from nbconvert.filters import ansi2html
+from pygments import highlight
+from pygments.formatters import HtmlFormatter
+from pygments.lexers import PythonLexer
+
+from helpers.commands.site.markup import markdown
+
+Kind = Literal["section", "prose", "folded", "code", "output"]
+HEADINGS = ["h1", "h2", "h3"]
+PICTURES = ("image/svg+xml", "image/png", "image/jpeg", "image/gif", "image/webp")
+
+
+@dataclass(frozen=True)
+class Block:
+    kind: Kind  # a section is prose that begins with a heading
+    html: Tag
+    slide_type: str | None
+
+
+def to_blocks(cells: list[Any]) -> list[Block]:
+    blocks = []
+    for cell in cells:
+        slide_type = cell.metadata.get("slideshow", {}).get("slide_type")
+        for kind, html in _parts(cell):
+            _label_tables(html)
+            html["class"] = f"block {kind}"
+            blocks.append(Block(kind, html, slide_type))
+            slide_type = slide_type if slide_type in ("skip", "notes") else None
+    return blocks
+
+
+def _parts(cell: Any) -> Iterator[tuple[Kind, Tag]]:
+    if not cell.source.strip():
+        return
+    if cell.cell_type == "markdown":
+        yield from _sections(_parse(markdown(cell.source, cell.get("attachments"))))
+    elif cell.cell_type == "code":
+        yield "code", _code(cell.source)
+        if cell.outputs:
+            together = Tag(name="div")
+            together.extend([_parse(_output(output)) for output in cell.outputs])
+            yield "output", together
+
+
+def _sections(prose: Tag) -> Iterator[tuple[Kind, Tag]]:
+    """Cut before each heading."""
+    parts = [_parse("")]
+    for node in list(prose.children):
+        if isinstance(node, Tag) and node.name in HEADINGS:
+            parts.append(_parse(""))
+        parts[-1].append(node)
+    for part in parts:
+        if first := part.find():
+            is_folded = first.name == "details"
+            yield "section" if first.name in HEADINGS else "folded" if is_folded else "prose", part
+
+
+def _code(source: str) -> Tag:
+    block = Tag(name="div")
+    block.append(
+        PreformattedString(_highlight(source))
+    )  # kept as it is, with no time spent parsing
+    return block
+
+
+@cache  # every language shows the same code
+def _highlight(source: str) -> str:
+    return highlight(source, PythonLexer(), HtmlFormatter())
+
+
+def _output(output: Any) -> str:
+    if output.output_type == "stream":
+        return _text(output.text)
+    if output.output_type == "error":
+        return _text("\n".join(output.traceback))
+    # A widget needs a kernel, so its own form is passed over for the stand-in saved with it.
+    data = output.data
+    if "text/html" in data:
+        return str(data["text/html"])
+    if source := data.get("text/markdown") or data.get("text/latex"):
+        return markdown(source)
+    if kind := next((kind for kind in PICTURES if kind in data), None):
+        encoded = base64.b64encode(data[kind].encode()).decode() if "svg" in kind else data[kind]
+        alt = output.metadata.get(kind, {}).get("alt") or data.get("text/plain", "")
+        return f'<img src="data:{kind};base64,{escape(encoded.strip())}" alt="{escape(alt)}">'
+    return _text(data.get("text/plain", ""))
+
+
+def _text(text: str) -> str:
+    return f"<pre>{ansi2html(text)}</pre>"
+
+
+def _label_tables(html: Tag) -> None:
+    """Give each cell its column's name, so that a phone can show a wide table a row at a time."""
+    for table in html.find_all("table"):
+        heads = table.select("thead tr:last-child > th")
+        names = [head.get_text().strip() for head in heads]
+        for head, name in zip(heads, names, strict=True):
+            head.name = "th" if name else "td"  # a screen reader would announce an empty heading
+        if len(names) > 2:
+            table["data-wide"] = ""
+            for row in table.select("tbody > tr"):
+                for cell, name in zip(row.find_all(recursive=False), names, strict=False):
+                    cell["data-column"] = name
+
+
+def _parse(html: str) -> Tag:
+    """Each part is parsed alone, so that a tag left open cannot swallow the rest of the page."""
+    soup = BeautifulSoup(f"<div>{html}</div>", "html.parser")
+    block = soup.new_tag("div")
+    block.extend(list(soup.children))
+    block.find_all(recursive=False)[0].unwrap()
+    return block

@@ -1,0 +1,76 @@
+"""Runs in the browser, as a kernel starts. The course is in /course, laid out as in a checkout."""
+
+import importlib
+import io
+import json
+import os
+import sys
+import sysconfig
+import zipfile
+from collections.abc import Awaitable, Callable
+from importlib.machinery import ModuleSpec, PathFinder
+from pathlib import Path
+from typing import Any
+
+from IPython.core.getipython import get_ipython
+
+HERE = Path(__file__).parent
+PROGRESS = HERE.parent / "progress"
+host = importlib.import_module("browser_host")  # from start.mjs
+
+
+class FetchOnImport:
+    """Python asks this last, so it hears only of modules that are not installed yet."""
+
+    wheels: dict[str, str] = json.loads((HERE / "wheels.json").read_bytes())
+
+    def find_spec(self, name: str, *_: object) -> ModuleSpec | None:
+        if name == "mcp":
+            importlib.import_module("browser.no_cryptography").stand_in()
+        if name not in self.wheels:
+            return None
+        try:
+            wheel = host.fetchNow(self.wheels[name]).to_bytes()
+        except Exception as error:
+            raise ConnectionError(
+                f"Could not fetch {name} from this site. Check the connection, and run this again."
+            ) from error
+        zipfile.ZipFile(io.BytesIO(wheel)).extractall(sysconfig.get_path("purelib"))
+        importlib.invalidate_caches()
+        return PathFinder.find_spec(name)
+
+
+def keeping_progress(run: Callable[[str], Awaitable[Any]]) -> Callable[[str], Awaitable[Any]]:
+    """A kernel's files end with it, so pass the progress folder through the browser's store."""
+
+    async def run_cell(code: str) -> Any:
+        before = {file.name: file.text for file in await host.stored()}
+        PROGRESS.mkdir(exist_ok=True)
+        for name in _progress().keys() - before:
+            (PROGRESS / name).unlink()
+        for name, text in before.items():
+            (PROGRESS / name).write_text(text, encoding="utf-8")
+        result = await run(code)
+        after = _progress()
+        for name, text in after.items() - before.items():
+            await host.store(name, text)
+        for name in before.keys() - after:
+            await host.forget(name)
+        return result
+
+    return run_cell
+
+
+def _progress() -> dict[str, str]:
+    return {path.name: path.read_text(encoding="utf-8") for path in PROGRESS.glob("*.*")}
+
+
+def start() -> None:
+    sys.meta_path.append(FetchOnImport())
+    shell: Any = get_ipython()
+    shell.kernel.run = keeping_progress(shell.kernel.run)
+    # Importing the course is slow, so it is done now, while the learner reads the first lines.
+    from helpers.languages import LANGUAGE_FOLDER
+
+    if "BROWSER_LANGUAGE" in os.environ and not Path("/drive").exists():
+        os.environ[LANGUAGE_FOLDER] = str(HERE / os.environ["BROWSER_LANGUAGE"])

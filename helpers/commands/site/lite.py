@@ -1,0 +1,115 @@
+"""Build JupyterLite, with the lessons in it."""
+
+import json
+import shutil
+import sys
+import tempfile
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from helpers.commands.editions import SHEET, Edition
+from helpers.commands.site import downloads
+from helpers.commands.site.kernel import BROWSER, course_files, write_kernel
+from helpers.commands.site.sources import Sources
+from helpers.translation.translator import Translator
+
+KERNEL = "@jupyterlite/pyodide-kernel-extension"
+TO_READ = ("helpers", "data")
+# 2.7 MB, for browsers too old to run Python.
+OLD_FONTS = ("build/fa-*.svg", "build/fa-*.eot", "build/fa-*.ttf")
+
+
+def lite_address(sources: Sources, language: str, name: str) -> str:
+    """The link that runs a lesson, from the top of the site."""
+    path = quote(f"{_lessons_folder(sources, language)}/{name}")
+    return f"lite/{'lab' if language == 'en' else language}/index.html?path={path}"
+
+
+def write_lite(folder: Path, sources: Sources, pictures: Collection[str]) -> None:
+    builder = downloads.builder()
+    extensions = builder / "share/jupyter/labextensions"
+    with tempfile.TemporaryDirectory() as scratch:
+        project = Path(scratch).resolve()
+        _write_contents(project / "files", sources, pictures)
+        shutil.copyfile(BROWSER / "overrides.json", project / "overrides.json")
+        options = {
+            "apps": ["lab"],
+            "output_dir": str(folder.resolve()),
+            "contents": ["files"],
+            "no_sourcemaps": True,
+            "no_unused_shared_packages": True,
+            "ignore_sys_prefix": True,  # what else is installed here is no part of the site
+            "federated_extensions": [str(path) for path in sorted(extensions.glob("@*/*"))],
+        }
+        _write_json(project / "jupyter_lite_config.json", {"LiteBuildConfig": options})
+        command: list[str | Path] = [sys.executable, "-m", "jupyterlite_core", "build"]
+        downloads.run_step("build JupyterLite", command, project, PYTHONPATH=str(builder))
+    translated = [language for language in sources.languages if language != "en"]
+    kernel = write_kernel(folder / "kernel", extensions / KERNEL, translated)
+    _configure(folder, kernel)
+    for language in translated:
+        _add_entrance(folder, language, kernel)
+    _mark_read_only(folder)
+    for pattern in OLD_FONTS:
+        for font in folder.glob(pattern):
+            font.unlink()
+
+
+def _lessons_folder(sources: Sources, language: str) -> str:
+    return "notebooks" if language == sources.language else f"notebooks-{language}"
+
+
+def _write_contents(folder: Path, sources: Sources, pictures: Collection[str]) -> None:
+    """What the file browser shows. Recordings are not here, because it rewrites JSON files."""
+    files = {name: (sources.root / name).read_bytes() for name in pictures}
+    for name, text in sources.manual(Translator(sources.language)).items():
+        files[f"docs/{name}"] = text.encode()
+    for name, path in course_files().items():
+        if name.startswith(TO_READ) and not {"recordings", "checks"} & set(name.split("/")):
+            files[name] = path.read_bytes()
+    figures = {name: files[name] for name in pictures if name.startswith("notebooks/")}
+    for language in sources.languages:
+        home = _lessons_folder(sources, language)
+        edition = Edition(folder / home, language)
+        if language != "en":
+            edition.mark()
+        for name, notebook in sources.lessons(edition.translator).items():
+            files[f"{home}/{name}"] = json.dumps(notebook, ensure_ascii=False).encode()
+        if language != sources.language:
+            files[f"{home}/{SHEET}"] = edition.cheat_sheet()
+            files |= {name.replace("notebooks", home, 1): data for name, data in figures.items()}
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content)
+
+
+def _configure(folder: Path, kernel: dict[str, Any]) -> None:
+    path = folder / "jupyter-lite.json"
+    config = json.loads(path.read_bytes())
+    config["jupyter-config-data"]["litePluginSettings"] = {f"{KERNEL}:kernel": kernel}
+    _write_json(path, config)
+
+
+def _add_entrance(folder: Path, language: str, kernel: dict[str, Any]) -> None:
+    """The same lab at another address, which tells a kernel with no drive its language."""
+    (folder / language).mkdir()
+    for name in ("index.html", "jupyter-lite.ipynb", "jupyter-lite.json"):
+        shutil.copyfile(folder / "lab" / name, folder / language / name)
+    options = kernel["loadPyodideOptions"] | {"env": {"BROWSER_LANGUAGE": language}}
+    _configure(folder / language, {"loadPyodideOptions": options})
+
+
+def _mark_read_only(folder: Path) -> None:
+    """The kernel has its own copy of the code and data, so an edit to these would do nothing."""
+    for name in TO_READ:
+        for path in (folder / "api/contents" / name).rglob("all.json"):
+            listing = json.loads(path.read_bytes())
+            for entry in listing["content"]:
+                entry["writable"] = False
+            _write_json(path, listing)
+
+
+def _write_json(path: Path, value: Any) -> None:
+    path.write_text(json.dumps(value, indent=1), encoding="utf-8")

@@ -1,0 +1,126 @@
+"""Write the index, the pages and the slides, once for each language."""
+
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import jinja2
+from markupsafe import Markup
+from nbformat.v4 import new_markdown_cell
+from pygments.formatters import HtmlFormatter
+
+from helpers.commands.editions import SHEET
+from helpers.commands.site import links
+from helpers.commands.site.blocks import Block, to_blocks
+from helpers.commands.site.lite import lite_address
+from helpers.commands.site.markup import markdown
+from helpers.commands.site.slides import group_slides
+from helpers.commands.site.sources import Sources
+from helpers.languages import NAMES, html_lang
+from helpers.translation.translator import NOTICE, Translator
+
+HERE = Path(__file__).parent
+CODE_STYLES = {"light": "default", "dark": "github-dark"}
+
+
+@dataclass(frozen=True)
+class Entry:
+    """What the index knows of a page."""
+
+    title: str
+    language: str
+    is_lesson: bool
+    page: str  # this and `slides` are from the top of the language's folder
+    slides: str | None
+    lite: str | None  # from the top of the site
+
+
+class Site:
+    """The front language is at the top, and each of the others has a folder laid out alike."""
+
+    def __init__(self, folder: Path, sources: Sources, front: str, lite: bool) -> None:
+        self.folder, self.sources, self.lite = folder, sources, lite
+        self.homes = {code: "" if code == front else f"{code}/" for code in sources.languages}
+        self.pictures: set[str] = set()
+        self.english_sections: dict[str, list[str]] = {}
+        self.templates = jinja2.Environment(
+            loader=jinja2.FileSystemLoader(HERE / "templates"), autoescape=True, trim_blocks=True
+        )
+        self.templates.globals.update(homes=self.homes, names=NAMES, html_lang=html_lang)
+
+    def write(self) -> None:
+        for language in self.homes:
+            self._write_language(Translator(language))
+        for name in sorted(self.pictures):
+            if not self.sources.has_picture(name):
+                print(f"A page shows {name!r}, which is not a picture in the course folder.")
+                self.pictures.remove(name)
+        for home in self.homes.values():
+            for picture in self.pictures:
+                (self.folder / home / picture).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(self.sources.root / picture, self.folder / home / picture)
+        _write_static_files(self.folder)
+
+    def _write_language(self, translator: Translator) -> None:
+        lessons, manual = self.sources.lessons(translator), self.sources.manual(translator)
+        cells = {f"notebooks/{name}": notebook.cells for name, notebook in lessons.items()}
+        cells |= {f"docs/{name}": [new_markdown_cell(text)] for name, text in manual.items()}
+        entries = []
+        for source in cells:
+            blocks = to_blocks(cells[source])
+            sections = links.name_sections(blocks)
+            links.add_names(blocks, self.english_sections.setdefault(source, sections))
+            links.point_links(blocks, source, {*cells, "README.md"})
+            self.pictures.update(links.find_pictures(blocks, source))
+            entries.append(entry := self._entry(source, blocks, translator.language))
+            self._write(translator, entry.page, "page", entry=entry, body=_join(blocks))
+            if entry.slides:
+                groups = map(_join, group_slides(blocks))
+                self._write(translator, entry.slides, "slides", entry=entry, groups=groups)
+        notice = Markup(markdown(translator.text(NOTICE)))
+        self._write(translator, "index.html", "index", entries=entries, notice=notice)
+
+    def _entry(self, source: str, blocks: list[Block], language: str) -> Entry:
+        path, page = Path(source), links.page_name(source)
+        is_lesson = path.suffix == ".ipynb"
+        is_taught = is_lesson or path.name == SHEET
+        titles = (heading.get_text() for heading in links.headings(blocks) if heading.name == "h1")
+        named = path.stem.rpartition(".")[2]  # as in start.es.md
+        return Entry(
+            title=next(titles, path.stem),
+            language=language if is_taught else named if named in NAMES else "en",
+            is_lesson=is_lesson,
+            page=page,
+            slides=f"{page.removesuffix('.html')}.slides.html" if is_taught else None,
+            lite=lite_address(self.sources, language, path.name)
+            if self.lite and is_lesson
+            else None,
+        )
+
+    def _write(self, translator: Translator, name: str, template: str, **values: Any) -> None:
+        place = self.homes[translator.language] + name
+        text = self.templates.get_template(f"{template}.html").render(
+            _=translator.text,
+            language=translator.language,
+            name=name,
+            top="../" * place.count("/"),
+            home="../" * name.count("/"),
+            **values,
+        )
+        (self.folder / place).parent.mkdir(parents=True, exist_ok=True)
+        (self.folder / place).write_bytes(text.encode(errors="replace"))
+
+
+def _join(blocks: list[Block]) -> Markup:
+    return Markup("\n".join(str(block.html) for block in blocks))
+
+
+def _write_static_files(folder: Path) -> None:
+    for path in (HERE / "static").glob("*.*"):
+        shutil.copyfile(path, folder / path.name)
+    with (folder / "course.css").open("a", encoding="utf-8") as styles:
+        for theme, style in CODE_STYLES.items():
+            rules = HtmlFormatter(style=style).get_token_style_defs(".highlight")
+            print(f"@media (prefers-color-scheme: {theme}) {{", *rules, "}", sep="\n", file=styles)
+    (folder / ".nojekyll").touch()  # or GitHub Pages leaves out names that begin with _

@@ -1,0 +1,156 @@
+"""The lessons in JupyterLite: built for real, served under a sub-path, and run in Chromium."""
+
+# ruff: noqa: F811  (a fixture is imported, and then named as an argument)
+import csv
+import zipfile
+from types import SimpleNamespace
+
+import nbformat
+import pytest
+from chromium import CHROMIUM, QUIET, expect, page, sync_playwright  # noqa: F401
+from lite import (
+    NO_SPINNERS,
+    download,
+    run_all,
+    run_cell,
+    serving,
+    wait_for_cells,
+    wait_for_notebook,
+)
+from support import KEY, LESSONS, copy_course, course_command
+
+pytestmark = pytest.mark.heavy
+
+# A browser trusts 127.0.0.1 as it does https. Under any other name it withholds service workers.
+CLASSROOM = "classroom.test"
+ONLY_LOOPBACK = (
+    f"--host-resolver-rules=MAP {CLASSROOM} 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+)
+EXERCISE, ANSWER = "01.2", """
+def next_move(text, finish_reason):
+    moves = {"usable": "use it", "cut off": "raise the cap"}
+    return moves.get(verdict(text, finish_reason), "ask again")
+
+check("01.2", next_move)
+"""  # fmt: skip
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(
+            executable_path=CHROMIUM, args=[*QUIET, "--disable-gpu", ONLY_LOOPBACK]
+        )
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    course = copy_course(tmp_path_factory.mktemp("course"))
+    (course / ".env").write_text(f"OPENAI_API_KEY={KEY}")
+    (course / "progress").mkdir()
+    (course / "progress/v1-01.1.txt").write_text("passed")
+    top = tmp_path_factory.mktemp("www")
+    code, output = course_command("site", top / "my class/llm", "--lite", cwd=course)
+    assert code == 0, output
+    with serving(top) as origin:
+        yield SimpleNamespace(folder=top / "my class/llm", url=f"{origin}/my%20class/llm")
+
+
+@pytest.fixture
+def asked(page, site):
+    """Every address that the browser asks for, none of which may lie outside the site."""
+    page.add_init_script(NO_SPINNERS)
+    urls = []
+    page.context.on("request", lambda request: urls.append(request.url))
+    yield urls
+    inside = (site.url, site.url.replace("127.0.0.1", CLASSROOM), "data:", "blob:")
+    assert [url for url in urls if not url.startswith(inside)] == []
+
+
+def open_lesson(page, url, name):
+    page.goto(f"{url}/notebooks/{name}.html")
+    page.get_by_role("link", name="Run it in your browser").click()
+
+
+def texts(cell):
+    """What a cell shows, however its printing was cut into pieces."""
+    parts = (o.get("text") or o.get("evalue") or o.data.get("text/plain", "") for o in cell.outputs)
+    return " ".join("".join(part if part.endswith("\n") else f"{part}\n" for part in parts).split())
+
+
+def test_the_site_is_at_most_60_mb_and_holds_nothing_private(site):
+    files = [path for path in site.folder.rglob("*") if path.is_file()]
+    assert sum(path.stat().st_size for path in files) <= 60_000_000
+    names = [path.relative_to(site.folder).as_posix() for path in files]
+    with zipfile.ZipFile(site.folder / "lite/kernel/course.zip") as course:
+        names += course.namelist()
+        contents = [*map(course.read, course.namelist()), *(path.read_bytes() for path in files)]
+    assert [name for name in names if name.endswith(".env") or "progress/" in name] == []
+    for private in (KEY, str(site.folder.parents[2])):
+        assert not any(private.encode() in data for data in contents)
+
+
+@pytest.mark.parametrize("lesson", LESSONS, ids=lambda path: path.stem)
+def test_every_lesson_runs_and_shows_what_it_shows_when_installed(
+    page, site, asked, lesson, tmp_path
+):
+    open_lesson(page, site.url, lesson.stem)
+    run_all(page)
+    saved, ran = nbformat.read(lesson, as_version=4), download(page, tmp_path)
+    for before, after in zip(saved.cells, ran.cells, strict=True):
+        assert after.source == before.source
+        if before.cell_type == "code" and before.source:
+            assert [o for o in after.outputs if o.output_type == "error"] == [], after.source
+            assert after.execution_count, after.source
+            if "cannot run in the browser" not in texts(after):
+                assert texts(after) == texts(before), after.source
+
+
+@pytest.mark.parametrize("host", ["127.0.0.1", CLASSROOM])
+def test_a_learner_passes_an_exercise_comes_back_and_hands_it_in(page, site, asked, host, tmp_path):
+    open_lesson(page, site.url.replace("127.0.0.1", host), "01_prompt_forced_json")
+    assert page.evaluate("isSecureContext") == (host != CLASSROOM)
+    run_all(page)
+    expect(page.locator(".jp-Notebook img").first).to_have_js_property("naturalWidth", 880)
+    cell = page.locator(".jp-CodeCell", has_text=f"Exercise {EXERCISE}:")
+    run_cell(page, cell, ANSWER)
+    expect(cell).to_contain_text(f"Exercise {EXERCISE}: passed")
+    assert not any(name in url for url in asked for name in ("jedi", "pycountry", "mcp", "pytest"))
+
+    expect(page.locator(".lm-TabBar-tab.jp-mod-dirty")).to_have_count(0)  # it has saved itself
+    page.reload()
+    wait_for_notebook(page)
+    expect(cell).to_contain_text(f"Exercise {EXERCISE}: passed")
+    (tmp_path / "Ada").mkdir()
+    download(page, tmp_path / "Ada")
+    code, output = course_command("report", tmp_path, "--csv", tmp_path / "marks.csv")
+    assert code == 0, output
+    [marks] = csv.DictReader((tmp_path / "marks.csv").read_text("utf-8-sig").splitlines())
+    assert (marks["Learner"], marks["Passed"], marks[f"Exercise {EXERCISE}"]) == ("Ada", "1", "1")
+
+    first = page.locator(".jp-CodeCell").first
+    run_cell(page, first, "from helpers.teaching import progress\nprogress('01')")
+    wait_for_cells(page)
+    expect(first).to_contain_text(f"{EXERCISE} passed")
+    expect(first).to_contain_text("1 of ")
+
+    page.locator(".lm-TabBar-tab.jp-mod-current").click(button="right")
+    page.get_by_text("Rename Notebook").click()
+    page.locator(".jp-Dialog input").fill("mine.ipynb")
+    page.keyboard.press("Enter")
+    expect(page.locator(".lm-TabBar-tab.jp-mod-current")).to_have_text("mine.ipynb")
+    page.locator(".jp-DirListing-item", has_text="01_prompt_forced_json").dblclick()
+    expect(page.locator(".jp-NotebookPanel:visible")).to_contain_text(f"{EXERCISE}: not tried")
+
+
+def test_widgets_and_completion_work(page, site, asked):
+    open_lesson(page, site.url, "06_build_an_assistant")
+    run_all(page)
+    chat = page.locator(".jp-CodeCell", has_text="ChatWindow(").first
+    chat.get_by_role("button", name="Do you sell gin?").click()
+    expect(chat).to_contain_text("Tokens so far")
+    run_cell(page, first := page.locator(".jp-CodeCell").first, "lesson.mod")
+    first.locator(".cm-content").click()
+    page.keyboard.press("End")
+    page.keyboard.press("Tab")
+    expect(first.locator(".cm-content")).to_have_text("lesson.model")

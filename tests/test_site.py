@@ -1,0 +1,245 @@
+"""`course site`, as far as it can be judged without a browser."""
+
+import json
+import re
+import shutil
+
+import pytest
+from bs4 import BeautifulSoup
+from nbformat.v4 import new_code_cell, new_markdown_cell
+from site_support import showing, write_awkward_lesson, write_lesson
+from support import ROOT, Loopback
+
+from helpers import languages
+from helpers.commands import site
+from helpers.commands.editions import Edition
+from helpers.commands.site import downloads, kernel
+from helpers.commands.site.folder import MANIFEST
+from helpers.errors import CourseError
+from helpers.translation import catalogues
+from helpers.translation.translator import NOTICE
+
+
+@pytest.fixture
+def small(course, tmp_path, monkeypatch):
+    """A course of one short lesson, in English alone, so that it builds at once."""
+    monkeypatch.setattr(languages, "CATALOGUES", tmp_path / "catalogues")
+    for path in [*course.glob("notebooks/*.ipynb"), *course.glob("docs/*.md")]:
+        path.unlink()
+    write_lesson(course, [new_markdown_cell("# First\n\n## What's `next`?")], "01_first")
+    return course
+
+
+def build(course, **options):
+    site.run(course / "out", **options)
+    return course / "out"
+
+
+def soup(path):
+    return BeautifulSoup(path.read_text("utf-8"), "html.parser")
+
+
+def contents(folder):
+    return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
+
+
+def test_slides_keep_a_comment_with_its_output_and_a_hint_with_its_exercise(small):
+    cells = [
+        new_markdown_cell("Intro"),
+        showing("text/plain", "out", source="a"),
+        new_markdown_cell("See?\n\n```\n## no heading\n```\n\n## Next"),
+        new_code_cell("secret", metadata={"slideshow": {"slide_type": "skip"}}),
+        new_code_cell("b"),
+        new_markdown_cell("<details><summary>Hint</summary></details>"),
+        new_code_cell("c", metadata={"slideshow": {"slide_type": "slide"}}),
+        new_code_cell(""),
+    ]
+    write_lesson(small, cells)
+    groups = soup(build(small) / "notebooks/99_mine.slides.html")("section")
+    assert [[" ".join(b.text.split()) for b in group(class_="block")] for group in groups] == [
+        ["Intro", "a", "out", "See? ## no heading"],
+        ["Next", "b", "Hint"],
+        ["c"],
+    ]
+
+
+def test_pictures_markdown_output_and_maths_reach_the_page_and_the_slides(small):
+    write_awkward_lesson(small)
+    out = build(small)
+    assert (out / "notebooks/my pictures/é.png").is_file()
+    for name in ("99_mine.html", "99_mine.slides.html"):
+        page = soup(out / "notebooks" / name)
+        assert sum(image["src"].startswith("data:image/") for image in page("img")) == 3
+        assert page.select_one(".output strong").text == "bold"
+        assert page.select("math mfrac") and page.select("math[display=block] msqrt")
+        assert page.select_one(".output math").text == "α"
+
+
+def test_maths_that_cannot_be_drawn_or_holds_markup_stays_text(small):
+    write_lesson(small, [new_markdown_cell("$x^$ and $\\text{<img>}$ and $a<b$")])
+    page = soup(build(small) / "notebooks/99_mine.html")
+    assert page.code.text == "x^" and not page("img") and page("math")[-1].text == "a<b"
+
+
+@pytest.mark.parametrize(
+    ("written", "address"),
+    [
+        ("01_first.ipynb#What's-next?", "01_first.html#whats-next"),
+        ("../notebooks/01_first.ipynb#whats-next", "01_first.html#whats-next"),
+        ("#Mine", "#mine"),
+        ("../README.md", "../index.html"),
+        ("https://example.com/a.md#Top", "https://example.com/a.md#Top"),
+        ("../helpers/lesson.py", None),
+    ],
+)
+def test_a_link_leads_to_the_sites_own_page_and_section(small, written, address):
+    write_lesson(small, [new_markdown_cell(f"# Mine\n\n[there](<{written}>)")])
+    out = build(small)
+    paragraph = soup(out / "notebooks/99_mine.html").main.p
+    assert paragraph.text == "there" and (paragraph.a and paragraph.a["href"]) == address
+    assert soup(out / "notebooks/01_first.html").h2["id"] == "whats-next"
+
+
+def test_only_pictures_inside_the_course_are_published(small, capsys):
+    (small / ".env").write_text("OPENAI_API_KEY=secret")
+    (small.parent / "outside.png").write_text("secret")
+    write_lesson(small, [new_markdown_cell("![a](../.env) ![b](../../outside.png) ![c](no.png)")])
+    assert not any(b"secret" in data for data in contents(build(small)).values() if data)
+    assert capsys.readouterr().out.count("not a picture in the course folder") == 3
+
+
+def test_the_builders_own_passes_are_left_out(small):
+    texts = ["Exercise 01.1: passed", "01.1 passed, 01.2 not yet", "Exercise 01.2: not yet"]
+    write_lesson(small, [showing("text/plain", text) for text in texts])
+    outputs = soup(build(small) / "notebooks/99_mine.html").select(".output")
+    assert [output.text for output in outputs] == texts[2:]
+
+
+@pytest.fixture
+def spanish(small):
+    for page, words in [
+        ("common", {"Slides": "Diapositivas", NOTICE: "> Traducido por un modelo."}),
+        ("01_first", {"# First": "# Primera", "## What's `next`?": "## ¿Y `next`?"}),
+    ]:
+        catalogues.update("es", page, dict.fromkeys(words, catalogues.PROSE), words)
+    (small / "docs/guide.md").write_text("# Guide")
+
+
+@pytest.mark.parametrize(("lang", "es", "en"), [(None, "es", "."), ("es", ".", "en")])
+def test_each_language_has_its_pages_and_a_switch_to_the_others(small, spanish, lang, es, en):
+    out = build(small, lang=lang)
+    for name in ("index.html", "notebooks/01_first.html", "docs/guide.html"):
+        for code, here, there in [("es", es, en), ("en", en, es)]:
+            page = soup(path := out / here / name)
+            assert page.html["lang"] == code
+            [switch] = page.select("nav [hreflang]")
+            assert (path.parent / switch["href"]).resolve() == (out / there / name).resolve()
+    lesson = soup(out / es / "notebooks/01_first.html")
+    assert lesson.h1.text == "Primera" and "Diapositivas" in lesson.nav.text
+    assert lesson.h2["id"] == "y-next" and lesson.h2.find(id="whats-next")
+    assert soup(out / es / "docs/guide.html").main["lang"] == "en"
+    for name in ("index.html", "notebooks/01_first.html", "notebooks/01_first.slides.html"):
+        assert "Traducido por un modelo" in soup(out / es / name).text
+        assert "translated" not in soup(out / en / name).text
+
+
+def test_a_translated_folder_is_shown_as_it_is_with_the_english_beside_it(small, spanish):
+    (small / ".originals").mkdir()
+    shutil.copy(small / "notebooks/01_first.ipynb", small / ".originals")
+    write_lesson(small, [new_markdown_cell("# Mi versión")], "01_first")
+    Edition(small / "notebooks", "es").mark()
+    out = build(small)
+    assert soup(out / "notebooks/01_first.html").h1.text == "Mi versión"
+    assert soup(out / "en/notebooks/01_first.html").h1.text == "First"
+
+
+def test_a_rebuild_removes_a_lesson_that_has_gone_and_keeps_what_others_added(small):
+    write_awkward_lesson(small)
+    out = build(small)
+    (out / "CNAME").write_text("mine")
+    (out / "notebooks/99_mine.slides.html").write_text("my own slides")
+    (small / "notebooks/99_mine.ipynb").unlink()
+    build(small)
+    assert [path.name for path in out.glob("notebooks/[9m]*")] == ["99_mine.slides.html"]
+    assert (out / "CNAME").read_text() == "mine"
+
+
+@pytest.mark.parametrize("built_before", [False, True])
+@pytest.mark.parametrize("names", [["index.html"], ["index.html", "course.css"], ["slides.js"]])
+def test_somebody_elses_file_is_never_overwritten(small, names, built_before):
+    out = build(small) if built_before else small / "out"
+    out.mkdir(exist_ok=True)
+    for name in names:
+        (out / name).write_text("mine")
+    before = contents(out)
+    with pytest.raises(CourseError, match="would overwrite" if built_before else "other files"):
+        build(small)
+    assert contents(out) == before
+
+
+def test_a_site_from_the_first_release_is_rebuilt(small):
+    (out := small / "out/notebooks").mkdir(parents=True)
+    (out.parent / "course.css").write_text(".slides section.current { display: block; }")
+    for name in ("../index.html", "01_first.html", "02_gone.html"):
+        (out / name).write_text('<link rel="icon" href="data:,">')
+    build(small)
+    assert sorted(path.name for path in out.iterdir()) == ["01_first.html", "01_first.slides.html"]
+
+
+def test_a_manifest_cannot_name_a_file_outside_the_site(small):
+    out = build(small)
+    shutil.copy(out / "index.html", small / "precious.html")
+    manifest = json.loads((out / MANIFEST).read_text())
+    manifest["files"]["../precious.html"] = manifest["files"]["index.html"]
+    (out / MANIFEST).write_text(json.dumps(manifest))
+    build(small)
+    assert (small / "precious.html").exists()
+
+
+@pytest.fixture
+def empty_cache(tmp_path, monkeypatch):
+    monkeypatch.setattr(downloads, "user_cache", lambda: tmp_path)
+    return tmp_path / "lite"
+
+
+def test_a_failed_build_leaves_the_old_site_and_no_half_download(small, empty_cache, monkeypatch):
+    monkeypatch.setenv("PIP_NO_INDEX", "1")
+    before = contents(build(small))
+    write_lesson(small, [new_markdown_cell("# New")])
+    with pytest.raises(CourseError, match=r"(?s)builder.txt with pip.*No matching distribution"):
+        build(small, lite=True)
+    assert contents(small / "out") == before and not any(empty_cache.iterdir())
+
+
+def test_without_npm_pyodide_comes_from_where_jupyterlite_names(empty_cache, tmp_path, monkeypatch):
+    constants = tmp_path / "jupyterlite_pyodide_kernel/constants.py"
+    constants.parent.mkdir()
+    monkeypatch.setattr(downloads, "builder", lambda: tmp_path)
+    monkeypatch.setenv("PATH", "")
+    answers = iter([b"half", (503, "down"), *(name.encode() for name in downloads.RUNTIME)])
+    with Loopback(lambda request: next(answers)) as server:
+        constants.write_text(f"PYODIDE_VERSION = '1'\nPYODIDE_CDN_URL = '{server.url}/v1'")
+        with pytest.raises(CourseError, match="Could not fetch Pyodide"):
+            downloads.runtime()
+        assert downloads.runtime() == downloads.runtime()
+    assert (downloads.runtime() / "pyodide.mjs").read_text() == "pyodide.mjs"
+    assert server.requests[-1].path == "/v1/pyodide-lock.json" and len(server.requests) == 7
+
+
+def test_the_browser_gets_the_courses_code_and_data_and_nothing_private(course):
+    for name in (".env", "data/.env", "data/marks.csv", "progress/01.1.txt"):
+        (course / name).parent.mkdir(exist_ok=True)
+        (course / name).write_text("private")
+    files = kernel.course_files()
+    assert {"helpers/lesson.py", "data/liquors.json", "data/recordings/03_tools.json"} <= set(files)
+    assert [name for name, path in files.items() if path.read_bytes() == b"private"] == []
+
+
+def test_the_browser_has_the_same_versions_as_an_install():
+    def pins(path):
+        return set(re.findall(r"^([\w-]+)==(\S+)", path.read_text("utf-8"), re.MULTILINE))
+
+    installed = pins(ROOT / "requirements.txt")
+    browser = pins(downloads.PINS / "wheels.txt") | pins(downloads.PINS / "builder.txt")
+    different = {name for name, _ in browser - installed} & {name for name, _ in installed}
+    assert different <= {"rpds-py"}, "see Updating the packages in docs/browser.md"
