@@ -28,6 +28,21 @@ jobs:
       - run: python -m pip install -r requirements.txt
       - run: course check
 
+  browser:
+    if: github.event_name != 'schedule'
+    runs-on: ubuntu-latest
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.12"
+          cache: pip
+      - run: python -m pip install -r requirements.txt -r requirements-dev.txt
+      - run: python -m pytest -m heavy tests/test_site_browser.py tests/test_lite.py
+        env:
+          REQUIRE_BROWSER: "1"
+
   # Replay can never notice that a model has been retired. This can.
   live:
     if: github.event_name == 'schedule' || github.event_name == 'workflow_dispatch'
