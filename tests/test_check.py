@@ -98,7 +98,7 @@ def test_a_failure_names_the_lesson_the_cell_and_the_difference(mine, change, re
     change(notebook.cells)
     nbformat.write(notebook, mine)
     code, output = course_command("check", NAME)
-    assert code == 1 and "1 failed" in output, output
+    assert code == 1 and "1 failed," in output, output
     for part in [f"Lesson {NAME}", *reported]:
         assert part in output
 
@@ -107,8 +107,9 @@ def test_a_failure_names_the_lesson_the_cell_and_the_difference(mine, change, re
 def test_lessons_run_side_by_side_and_each_is_reported_whole(mine):
     write_notebook(mine.with_name("91_broken.ipynb"), "1 / 0", "2")
     code, output = course_command("check", NAME, "91")
-    assert code == 1 and "2 workers" in output, output
+    assert code == 1 and "[gw" in output, output
     assert "Lesson 91_broken, code cell [1]" in output and "ZeroDivisionError" in output
+    assert f"ok         {NAME}\n1 failed   91_broken" in output
     assert "1 failed, 7 passed, 1 skipped" in output
 
 

@@ -24,7 +24,7 @@ def run(lessons: list[str], live: bool) -> int:
     patient = "--nbval-cell-timeout=86400"
     mode = ["--nbval-lax", "--course-live", patient] if live else ["--nbval"]
     plugins = ["-p", "helpers.commands.nbval_plugin", "-p", "no:cacheprovider"]
-    options = ["--no-header", *plugins, *mode, *([] if live else _in_parallel(len(paths)))]
+    options = ["--no-header", "-rN", *plugins, *mode, *([] if live else _in_parallel(len(paths)))]
     command = [sys.executable, "-m", "pytest", *options, *map(str, paths)]
     return subprocess.call(command, cwd=course_root())
 

@@ -3,6 +3,7 @@
 import difflib
 import re
 import tempfile
+from collections import Counter
 from collections.abc import Generator
 from pathlib import Path
 from typing import Any
@@ -94,6 +95,20 @@ def pytest_runtest_makereport(item: Any, call: Any) -> Generator[None, Any, Any]
         cause = without_colour(_cause(item, str(call.excinfo.value)))
         report.longrepr = printable(f"{_place(item)}\n\n{source}\n\n{cause}")
     return report
+
+
+def pytest_terminal_summary(terminalreporter: Any) -> None:
+    """A line for each lesson, in order, however they were shared out."""
+    failures: Counter[str] = Counter()
+    for outcome in ("passed", "failed", "error"):
+        for report in terminalreporter.stats.get(outcome, []):
+            if (file := Path(report.nodeid.partition("::")[0])).suffix == ".ipynb":
+                failures[file.stem] += report.failed
+    if failures:
+        terminalreporter.section("lessons")
+    for name, count in sorted(failures.items()):
+        verdict = f"{count} failed" if count else "ok"
+        terminalreporter.line(printable(f"{verdict:10} {name}"), red=count > 0)
 
 
 def _journal(lesson: Any) -> Path:
