@@ -16,7 +16,8 @@ def requests_table():
         return sum(e.request.is_for_model and not e.pinned for e in recording)
 
     counts = " | ".join(str(sent_when_live(number)) for number in NUMBERS)
-    return f"| Lesson | {' | '.join(NUMBERS)} |\n|---|{'--:|' * len(NUMBERS)}\n| Requests | {counts} |\n"
+    head = f"| Lesson | {' | '.join(NUMBERS)} |\n|---|{'--:|' * len(NUMBERS)}"
+    return f"{head}\n| Requests | {counts} |\n"
 
 
 def section(title):
