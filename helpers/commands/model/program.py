@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import platform
 import shutil
 import subprocess
 import sys
@@ -34,6 +35,8 @@ def llama_server() -> Path:
             asyncio.run(_install(prefix))
             finished.touch()
             shutil.rmtree(_scratch(), ignore_errors=True)
+    if (sys.platform, platform.machine()) == ("linux", "x86_64"):
+        print("This build of llama.cpp is slow here. docs/recording-model.md has a faster way.")
     return program
 
 
