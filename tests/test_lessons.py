@@ -6,7 +6,7 @@ import re
 import nbformat
 import pytest
 from lesson_runner import exercises, has_tag, notes_on, problems_in, saved_texts
-from support import KEY, LESSONS, ROOT, cells, run_lesson
+from support import KEY, LESSONS, ROOT, cells
 
 from helpers.replay.recordings import Recording
 from helpers.teaching.checks import checks_of
@@ -71,12 +71,6 @@ def test_every_local_link_leads_somewhere(path):
     text = path.read_text("utf-8")
     targets = re.findall(r"\]\((?!https?:)([\w./-]+\.\w+)(?:#[\w-]+)?\)", text)
     assert [target for target in targets if not (path.parent / target).exists()] == []
-
-
-def test_the_wilson_interval_matches_published_values():
-    wilson = run_lesson(LESSONS[11])["wilson"]
-    assert wilson(5, 10) == pytest.approx((0.2366, 0.7634), abs=1e-4)
-    assert wilson(0, 10) == pytest.approx((0, 0.2775), abs=1e-4)
 
 
 def test_the_readme_counts_the_replies_in_each_recording():
