@@ -1,0 +1,1 @@
+"""The liquor store as programs that stand alone. Copy this folder to make them yours."""

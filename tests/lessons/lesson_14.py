@@ -1,0 +1,69 @@
+HEAVY = True  # it starts the server twice
+
+WRONG = {
+    "14.1": [
+        (
+            """def legal_names(names):
+                return {name: re.sub(r"[^A-Za-z0-9_-]", "_", name)[:64] for name in names}"""
+        ),
+        ("[:58]", "[:64]", "1 to 64 characters"),
+        ('re.sub(r"[^A-Za-z0-9_-]"', 're.sub(r"[^\\w-]"', "1 to 64 characters"),
+        (' if re.fullmatch(r"[A-Za-z0-9_-]{1,64}", name)', " if False", "already legal stays"),
+    ],
+    "14.2": [
+        ("exceptions.ToolError", "ToolError", "Only the words of exceptions.ToolError"),
+        ("raise exceptions.ToolError", "return str", "came back as a success"),
+        ("town not in FEES", "not FEES.get(town)", "even where that is 0"),
+        ('"""Give the fee for delivery to a town, in Chilean pesos."""', "", "no description"),
+    ],
+    "14.3": [
+        (" if listed in reviewed", "", "as reviewed"),
+        ("listed in reviewed", "listed.name in [tool.name for tool in reviewed]", "as reviewed"),
+        (
+            "listed in reviewed",
+            "(listed.name, listed.description) in [(t.name, t.description) for t in reviewed]",
+            "as reviewed",
+        ),
+        ("in today if listed in reviewed", "in reviewed", "as reviewed"),
+        ("return reply.text", "return reply", "text of the reply"),
+    ],
+}
+RIGHT = {
+    "14.1": [
+        ('f"{stem}_{number}"', 'f"{number}-{stem}"'),
+        """
+        def legal_names(names):
+            import hashlib
+
+            def mend(name):
+                stem = re.sub("[^A-Za-z0-9_-]", "", name)[:50]
+                return name if stem == name else stem + hashlib.md5(name.encode()).hexdigest()[:8]
+
+            return {n: n if re.fullmatch("[A-Za-z0-9_-]{1,64}", n) else mend(n) for n in names}
+        """,
+    ],
+    "14.2": [
+        ("return FEES[town]", 'return {"pesos": FEES[town]}'),
+        ("async def delivery_fee(town: str):", "def delivery_fee(town: str) -> int:"),
+    ],
+    "14.3": [
+        ("today if listed in reviewed", "reviewed if listed in today"),
+        """
+        async def ask_reviewed(client, model, session, reviewed, question):
+            read = {t.name: (t.description, t.input_schema) for t in reviewed}
+            tools = []
+            for t in (await session.list_tools()).tools:
+                if read.get(t.name) == (t.description, t.input_schema):
+                    tools.append(as_tool(session, t))
+            assistant = AsyncAssistant(client, model, tools, "Be brief.")
+            return (await assistant.ask(question, stream=True)).text
+        """,
+    ],
+}
+FACTS = [
+    ("The model called `products_search`", "Result of call 1: products_search"),
+    ("writes the *í* as an escape and gets it wrong", r"Boldo Brav\u00e9o Gin"),
+    ("passes the advice on to the customer, and in English", "Please provide the full name"),
+    ("hands Ana's home address to the stranger", "['Calle Los Aromos 12, Valparaíso']"),
+    ("The model ignored that one", "Valparaíso are: Grapes and orange blossom."),
+]
