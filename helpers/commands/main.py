@@ -42,6 +42,11 @@ def parser() -> argparse.ArgumentParser:
 
     add("doctor", "check the set-up; the output is safe to paste in public")
     add("chat", "talk to the liquor-store assistant")
+    serve = add("serve", "run lesson 15's liquor-store service, with a page to chat on")
+    serve.add_argument("--port", metavar="N", type=int, default=8000, help="8000 if left out")
+    serve.add_argument(
+        "--database", metavar="FILE", type=Path, default="shop.db", help="shop.db if left out"
+    )
     fresh = add("fresh", "make a clean copy of a lesson, beside your own")
     fresh.add_argument("lesson", metavar="LESSON")
     site = add("site", "write static pages and slides")
