@@ -165,3 +165,15 @@ def test_a_hint_is_in_the_folders_language_except_under_course_check(told, cours
     for name, value in Run("replay").environment().items():
         monkeypatch.setenv(name, value)
     assert "Divide by two." in told("99.3", abs)
+
+
+def test_on_a_slow_computer_only_a_long_loop_meets_the_clock(monkeypatch):
+    monkeypatch.setattr(runaway, "PATIENCE", -1)
+
+    def loop(turns):
+        return [n for n in range(turns)]
+
+    with runaway.loops_limited(__name__):
+        assert len(list(map(loop, [5] * 100))) == 100
+        with pytest.raises(runaway.Runaway):
+            loop(100)

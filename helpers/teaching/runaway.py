@@ -1,5 +1,6 @@
 """Stop a learner's endless loop. It traces, because a browser has no threads or signals."""
 
+import math
 import sys
 import time
 from collections.abc import Iterator
@@ -10,7 +11,7 @@ from typing import Any
 from helpers.teaching.views import kernel
 
 MOST_TURNS = 200_000
-# A slow loop is stopped by the clock. A short one never is, however slow the computer.
+# The clock stops a slow loop. It starts late, and anew in each call, so short loops never meet it.
 PATIENCE, FEW_TURNS = 10, 50
 
 
@@ -21,20 +22,22 @@ class Runaway(BaseException):
 @contextmanager
 def loops_limited(module: str) -> Iterator[None]:
     """Raise `Runaway` in code of this module, or of the notebook, that keeps going round."""
-    turns, deadline = 0, time.monotonic() + PATIENCE
+    turns = 0
 
     def on_call(frame: FrameType, event: str, argument: Any) -> Any:
         if frame.f_globals.get("__name__") not in (module, "__main__"):
             return None
-        position = -1
+        position, own_turns, deadline = -1, 0, math.inf
 
         def on_line(frame: FrameType, event: str, argument: Any) -> Any:
-            nonlocal turns, position
+            nonlocal turns, position, own_turns, deadline
             if event == "line":
                 # A jump backwards lands at the head of a loop, outside any `try` within it.
                 if frame.f_lasti <= position:
-                    turns += 1
-                    if turns > MOST_TURNS or (turns > FEW_TURNS and time.monotonic() > deadline):
+                    turns, own_turns = turns + 1, own_turns + 1
+                    if own_turns == FEW_TURNS:
+                        deadline = time.monotonic() + PATIENCE
+                    if turns > MOST_TURNS or time.monotonic() > deadline:
                         raise Runaway
                 position = frame.f_lasti
             return on_line
