@@ -19,6 +19,9 @@ from lite import (
 )
 from support import KEY, LESSONS, copy_course, course_command
 
+from helpers.languages import available
+from helpers.translation.translator import Translator
+
 pytestmark = pytest.mark.heavy
 
 # A browser trusts 127.0.0.1 as it does https. Under any other name it withholds service workers.
@@ -154,3 +157,13 @@ def test_widgets_and_completion_work(page, site, asked):
     page.keyboard.press("End")
     page.keyboard.press("Tab")
     expect(first.locator(".cm-content")).to_have_text("lesson.model")
+
+
+@pytest.mark.parametrize("language", [code for code in available() if code != "en"][-1:])
+def test_a_translated_lesson_gives_its_hints_in_that_language(page, site, asked, language):
+    url = f"{site.url.replace('127.0.0.1', CLASSROOM)}/{language}"
+    open_lesson(page, url, "01_prompt_forced_json")
+    run_all(page)
+    expect(page.locator(".jp-Notebook img").first).to_have_js_property("naturalWidth", 880)
+    shown = page.locator(".jp-OutputArea", has_text="Exercise 01.1: not yet").text_content()
+    assert any(hint in shown for hint in Translator(language).hints().values())

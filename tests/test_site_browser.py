@@ -11,9 +11,17 @@ from chromium import browser, expect, page  # noqa: F401
 from site_support import write_awkward_lesson
 from support import LESSONS, copy_course, course_command
 
+from helpers.languages import available
+
 pytestmark = pytest.mark.heavy
 
-DECKS = [*(f"notebooks/{path.stem}" for path in LESSONS), "docs/cheat-sheet", "notebooks/99_mine"]
+TRANSLATED = [code for code in available() if code != "en"]
+TAUGHT = [*(f"notebooks/{path.stem}" for path in LESSONS), "docs/cheat-sheet"]
+DECKS = [
+    *TAUGHT,
+    "notebooks/99_mine",
+    *(f"{code}/{deck}" for code in TRANSLATED for deck in TAUGHT),
+]
 SLIDE_FAULTS = Path(__file__).with_name("slide_faults.js").read_text("utf-8")
 PHONE = {"width": 360, "height": 740}
 OPEN_ALL = "document.querySelectorAll('details').forEach(details => details.open = true)"
@@ -64,7 +72,9 @@ def test_a_link_to_a_section_jumps_whether_github_or_jupyter_wrote_it(page, site
 def test_axe_finds_nothing(page, site, theme):
     page.emulate_media(color_scheme=theme)
     found = {}
-    for path in [*pages(site), site / "notebooks/03_tools.slides.html"]:
+    english = [path for path in pages(site) if path.relative_to(site).parts[0] not in TRANSLATED]
+    samples = [*site.glob("*/index.html"), *site.glob("**/03_tools*.html")]
+    for path in sorted({*english, *samples}):
         if path.stem != "99_mine":
             page.goto(path.as_uri())
             page.evaluate(OPEN_ALL)

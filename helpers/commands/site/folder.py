@@ -12,7 +12,7 @@ from typing import Literal
 from pydantic import BaseModel, ValidationError
 
 from helpers.errors import CourseError
-from helpers.files import write_whole
+from helpers.files import course_root, write_whole
 
 MANIFEST = ".course-site.json"
 
@@ -92,7 +92,9 @@ def _site_without_a_manifest(folder: Path) -> list[Path]:
     pages = [folder / "index.html", *folder.glob("notebooks/*.html"), *folder.glob("docs/*.html")]
     mark = b'<link rel="icon" href="data:,">'
     ours = [page for page in pages if page.is_file() and mark in page.read_bytes()]
-    return [styles, *ours, *folder.glob("notebooks/figures/*.*"), *folder.glob("docs/*.png")]
+    pictures = [*folder.glob("notebooks/figures/*.*"), *folder.glob("docs/*.png")]
+    copied = [path for path in pictures if (course_root() / path.relative_to(folder)).is_file()]
+    return [styles, *ours, *copied]
 
 
 def _write_manifest(folder: Path, files: dict[str, list[str]]) -> None:
