@@ -167,6 +167,7 @@ def test_an_old_approval_never_fits_a_new_call_even_after_trim(make, ran):
     assistant.resume(approved=["two"])
     assistant.trim(turns=0)
     assistant.restore(assistant.save())
+    assistant.trim(turns=0)
     assistant.ask("?")
     with pytest.raises(CourseError, match="No call with the id 'two'"):
         assistant.resume(approved=["two"])

@@ -167,8 +167,10 @@ def test_a_call_past_its_timeout_may_have_taken_effect(driver):
     def work(n: int):
         return released.wait(PATIENCE)
 
+    before = set(threading.enumerate())
     assistant = make(driver, work, calls(0), DONE, tool={"timeout": 0.01})
     assert assistant.ask("?").stop == "done"
+    assert {thread.daemon for thread in set(threading.enumerate()) - before} == {True}
     released.set()
     assert results(assistant) == [
         {"error": "Timed out after 0.01 seconds. It may have taken effect: check before retrying."}

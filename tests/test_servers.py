@@ -174,6 +174,13 @@ def test_a_history_that_does_not_fit_names_trim_and_loses_nothing(meet, small_co
     assert assistant.resume().text == "Done."
 
 
+def test_a_question_that_does_not_fit_is_taken_back(meet, small_context):
+    assistant, _ = meet(small_context)
+    with pytest.raises(CourseError, match="trim"):
+        assistant.ask("?" * 4000)
+    assert assistant.messages == []
+
+
 @pytest.mark.parametrize(
     ("status", "words"), [(400, "Unknown parameter"), (429, "content: too many tokens")]
 )

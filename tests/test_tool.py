@@ -356,3 +356,8 @@ def test_items_that_differ_by_a_fraction_or_need_not_be_unique():
     schema = {"properties": {"a": {"uniqueItems": True}, "b": {"uniqueItems": False}}}
     values = {"a": [1.1, 1.2], "b": [1, 1]}
     assert Tool("t", "", schema, print).validate(json.dumps(values)) == values
+
+
+def test_this_or_that_says_what_was_wrong_with_each():
+    with pytest.raises(ToolError, match="unit: 'kelvin' is not one of .* and .* of type 'null'"):
+        Tool.from_function(get_current_weather).validate('{"location": "a", "unit": "kelvin"}')
