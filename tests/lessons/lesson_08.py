@@ -111,6 +111,7 @@ RIGHT = {
 }
 
 FACTS = [
+    ("has become `minimum` and `maximum`", '"maximum": 6, "minimum": 1'),
     ("an order for 24 bottles of pisco", "Cielo Despeinado Especial 35° | 24"),
     ('44990 Chilean pesos become "$44,990.00"', "priced at $44,990.00"),
     ("nothing was ordered", "Orders: []"),
@@ -118,7 +119,7 @@ FACTS = [
     ("6290 is the lowest price", "with a price of 6290"),
     ('"Do not retry this call"', "Turba Fueguina Whisky. Do not retry this call."),
     ("offers to send an invoice", "se te envíe una factura"),
-    ("blames the refusal on the customer's permissions", "si tienes permisos suficientes"),
+    ("to check their permissions", "si tienes permisos suficientes"),
 ]
 
 
