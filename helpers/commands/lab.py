@@ -39,9 +39,12 @@ def prepare(lang: str | None) -> list[str]:
     keep_originals()
     lessons = lessons_folder(root, lang)
     first = select([], among=lessons_in(lessons))[0]
+    start = f"/lab/tree/{lessons.name}/{first.name}"
     options = [
         f"--ServerApp.root_dir={root}",
-        f"--LabApp.default_url=/lab/tree/{lessons.name}/{first.name}",
+        # JupyterLab reads the first of these, and JupyterHub the second.
+        f"--LabApp.default_url={start}",
+        f"--ServerApp.default_url={start}",
         # Shows the manual formatted when a lesson links to it, and asks nothing about news.
         f"--LabApp.app_settings_dir={settings_for(lessons, SETTINGS)}",
         # Neither of these should need the classroom's Wi-Fi.
