@@ -7,7 +7,7 @@ import subprocess
 import sys
 import tempfile
 import timeit
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ from typing import Any
 import httpx2
 import nbformat
 import openai
+from conversations import hold_conversations
 
 from helpers import Assistant, AsyncAssistant, Tool
 from helpers.replay.exchanges import Exchange, Request, Response, Source
@@ -108,25 +109,34 @@ def idle_notebooks(folder: Path) -> Path:
     return folder
 
 
-def compare(name: str, ours: Work, base: Work, limit: float, rounds: int, calls: int) -> bool:
-    ours(), base()  # warm up, then take turns, so that drift in the machine hits both alike
-    pairs = [[timeit.timeit(w, number=calls) / calls for w in (ours, base)] for _ in range(rounds)]
-    mine, theirs = (statistics.median(times) * 1000 for times in zip(*pairs, strict=True))
-    print(
-        f"{name}: {mine:.5g} ms against {theirs:.5g} ms, {mine / theirs:.2f} times (limit {limit})"
-    )
-    return bool(mine / theirs <= limit)
+def course_check() -> None:
+    command = [sys.executable, "-m", "helpers.commands", "check"]
+    subprocess.run(command, cwd=ROOT, check=True, capture_output=True)
+
+
+def medians(works: Sequence[Work], rounds: int, calls: int = 1) -> list[float]:
+    """Milliseconds for each. They take turns, so that drift in the machine hits all alike."""
+    times = [[timeit.timeit(work, number=calls) / calls for work in works] for _ in range(rounds)]
+    return [statistics.median(column) * 1000 for column in zip(*times, strict=True)]
+
+
+def within(limit: float, name: str, ours: float, base: float) -> bool:
+    print(f"{name}: {ours:.5g} ms against {base:.5g} ms, {ours / base:.2f} times (limit {limit})")
+    return ours / base <= limit
 
 
 def main() -> int:
+    met = [
+        within(1.1, "Tool round trip", *medians(round_trips(), rounds=21, calls=50)),
+        within(1.25, "200 conversations at once", *medians(crowds(200), rounds=11)),
+        # "No longer", with a tenth allowed for noise.
+        within(1.1, "Look-up, 3200 and 320", *medians([look_up(3200), look_up(320)], 21, 2000)),
+        hold_conversations(200),
+    ]
     with tempfile.TemporaryDirectory() as folder:
-        met = [
-            compare("Tool round trip", *round_trips(), 1.1, rounds=21, calls=50),
-            compare("200 conversations at once", *crowds(200), 1.25, rounds=11, calls=1),
-            # "No longer", with a tenth allowed for noise.
-            compare("Look-up, 3200 and 320", look_up(3200), look_up(320), 1.1, 21, 2000),
-            compare("nbval", nbval(ROOT), nbval(idle_notebooks(Path(folder))), 1.5, 3, 1),
-        ]
+        works = [course_check, nbval(ROOT), nbval(idle_notebooks(Path(folder)))]
+        checked, plain, idle = medians(works, rounds=3)
+    met += [within(0.7, "course check", checked, plain), within(1.5, "nbval", plain, idle)]
     return 0 if all(met) else 1
 
 
