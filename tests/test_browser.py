@@ -1,106 +1,263 @@
-"""JupyterLab, in Chromium."""
+"""JupyterLab, in Chromium. One server serves every test."""
 
 # ruff: noqa: F811  (a fixture is imported, and then named as an argument)
-import json
-import os
-import subprocess
-import time
-from contextlib import suppress
+import itertools
+import re
+import shutil
+import threading
 
 import pytest
 from chromium import browser, expect, page  # noqa: F401
-from support import COURSE, Loopback, call, reply, write_notebook
+from jupyterlab_driver import Lab, running_lab
+from support import ROOT, Loopback, call, copy_course, reply
 
 pytestmark = pytest.mark.heavy
 
+CONNECT = "from helpers import Assistant, connect\nlesson = connect('09_streaming')"
+CHAT = (
+    "from helpers.teaching.chat import ChatWindow\n"
+    "ChatWindow(lambda: Assistant(lesson.client, lesson.model), lesson)"
+)
+
+
+@pytest.fixture(scope="module")
+def shared_lab(tmp_path_factory):
+    course = copy_course(tmp_path_factory.mktemp("my course"))
+    with running_lab(course, tmp_path_factory.mktemp("jupyter")) as server:
+        yield server, course
+
 
 @pytest.fixture
-def lab(course, tmp_path):
-    """Start `course lab`, with settings of its own, and give its address."""
-    home = tmp_path / "jupyter"
-    settings = home / "lab/user-settings/@jupyterlab/notebook-extension/tracker.jupyterlab-settings"
-    settings.parent.mkdir(parents=True)
-    settings.write_text('{"windowingMode": "none"}')  # so that every cell is drawn
-    folders = dict.fromkeys(
-        ["JUPYTER_CONFIG_DIR", "JUPYTER_RUNTIME_DIR", "JUPYTER_DATA_DIR"], str(home)
-    )
-    with subprocess.Popen([*COURSE, "lab", "--no-browser"], env=os.environ | folders) as process:
-        try:
-            server = None
-            while not server:
-                assert process.poll() is None
-                time.sleep(0.1)
-                with suppress(StopIteration, ValueError):
-                    server = json.loads(next(home.glob("jpserver-*.json")).read_text())
-            yield lambda path="": f"{server['url']}{path}?token={server['token']}"
-        finally:
-            process.terminate()
+def lab(shared_lab, page):
+    lab = Lab(*shared_lab, page)
+    yield lab
+    page.close()
+    lab.shut_down_kernels()
+    (lab.course / ".env").unlink(missing_ok=True)
+    shutil.rmtree(lab.course / "progress", ignore_errors=True)
 
 
-def run_all(page):
-    # The toolbar's indicator says idle before there is a kernel, when Run All does nothing.
-    expect(page.get_by_text("Python 3 (ipykernel) | Idle")).to_be_visible()
-    page.get_by_role("menuitem", name="Run", exact=True).click()
-    page.get_by_text("Run All Cells", exact=True).click()
+@pytest.fixture
+def model():
+    """A server that says back what it was asked, until a test gives it another answer."""
+    with Loopback(lambda request: reply(f"You said {last_words(request)}")) as server:
+        yield server
 
 
-def open_lesson(page, lab, name):
-    page.goto(lab(f"lab/tree/notebooks/{name}.ipynb"))
-    run_all(page)
+def last_words(request):
+    return request.body["messages"][-1]["content"]
 
 
 def test_lab_opens_on_lesson_00_with_its_diagram_and_a_readable_manual(page, lab):
-    page.goto(lab())
+    lab.visit()
     expect(page.get_by_role("heading", name="00 · Start here")).to_be_visible()
-    expect(page.locator(".jp-Notebook img")).to_have_js_property("naturalWidth", 880)
-    page.get_by_role("link", name="cheat sheet").click()
+    expect(page.locator(".jp-Notebook img").first).to_have_js_property("naturalWidth", 880)
+    page.get_by_role("link", name="cheat sheet").first.click()
     expect(page.get_by_role("heading", name="Which technique")).to_be_visible()
 
 
-def test_the_chat_has_one_handler_however_often_its_cell_is_run(page, lab):
-    open_lesson(page, lab, "06_build_an_assistant")
-    cell = page.locator(".jp-CodeCell", has_text="ChatWindow(new_assistant")
+def test_an_edit_in_replay_is_explained(lab):
+    lab.open_lesson("09_streaming")
+    lab.run_all()
+    lab.run("text_chunks = ", "text_chunks = chunks_for('Name a mountain.')")
+    miss = lab.output("text_chunks = ")
+    expect(miss).to_contain_text(re.compile("What can be asked here.*Greet a customer", re.S))
+    expect(miss).to_contain_text("lab --model")
+    expect(miss).not_to_contain_text("differs")
+
+    other_model = "Assistant(lesson.client, 'gpt-6-sol', [weather]).ask(QUESTION, stream=True)"
+    lab.run("text_chunks = ", other_model)
+    expect(lab.output("gpt-6-sol")).to_contain_text("not gpt-6-sol")
+
+
+def test_the_chat_has_one_handler_however_often_its_cell_is_run(lab):
+    lab.open_lesson("06_build_an_assistant")
+    lab.run_all()
+    chat = lab.output("ChatWindow(new_assistant")
     for _ in range(2):
         for turns, question in enumerate(["Do you sell gin?", "Which one is cheaper?"], 1):
-            cell.get_by_role("button", name=question).click()
-            expect(cell.locator("b", has_text="User")).to_have_count(turns)
-            expect(cell).to_contain_text("Tokens so far")
-        expect(cell).to_contain_text("No more questions")
-        expect(cell.locator("b", has_text="Result of call 1")).to_have_count(1)
-        cell.locator(".cm-content").click()
-        page.keyboard.press("Control+Enter")
-        expect(cell).to_contain_text("Pick a question")
-    expect(page.locator("[data-mime-type='application/vnd.jupyter.error']")).to_have_count(0)
+            chat.get_by_role("button", name=question).click()
+            expect(chat.locator("b", has_text="User")).to_have_count(turns)
+            expect(chat).to_contain_text("Tokens so far")
+        expect(chat).to_contain_text("No more questions")
+        expect(chat.locator("b", has_text="Result of call 1")).to_have_count(1)
+        lab.run("ChatWindow(new_assistant")
+        expect(chat).to_contain_text("Pick a question")
+    expect(lab.errors).to_have_count(0)
 
 
-def test_the_gallery_shows_each_failure(page, lab):
-    open_lesson(page, lab, "07_when_calls_go_wrong")
-    gallery = page.locator(".jp-CodeCell", has_text="def exhibit").locator(".widget-vbox")
-    for fault, shown in [
-        ("Unknown tool", "Crashed with KeyError"),
-        ("A call that ends in stop", "Left a call unanswered"),
-        ("No call id", "Answered an empty id"),
+def test_only_enter_or_send_sends_and_the_chat_follows_the_banner(page, lab, model):
+    lab.set_mode("explore", model)
+    lab.run_new("typing", CONNECT, CHAT)
+    chat, entry = lab.output("ChatWindow"), page.get_by_placeholder("Ask anything")
+    entry.press_sequentially("a draft")
+    page.get_by_role("heading", name="A lesson").click()
+    entry.click()
+    entry.press("End")
+    entry.press_sequentially(", finished\n")
+    expect(chat).to_contain_text("You said a draft, finished")
+    expect(chat).to_contain_text("Live: a new reply")
+    entry.fill("by button")
+    chat.get_by_role("button", name="Send").click()
+    expect(chat).to_contain_text("You said by button")
+    assert list(map(last_words, model.requests)) == ["a draft, finished", "by button"]
+
+    lab.set_mode("replay", model)
+    lab.run("connect(")
+    expect(lab.output("connect(")).to_contain_text("Replay: no key")
+    expect(chat).to_contain_text("Pick a question")
+    expect(entry).to_have_count(0)
+
+
+def test_the_chat_goes_on_after_stop_and_after_a_failure(page, lab, model):
+    echo, arrived, stopped = model.answer, threading.Event(), threading.Event()
+
+    def hang(request):
+        arrived.set()
+        stopped.wait(90)
+        return echo(request)
+
+    model.answer = hang
+    lab.set_mode("live", model)
+    lab.run_new("stopping", CONNECT, CHAT)
+    chat, entry = lab.output("ChatWindow"), page.get_by_placeholder("Ask anything")
+    entry.press_sequentially("Hola\n")
+    expect(chat).to_contain_text("Waiting for the model")
+    assert arrived.wait(90)
+    lab.menu("Kernel", "Interrupt Kernel")
+    expect(chat).to_contain_text("You stopped it")
+    expect(entry).to_have_value("Hola")
+    stopped.set()
+
+    model.answer = lambda request: (401, {})
+    chat.get_by_role("button", name="Try again").click()
+    expect(chat).to_contain_text("401")
+    model.answer = echo
+    chat.get_by_role("button", name="Try again").click()
+    expect(chat).to_contain_text("You said Hola")
+    expect(chat.locator("b", has_text="User")).to_have_count(1)
+
+
+def test_an_order_can_be_declined_or_approved_in_replay(lab):
+    lab.open_lesson("08_tools_that_act")
+    lab.run_all()
+    chat = lab.output("ChatWindow(new_cashier")
+    for decision, result in [("Decline", "Declined: the user"), ("Approve", '{"ordered"')]:
+        chat.get_by_role("button", name="Please order one").click()
+        expect(chat).to_contain_text("Allow place_order?")
+        chat.get_by_role("button", name=decision).click()
+        expect(chat).to_contain_text("Tokens so far")
+        expect(chat).to_contain_text(result)
+        chat.get_by_role("button", name="Start over").click()
+    expect(lab.errors).to_have_count(0)
+
+
+def test_the_gallery_is_coloured_by_outcome_and_reopens_as_its_stand_in(page, lab):
+    lab.open_lesson("07_when_calls_go_wrong")
+    lab.run_all()
+    gallery = lab.output("def exhibit")
+    for fault, shown, colour in [
+        ("Unknown tool", "Crashed with KeyError", "rgb(220, 38, 38)"),
+        ("A call that ends in stop", "Left a call unanswered", "rgb(217, 119, 6)"),
+        ("No call id", "Answered an empty id", "rgb(217, 119, 6)"),
     ]:
         gallery.locator("select").select_option(label=fault)
-        expect(gallery).to_contain_text(shown)
+        expect(gallery.get_by_text(shown).locator("..")).to_have_css("border-left-color", colour)
+
+    lab.save()
+    lab.shut_down_kernels()
+    lab.open("07_when_calls_go_wrong")
+    expect(gallery).to_contain_text("Run this cell for a menu")
 
 
-def test_markup_in_a_reply_shows_as_text(page, lab, course):
+def test_markup_in_a_reply_shows_as_text(page, lab, model):
     hostile = "<img src=x onerror=\"document.title='owned'\"> costs $5 or $6"
-    script = iter([reply(hostile, call(hostile, hostile)), reply(hostile)] * 2)
-    write_notebook(
-        course / "notebooks/hostile.ipynb",
-        "from helpers import Assistant, connect\nfrom helpers.teaching import show\n"
-        "from helpers.teaching.chat import ChatWindow\nlesson = connect('hostile')",
-        "a = Assistant(lesson.client, 'm')\na.ask('Hi')\nshow(a.messages)",
-        "ChatWindow(lambda: Assistant(lesson.client, 'm'), lesson)",
-    )
-    with Loopback(lambda request: next(script)) as server:
-        (course / ".env").write_text(f"COURSE_MODE=live\nOPENAI_BASE_URL={server.url}/v1")
-        open_lesson(page, lab, "hostile")
-        page.get_by_placeholder("Ask anything").fill("Hi")
-        page.keyboard.press("Enter")
-        expect(page.get_by_text("Tokens so far")).to_be_visible()
-    for output in page.locator(".jp-OutputArea").all()[1:3]:
-        expect(output.get_by_text(hostile, exact=True)).to_have_count(2)
+    script = itertools.cycle([reply(hostile, call(hostile, hostile)), reply(hostile)])
+    model.answer = lambda request: next(script)
+    lab.set_mode("live", model)
+    asking = "from helpers.teaching import show\na = Assistant(lesson.client, 'm')\na.ask('Hi')"
+    lab.run_new("hostile", CONNECT, f"{asking}\nshow(a.messages)", CHAT)
+    page.get_by_placeholder("Ask anything").press_sequentially("Hi\n")
+    expect(page.get_by_text("Tokens so far")).to_be_visible()
+    for words in ("a.messages", "ChatWindow"):
+        expect(lab.output(words).get_by_text(hostile, exact=True)).to_have_count(2)
     assert page.locator(".jp-OutputArea img, .jp-OutputArea mjx-container").count() == 0
+
+
+def test_the_one_score_survives_a_reload_and_a_restart(page, lab):
+    def expect_score(score):
+        expect(page.get_by_text(re.compile(r"^\d of 4 passed$"))).to_have_text([score])
+
+    lab.open_lesson("09_streaming")
+    lab.run_all()
+    for number in (1, 2, 3):
+        solution = page.locator("details", has_text="Solution").nth(number - 1).locator("pre")
+        source = solution.text_content()
+        name = re.search(r"def (\w+)", source)[1]
+        lab.run(f'check("09.{number}"', f'{source}\ncheck("09.{number}", {name})')
+        expect_score(f"{number} of 4 passed")
+        if number == 1:
+            lab.save()
+            page.reload()
+            lab.wait_for_the_kernel()
+
+    lab.menu("Kernel", "Restart Kernel and Clear Outputs of All Cells…")
+    page.get_by_role("button", name="Confirm Kernel Restart").click()
+    expect(lab.output("connect(")).to_be_empty()
+    lab.wait_for_the_kernel()
+    lab.run("connect(")
+    lab.run('progress("09")')
+    expect_score("3 of 4 passed")
+
+
+def test_a_hint_opens_without_its_solution(page, lab):
+    lab.open_lesson("09_streaming")
+    page.get_by_text("Hint", exact=True).first.click()
+    hint = page.locator(".jp-MarkdownCell", has_text="Look at the first table again")
+    hint.locator("p").dblclick()
+    expect(hint.locator(".cm-content")).to_contain_text("<summary>Hint")
+    expect(hint).not_to_contain_text("def text_of")
+    expect(page.locator("details", has_text="Solution").first.locator("pre")).to_be_hidden()
+
+
+def test_the_lessons_commands_work_in_the_terminal_and_fresh_works_after_duplicate(page, lab):
+    # The real start.py would install the course again. What matters here is that it is found.
+    (lab.course / "start.py").write_text("open('started', 'w')")
+    lab.open_lesson("03_tools")
+    page.locator(".jp-DirListing-item", has_text="03_tools.ipynb").click(button="right")
+    page.locator(".lm-Menu").get_by_text("Duplicate", exact=True).click()
+    expect(page.locator(".jp-DirListing-item", has_text="03_tools-Copy1")).to_be_visible()
+
+    page.get_by_role("menuitem", name="File", exact=True).click()
+    page.locator(".lm-Menu").get_by_text("New", exact=True).click()
+    page.locator(".lm-Menu").get_by_text("Terminal", exact=True).click()
+    expect(page.locator(".lm-TabBar-tab", has_text=re.compile("Terminal|@"))).to_be_visible()
+    page.locator(".xterm-screen").click()
+    page.keyboard.type("python3 start.py && course fresh 3; exit\n")
+    expect(page.locator(".xterm-screen")).to_have_count(0)
+    assert (lab.course / "started").exists()
+    (fresh,) = lab.course.glob("notebooks/03_tools*fresh*.ipynb")
+    assert fresh.read_bytes() == (ROOT / "notebooks/03_tools.ipynb").read_bytes()
+
+
+def test_one_failed_request_costs_lesson_11_only_that_reply(lab, model):
+    advice = '{"message": "Rest.", "medicines": null}'
+
+    def answer(request):
+        if len(model.requests) == 20:
+            return 400, {"error": {"message": "Out of coal."}}
+        tools = request.body.get("tools")
+        return reply(None, call(tools[0]["function"]["name"], advice)) if tools else reply(advice)
+
+    model.answer = answer
+    lab.set_mode("live", model)
+    lab.open_lesson("11_measure_it")
+    lab.run_all()
+    run, scores = lab.output("replies are in"), lab.output("MEASURES = ")
+    expect(run).to_contain_text(re.compile("Out of coal.*143 of 144 replies are in", re.S))
+    expect(scores).to_contain_text("35 of 36")
+
+    model.requests.clear()
+    lab.run("replies are in")
+    expect(run).to_contain_text("144 of 144 replies are in")
+    assert len(model.requests) == 1
