@@ -2,6 +2,7 @@
 
 import socket
 import sqlite3
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -37,5 +38,6 @@ def run(port: int, database: Path) -> int:
         title, lines = describe(lesson, settings)
         print(title, *lines, f"Conversations and orders are kept in {database}.", sep="\n")
         print(f"Open http://{HOST}:{listener.getsockname()[1]}/ . Ctrl-C stops it.", flush=True)
-        uvicorn.Server(uvicorn.Config(app, log_level="warning")).run([listener])
+        with suppress(KeyboardInterrupt):  # the usual way to stop
+            uvicorn.Server(uvicorn.Config(app, log_level="warning")).run([listener])
     return 0
