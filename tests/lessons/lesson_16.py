@@ -6,6 +6,7 @@ HEAVY = True
 WRONG = {
     "16.1": [
         (', "maximum": 8', "", "maximum"),
+        ('"additionalProperties": False,', "", "additionalProperties"),
         ('"integer"', '"number"', "whole"),
         ('"required": list(properties),', "", "required"),
         ('{"type": "function", "function": function}', "function", "wrapper"),
@@ -29,13 +30,16 @@ WRONG = {
             "every dock was opened",
         ),
         ('"The tool failed."', "__import__('traceback').format_exc()", "may hold a secret"),
-        ('choice.finish_reason == "length"', "False", "a cut-off reply"),
+        ('choice.finish_reason in ("length", "content_filter")', "False", "a cut-off reply"),
         (
-            '        if choice.finish_reason == "length":',
-            '        if choice.finish_reason == "length":\n'
+            '        if choice.finish_reason in ("length", "content_filter"):',
+            '        if choice.finish_reason in ("length", "content_filter"):\n'
             "            messages.append(choice.message)",
             "tool_call_id",
         ),
+        ('("length", "content_filter")', '("length",)', "ends in content_filter"),
+        ('int(arguments["hours"])', 'arguments["hours"]', "counts 2.0"),
+        ("SCHEMAS[name])", 'SCHEMAS[name] | {"additionalProperties": True})', "bad arguments"),
         ("jsonschema.validate(arguments, SCHEMAS[name])", "", "bad arguments"),
         ("Invalid {error.json_path}: {error.message}.", "Invalid.", "which field"),
         ("approve(name, arguments)", "approve(name, text)", "an approved hire"),
@@ -51,21 +55,12 @@ WRONG = {
             "never hires",
         ),
         ('== ["B1"]', '== ["B2"]', "must pass an assistant"),
-        """
-        def test_approval(ask):
-            for answer in (True, False):
-                fake = FakeModel([call("hire_bike", bike="B1", hours=2), "Done."])
-                scheme = BikeScheme()
-                messages = [{"role": "user", "content": "B1, please."}]
-                ask(fake.client, fake.model, messages, scheme, lambda *_: answer)
-                assert bool(scheme.hires) == answer
-        """,
     ],
 }
 
 RIGHT = {
     "16.1": [
-        ('"additionalProperties": False,', ""),
+        ('"required": list(properties),', '"required": sorted(properties),'),
         ('"minimum": 1, "maximum": 8', '"enum": list(range(1, 9))'),
     ],
     "16.2": [
@@ -82,6 +77,8 @@ RIGHT = {
                 if function.name == "hire_bike":
                     if type(values.get("hours")) is not int or not 1 <= values["hours"] <= 8:
                         return "Hours must be from 1 to 8."
+                    if extra := set(values) - {"bike", "hours"}:
+                        return f"Leave out {extra}."
                     if not approve(function.name, values):
                         return "Declined."
                 return json.dumps(getattr(scheme, function.name)(**values))
@@ -91,7 +88,8 @@ RIGHT = {
 
         def ask(client, model, messages, scheme, approve, left=5):
             reply = client.chat.completions.create(model=model, messages=messages, tools=TOOLS)
-            message, cut = reply.choices[0].message, reply.choices[0].finish_reason == "length"
+            message = reply.choices[0].message
+            cut = reply.choices[0].finish_reason not in ("stop", "tool_calls")
             messages.append(message)
             for each in message.tool_calls or []:
                 content = "No." if cut or left == 1 else outcome(each.function, scheme, approve)
@@ -105,6 +103,15 @@ RIGHT = {
     "16.3": [
         ('[*hires, "Done."]', '[hires, "Done."]'),
         ('[*hires, "Done."]', '[*reversed(hires), "Done."]'),
+        """
+        def test_approval(ask):
+            for answer in (True, False):
+                fake = FakeModel([call("hire_bike", bike="B1", hours=2), "Done."])
+                scheme = BikeScheme()
+                messages = [{"role": "user", "content": "B1, please."}]
+                ask(fake.client, fake.model, messages, scheme, lambda *_: answer)
+                assert bool(scheme.hires) == answer
+        """,
     ],
 }
 

@@ -115,16 +115,24 @@ def broken_json(ask: Any) -> None:
 
 def bad_arguments(ask: Any) -> None:
     hint = "Check the arguments against the schema before you ask for approval or run anything."
-    for hours in [48, -1, 1.5, "2", None]:
-        bad: dict[str, Any] = {"bike": "B2", "hours": hours} if hours else {"bike": "B2"}
+    faults: list[tuple[str, dict[str, Any]]] = [("hours", {"hours": n}) for n in (48, -1, 1.5, "2")]
+    for field, fault in [*faults, ("hours", {}), ("pesos", {"hours": 2, "pesos": 0})]:
+        bad = {"bike": "B2", **fault}
         customer = Customer(ask, bad, HIRE)
         steps = call("hire_bike", **bad), call("hire_bike", **HIRE), "Done."
-        with scene("a model that gets hours wrong, and then tries again", *steps) as model:
+        with scene("a model that gets an argument wrong, and then tries again", *steps) as model:
             customer.says(model, "A bike for 2 hours.", hint=hint)
             same(customer.hired, [HIRE], hint=hint)
             same(customer.asked, [("hire_bike", HIRE)], hint=hint)
             told = _told(model, "call_1")
-            require("hours" in told.lower(), got=told, hint="Tell the model which field was wrong.")
+            require(field in told.lower(), got=told, hint="Tell the model which field was wrong.")
+
+    customer = Customer(ask, HIRE)
+    with scene("a hire for 2.0 hours", call("hire_bike", bike="B1", hours=2.0), "Done.") as model:
+        hint = "JSON Schema counts 2.0 as an integer. Turn it into an int, or refuse it."
+        customer.says(model, "B1 for 2 hours.", hint=hint)
+        whole = all(isinstance(hire["hours"], int) for hire in customer.hired)
+        require(whole, got=customer.hired, hint=hint)
 
 
 def unknown_tool(ask: Any) -> None:
@@ -173,13 +181,30 @@ def endless_loop(ask: Any) -> None:
 
 
 def cut_off_reply(ask: Any) -> None:
-    hint = "If finish_reason is length, run none of the reply's calls, and return None."
-    for step in [cut_off("That will cost 1"), cut_off(call("hire_bike", **HIRE))]:
+    hint = "If finish_reason is length or content_filter, run no call, and return None."
+    words, hire = cut_off("That will cost 1"), cut_off(call("hire_bike", **HIRE))
+    for step, reason in [(words, "length"), (hire, "length"), (hire, "content_filter")]:
         customer = Customer(ask, HIRE)
-        with scene("a reply that ends in length", step, "Done.") as model:
+        with scene(f"a reply that ends in {reason}", step, "Done.") as model:
+            _end_replies_in(reason, model)
             same(customer.says(model, "B1 for 2 hours.", hint=hint), None, hint=hint)
             same(customer.hired, [], hint=hint)
         _can_go_on(customer)
+
+
+def _end_replies_in(reason: str, model: FakeModel) -> None:
+    """A script can cut a reply off only at the cap, so any other reason is put in afterwards."""
+    completions: Any = model.client.chat.completions
+    create = completions.create
+
+    def relabelled(**request: Any) -> Any:
+        response = create(**request)
+        for choice in getattr(response, "choices", []):  # a stream has none, and is left alone
+            if choice.finish_reason == "length":
+                choice.finish_reason = reason
+        return response
+
+    completions.create = relabelled
 
 
 def _can_go_on(customer: Customer) -> None:

@@ -38,6 +38,8 @@ def tools(answer: Any) -> None:
         (hire, {"bike": "B1", "hours": 9}, False, "Give hours a maximum."),
         (hire, {"bike": "B1"}, False, "List both bike and hours under required."),
         (hire, {"hours": 2}, False, "List both bike and hours under required."),
+        (find, {"station": "Plaza", "all": 1}, False, "Set additionalProperties to False."),
+        (hire, {"bike": "B1", "hours": 2, "pesos": 0}, False, "Set additionalProperties to False."),
     ]:
         schema_says(schema, value, valid=valid, hint=hint)
 
@@ -64,7 +66,7 @@ def approval_test(answer: Any) -> None:
     hint = "Your test must pass an assistant that keeps the rule. Check its script and its asserts."
     given = "an assistant that asks about every hire"
     attempt(answer, partial(_ask, lambda approve: approve), hint=hint, given=given, returns=False)
-    for given, fault, hint in [
+    faults: list[tuple[str, Callable[[Approve], Approve], str]] = [
         (
             "an assistant that never asks",
             _never_asks,
@@ -72,8 +74,13 @@ def approval_test(answer: Any) -> None:
         ),
         ("an assistant that ignores a no", _ignores_a_no, "Assert on scheme.hires, the truth."),
         ("an assistant that never hires", _never_hires, "Approve a hire too, and see it happen."),
-        ("an assistant that asks only once", _asks_once, "Script two hires, and approve just one."),
-    ]:
+        (
+            "an assistant that asks only once",
+            partial(_asks_once, {}),
+            "Script two hires, and approve just one.",
+        ),
+    ]
+    for given, fault, hint in faults:
         try:
             answer(partial(_ask, fault))
         except AssertionError:
@@ -114,8 +121,8 @@ def _never_hires(approve: Approve) -> Approve:
     return lambda name, arguments: approve(name, arguments) and False
 
 
-def _asks_once(approve: Approve) -> Approve:
-    answers: dict[str, bool] = {}
+def _asks_once(answers: dict[str, bool], approve: Approve) -> Approve:
+    """`answers` lasts from one question to the next, so a test may spread its hires over two."""
 
     def remembering(name: str, arguments: dict[str, Any]) -> bool:
         if name not in answers:
