@@ -72,6 +72,10 @@ def dead_links(folder):
 
 
 def has_section(page, section):
+    if section.startswith("cell-id="):
+        return f'"id": "{section.removeprefix("cell-id=")}"' in page.read_text("utf-8")
+    if page.suffix == ".ipynb" and not section.isascii():
+        return False  # JupyterLab would look for it still percent-encoded
     anchors = [jupyter_anchor(p) for p in paragraphs(prose(page)) if p.startswith("#")]
     return section in anchors or page.suffix == ".md" and section in map(str.lower, anchors)
 

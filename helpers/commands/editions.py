@@ -20,7 +20,8 @@ class Edition:
         # A folder beside notebooks/ holds its own cheat sheet, and shares the rest of the manual.
         pages = {path.name: f"../docs/{path.name}" for path in SHIPPED.glob("docs/*.*")}
         beside = pages | {SHEET: SHEET, f"../docs/{SHEET}": SHEET, "../notebooks/": ""}
-        self.translator = Translator(language, {} if folder.name == "notebooks" else beside)
+        moved = {} if folder.name == "notebooks" else beside
+        self.translator = Translator(language, moved, SHIPPED / "notebooks")
 
     def lesson(self, name: str, english: bytes) -> bytes:
         if self.language == "en":

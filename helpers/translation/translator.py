@@ -1,13 +1,15 @@
 """Put a notebook or a page into another language. What has no translation stays in English."""
 
+import json
 import posixpath
 import re
 from copy import deepcopy
+from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote
 
 from helpers.translation.catalogues import COMMON, HINT, translations
-from helpers.translation.paragraphs import jupyter_anchor, rewrite
+from helpers.translation.paragraphs import jupyter_anchor, paragraphs, rewrite
 
 CHEAT_SHEET = "cheat-sheet"
 NOTICE = (
@@ -18,9 +20,14 @@ _LINK = re.compile(r"(?<=\]\()([\w./-]*)(?:#([^)\s]+))?(?=\))")
 
 
 class Translator:
-    def __init__(self, language: str, moved: dict[str, str] | None = None) -> None:
-        """`moved` maps the start of a link's address to what it has become."""
-        self.language, self.moved = language, moved or {}
+    def __init__(
+        self, language: str, moved: dict[str, str] | None = None, english: Path | None = None
+    ) -> None:
+        """`moved` maps the start of a link's address to what it has become.
+
+        For JupyterLab, `english` is the folder of lessons in which to look up a link's cell.
+        """
+        self.language, self.moved, self._english = language, moved or {}, english
         self._pages = translations(language)
 
     def text(self, english: str, page: str = COMMON) -> str:
@@ -59,7 +66,13 @@ class Translator:
             target = posixpath.basename(address).partition(".")[0] or page
             old = next((start for start in self.moved if address.startswith(start)), "")
             address = self.moved.get(old, "") + address.removeprefix(old)
-            return f"{address}#{self._section(target, section)}" if section else address
+            if not section:
+                return address
+            anchor = self._section(target, section)
+            # JupyterLab does not decode what follows the #, so it finds only an ASCII heading.
+            if not re.fullmatch(r"[!-$&-~]+", anchor) and (cell := self._cell(target, section)):
+                return f"{address or f'{page}.ipynb'}#cell-id={cell}"
+            return f"{address}#{anchor}"
 
         return rewrite(markdown, lambda english: _LINK.sub(relink, self.text(english, page)))
 
@@ -67,9 +80,23 @@ class Translator:
         """A link names a section by its heading, so it has to follow the heading's translation."""
         if page in self._pages:
             for english, heading in (self._pages[COMMON] | self._pages[page]).items():
-                if english.startswith("#") and _bare(jupyter_anchor(english)) == _bare(section):
+                if _is_heading(english, section):
                     return re.sub(r'[%()"<>#\s]', lambda c: quote(c[0]), jupyter_anchor(heading))
         return section
+
+    def _cell(self, page: str, section: str) -> str | None:
+        if self._english and (path := self._english / f"{page}.ipynb").exists():
+            for cell in json.loads(path.read_bytes())["cells"]:
+                prose = (
+                    paragraphs("".join(cell["source"])) if cell["cell_type"] == "markdown" else []
+                )
+                if any(_is_heading(entry, section) for entry in prose):
+                    return str(cell.get("id", ""))
+        return None
+
+
+def _is_heading(entry: str, section: str) -> bool:
+    return entry.startswith("#") and _bare(jupyter_anchor(entry)) == _bare(section)
 
 
 def _bare(section: str) -> str:
