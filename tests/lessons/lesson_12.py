@@ -18,7 +18,7 @@ WRONG = {
     ],
     "12.3": [
         "BETTER = GOOD",
-        ("Never invent one.", "Ask for it if they say: Where is my order?", "quotes one"),
+        ("that the customer gave.", "Ask for it if they say: Where is my order?", "quotes one"),
         ("for each in BETTER:", "BETTER.pop()\nfor each in BETTER:", "only its descriptions"),
     ],
 }
