@@ -1,5 +1,6 @@
 """A lesson's policy, and the banner that describes it."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
 
@@ -53,12 +54,12 @@ def _options(settings: Settings) -> list[str]:
 
 def _contents(recording: Recording) -> list[str]:
     counts = recording.counts()
-    sources = {
-        f"{source.model} on {source.server}, {source.date}"
-        for exchange in recording
-        if (source := exchange.source).kind == "recorded" and exchange.request.is_for_model
-    }
-    origin = f" ({'; '.join(sorted(sources))})" if sources else ""
+    dates: dict[str, set[str]] = defaultdict(set)
+    for exchange in recording:
+        if (source := exchange.source).kind == "recorded" and exchange.request.is_for_model:
+            dates[f"{source.model} on {source.server}"].add(str(source.date))
+    sources = sorted(f"{who}, {' and '.join(sorted(days))}" for who, days in dates.items())
+    origin = f" ({'; '.join(sources)})" if sources else ""
     lines = [
         f"Model replies: {counts['recorded']} recorded{origin}, {counts['scripted']} scripted."
     ]
