@@ -1,6 +1,7 @@
 """A notebook's cells as blocks of HTML, which its page and its slides share."""
 
 import base64
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -76,7 +77,9 @@ def _code(source: str) -> Tag:
 
 @cache  # every language shows the same code
 def _highlight(source: str) -> str:
-    return highlight(source, PythonLexer(), HtmlFormatter())
+    html = highlight(source, PythonLexer(), HtmlFormatter())
+    # Names, punctuation and spaces have no colour, and their tags are a third of a page.
+    return re.sub(r'<span class="[npw]">([^<]*)</span>', r"\1", html)
 
 
 def _output(output: Any) -> str:

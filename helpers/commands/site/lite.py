@@ -24,7 +24,7 @@ OLD_FONTS = ("build/fa-*.svg", "build/fa-*.eot", "build/fa-*.ttf")
 def lite_address(sources: Sources, language: str, name: str) -> str:
     """The link that runs a lesson, from the top of the site."""
     path = quote(f"{_lessons_folder(sources, language)}/{name}")
-    return f"lite/{'lab' if language == 'en' else language}/index.html?path={path}"
+    return f"lite/{_entrance(language)}/index.html?path={path}"
 
 
 def write_lite(folder: Path, sources: Sources, pictures: Collection[str]) -> None:
@@ -55,6 +55,11 @@ def write_lite(folder: Path, sources: Sources, pictures: Collection[str]) -> Non
     for pattern in OLD_FONTS:
         for font in folder.glob(pattern):
             font.unlink()
+
+
+def _entrance(language: str) -> str:
+    """JupyterLite obeys ?path= only in an address that has /lab in it."""
+    return "lab" if language == "en" else f"lab-{language}"
 
 
 def _lessons_folder(sources: Sources, language: str) -> str:
@@ -94,11 +99,11 @@ def _configure(folder: Path, kernel: dict[str, Any]) -> None:
 
 def _add_entrance(folder: Path, language: str, kernel: dict[str, Any]) -> None:
     """The same lab at another address, which tells a kernel with no drive its language."""
-    (folder / language).mkdir()
+    (entrance := folder / _entrance(language)).mkdir()
     for name in ("index.html", "jupyter-lite.ipynb", "jupyter-lite.json"):
-        shutil.copyfile(folder / "lab" / name, folder / language / name)
+        shutil.copyfile(folder / "lab" / name, entrance / name)
     options = kernel["loadPyodideOptions"] | {"env": {"BROWSER_LANGUAGE": language}}
-    _configure(folder / language, {"loadPyodideOptions": options})
+    _configure(entrance, {"loadPyodideOptions": options})
 
 
 def _mark_read_only(folder: Path) -> None:
