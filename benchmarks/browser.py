@@ -20,6 +20,7 @@ from playwright.sync_api import sync_playwright
 from helpers.commands import site
 
 LINK = "lite/lab/index.html?path=notebooks/01_prompt_forced_json.ipynb"
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-gpu"]
 sent: list[int] = []
 
 
@@ -35,7 +36,7 @@ def first_output(url: str) -> float:
     """In a new browser with a new profile, so that nothing is cached."""
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(
-            executable_path=shutil.which("chromium"), args=["--disable-background-networking"]
+            executable_path=shutil.which("chromium"), args=QUIET
         )
         page = browser.new_page()
         page.set_default_timeout(300_000)
@@ -60,7 +61,7 @@ def load_everything_at_the_start(lite: Path) -> None:
     config = json.loads((lite / "jupyter-lite.json").read_bytes())
     [kernel] = config["jupyter-config-data"]["litePluginSettings"].values()
     lock = json.loads((lite / "kernel/pyodide-lock.json").read_bytes())
-    kernel["loadPyodideOptions"]["packages"] = [name for name in lock["packages"] if name != "jedi"]
+    kernel["loadPyodideOptions"]["packages"] = [*lock["packages"], "jedi"]
     (lite / "jupyter-lite.json").write_text(json.dumps(config))
 
 

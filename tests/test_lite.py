@@ -67,7 +67,8 @@ def asked(page, site):
     page.context.on("request", lambda request: urls.append(request.url))
     yield urls
     inside = (site.url, site.url.replace("127.0.0.1", CLASSROOM), "data:", "blob:")
-    assert [url for url in urls if not url.startswith(inside)] == []
+    sent = [url for url in urls if "service-worker-heartbeat" not in url]  # the worker answers that
+    assert [url for url in sent if not url.startswith(inside)] == []
 
 
 def open_lesson(page, url, name):
@@ -118,7 +119,7 @@ def test_a_learner_passes_an_exercise_comes_back_and_hands_it_in(page, site, ask
     cell = page.locator(".jp-CodeCell", has_text=f"Exercise {EXERCISE}:")
     run_cell(page, cell, ANSWER)
     expect(cell).to_contain_text(f"Exercise {EXERCISE}: passed")
-    assert not any(name in url for url in asked for name in ("jedi", "pycountry", "mcp", "pytest"))
+    assert not any(name in url for url in asked for name in ("fastapi", "pycountry", "mcp", "pytest"))
 
     expect(page.locator(".lm-TabBar-tab.jp-mod-dirty")).to_have_count(0)  # it has saved itself
     page.reload()
@@ -152,11 +153,11 @@ def test_widgets_and_completion_work(page, site, asked):
     chat = page.locator(".jp-CodeCell", has_text="ChatWindow(").first
     chat.get_by_role("button", name="Do you sell gin?").click()
     expect(chat).to_contain_text("Tokens so far")
-    run_cell(page, first := page.locator(".jp-CodeCell").first, "lesson.mod")
-    first.locator(".cm-content").click()
-    page.keyboard.press("End")
+    editor = page.locator(".jp-CodeCell .cm-content").first
+    editor.click()
+    editor.fill("lesson.async_cl")
     page.keyboard.press("Tab")
-    expect(first.locator(".cm-content")).to_have_text("lesson.model")
+    expect(editor).to_have_text("lesson.async_client")
 
 
 @pytest.mark.parametrize("language", [code for code in available() if code != "en"][-1:])

@@ -26,11 +26,8 @@ AT_THE_START = """
     typing-extensions typing-inspection requests urllib3 certifi charset-normalizer
     python-dotenv docstring-parser
 """.split()  # noqa: SIM905
-# 11 MB: names in languages that no lesson uses, and type stubs for libraries that are not here.
-UNUSED = re.compile(
-    r"pycountry/locales/(?!(en|es|ja|zh_CN)/LC_MESSAGES/iso3166)"
-    r"|jedi/third_party/(django-stubs|typeshed/stubs)/"
-)
+# 7 MB of place names, in languages that no lesson uses.
+UNUSED = re.compile(r"pycountry/locales/(?!(en|es|ja|zh_CN)/LC_MESSAGES/iso3166)")
 
 
 def write_kernel(folder: Path, extension: Path, languages: list[str]) -> dict[str, Any]:
@@ -56,7 +53,7 @@ def write_kernel(folder: Path, extension: Path, languages: list[str]) -> dict[st
     return {
         "pyodideUrl": f"./{folder.name}/start.mjs",
         "disablePyPIFallback": True,
-        # JupyterLite installs jedi, which only Tab needs, unless it is listed here.
+        # JupyterLite insists on jedi unless it is listed here. start.mjs takes it out again.
         "loadPyodideOptions": {"packages": [*AT_THE_START, "jedi"]},
     }
 

@@ -68,6 +68,7 @@ def _progress() -> dict[str, str]:
 def start() -> None:
     sys.meta_path.append(FetchOnImport())
     shell: Any = get_ipython()
+    shell.Completer.use_jedi = False  # it is 5 MB, and IPython can complete names without it
     shell.kernel.run = keeping_progress(shell.kernel.run)
     # Importing the course is slow, so it is done now, while the learner reads the first lines.
     from helpers.languages import LANGUAGE_FOLDER
