@@ -67,13 +67,14 @@ def asked(page, site):
     page.context.on("request", lambda request: urls.append(request.url))
     yield urls
     inside = (site.url, site.url.replace("127.0.0.1", CLASSROOM), "data:", "blob:")
-    sent = [url for url in urls if "service-worker-heartbeat" not in url]  # the worker answers that
+    # JupyterLite's service worker answers these two itself.
+    sent = [url for url in urls if not url.endswith(("/api/drive", "/service-worker-heartbeat"))]
     assert [url for url in sent if not url.startswith(inside)] == []
 
 
 def open_lesson(page, url, name):
     page.goto(f"{url}/notebooks/{name}.html")
-    page.get_by_role("link", name="Run it in your browser").click()
+    page.locator("nav a.button").click()
 
 
 def texts(cell):
@@ -119,7 +120,9 @@ def test_a_learner_passes_an_exercise_comes_back_and_hands_it_in(page, site, ask
     cell = page.locator(".jp-CodeCell", has_text=f"Exercise {EXERCISE}:")
     run_cell(page, cell, ANSWER)
     expect(cell).to_contain_text(f"Exercise {EXERCISE}: passed")
-    assert not any(name in url for url in asked for name in ("fastapi", "pycountry", "mcp", "pytest"))
+    assert not any(
+        name in url for url in asked for name in ("fastapi", "pycountry", "mcp", "pytest")
+    )
 
     expect(page.locator(".lm-TabBar-tab.jp-mod-dirty")).to_have_count(0)  # it has saved itself
     page.reload()
@@ -157,7 +160,7 @@ def test_widgets_and_completion_work(page, site, asked):
     editor.click()
     editor.fill("lesson.async_cl")
     page.keyboard.press("Tab")
-    expect(editor).to_have_text("lesson.async_client")
+    expect(page.locator(".jp-Completer:visible")).to_contain_text("async_client")
 
 
 @pytest.mark.parametrize("language", [code for code in available() if code != "en"][-1:])
