@@ -64,6 +64,7 @@ def test_many_steps_parallel_calls_and_a_second_question(make, ran):
     answer = assistant.ask("Where?")
     assert (answer.text, answer.stop, ran) == ("Done.", "done", ["Oslo", "Lima", "here"])
     assistant.ask("And the second one you mentioned?")
+    assert [request["tools"] for request in sent] == [[assistant.tools[0].as_chat()]] * 4
     assert sent[-1]["messages"][0] == {"role": "system", "content": "Be brief."}
     assert sent[-1]["messages"][-2] == {"role": "assistant", "content": "Done."}
 
@@ -76,6 +77,7 @@ def test_many_steps_parallel_calls_and_a_second_question(make, ran):
         (call("look", '{"city": 7}'), "city"),
         (call("shop.lookup"), "Unknown tool 'shop.lookup'. The tools are: look."),
         (call(None), "Unknown tool"),
+        (call("x" * 99), "Unknown tool"),
     ],
 )
 def test_a_bad_call_gets_an_error_and_nothing_runs(make, ran, bad, told):
@@ -581,3 +583,34 @@ def test_a_stream_may_hold_pings_a_whole_message_a_refusal_and_vendor_fields(mak
     assert [assistant.ask("?", stream=True).stop for _ in range(2)] == ["done", "refusal"]
     assert [event.text for event in heard] == ["Done.", "No", "."]
     assert assistant.messages[-1]["extra"] == {"a": 1, "b": 2}
+
+
+def test_text_beside_a_call_is_kept_and_is_the_reply_at_max_steps(make):
+    flat = {"index": 0, "id": "a", "name": "look", "arguments": OSLO}
+    assistant, _ = make(reply("One moment.", flat), max_steps=1)
+    assert assistant.ask("?").text == "One moment."
+    assert (
+        assistant.messages[1]
+        == reply("One moment.", call("look", OSLO, "a"))["choices"][0]["message"]
+    )
+
+
+@pytest.mark.parametrize("kind", [ToolError, RuntimeError])
+def test_a_key_of_any_shape_is_kept_out_of_errors(make, kind):
+    def look():
+        raise kind("Sent hunter2hunter2")
+
+    failure = {"error": {"message": "Got hunter2hunter2", "code": 1}}
+    script = reply(None, call("look")), events(failure)
+    assistant, _ = make(*script, function=look, key="hunter2hunter2")
+    assistant.max_steps = 1
+    assistant.ask("?")
+    with pytest.raises(CourseError, match=r"Try again. Got \[hidden\]$"):
+        assistant.resume(stream=True)
+    assert results(assistant)[0]["error"].endswith("Sent [hidden]")
+
+
+def test_a_reply_with_a_byte_order_mark_a_raw_newline_and_a_refusal_in_parts(make):
+    body = json.dumps(reply([{"type": "refusal", "refusal": "No.\n"}])).replace("\\n", "\n")
+    answer = make(httpx2.Response(200, content=body.encode("utf-8-sig")))[0].ask("?")
+    assert (answer.text, answer.stop) == ("No.\n", "refusal")
