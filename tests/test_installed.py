@@ -15,7 +15,7 @@ OFFLINE = ["--no-deps", "--no-index", "--no-build-isolation"]
 def source(tmp_path):
     folder = copy_course(tmp_path / "source")
     shutil.copytree(ROOT / "helpers", folder / "helpers")
-    for name in ("pyproject.toml", "README.md", ".env.example", ".gitignore"):
+    for name in ("pyproject.toml", "pytest_recorded.py", "README.md", ".env.example", ".gitignore"):
         shutil.copy(ROOT / name, folder)
     (folder / ".env").write_text("OPENAI_API_KEY=never-packaged")
     return folder
@@ -35,14 +35,18 @@ def as_git_url(source):
     return f"git+{source.as_uri()}"
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("package", [as_wheel, as_git_url])
 def test_init_then_check_uses_the_new_folders_own_files(source, tmp_path, package):
     site, mine = tmp_path / "site", tmp_path / "my course"
     run(*PIP, "install", *OFFLINE, "--target", site, package(source), check=True)
     assert not list(site.rglob(".env"))
-    assert {path.name for path in site.iterdir() if path.suffix != ".dist-info"} == {
+    assert {path.name for path in site.iterdir() if path.suffix != ".dist-info"} - {
+        "__pycache__"
+    } == {
         "bin",
         "helpers",
+        "pytest_recorded.py",
     }
 
     def course(*words, cwd):
