@@ -115,7 +115,9 @@ def main() -> int:
     words = sys.argv[1:]
     if words[:1] == ["test"]:
         os.chdir(ROOT)
-        command = [str(PYTHON), "-m", "pytest", "--nbval", *words[1:]]
+        # By file, so that a lesson's cells stay in one kernel.
+        side_by_side = ["--numprocesses=auto", "--maxprocesses=4", "--dist=loadfile"]
+        command = [str(PYTHON), "-m", "pytest", "--nbval", *(words[1:] or side_by_side)]
     else:
         if not words or (words[0].startswith("--") and words[0] != "--help"):
             words.insert(0, "lab")

@@ -54,6 +54,7 @@ def start(folder, *words, **env):
         (["--no-browser"], "-P -m helpers.commands lab --no-browser"),
         (["--help"], "-P -m helpers.commands --help"),
         (["fresh", "3"], "-P -m helpers.commands fresh 3"),
+        (["test"], "-m pytest --nbval --numprocesses=auto --maxprocesses=4 --dist=loadfile"),
         (["test", "-x"], "-m pytest --nbval -x"),
     ],
 )
