@@ -101,6 +101,10 @@ def test_every_lesson_runs_and_shows_what_it_shows_when_installed(
 ):
     open_lesson(page, site.url, lesson.stem)
     run_all(page)
+    pictures = page.locator(".jp-MarkdownCell img")
+    expect(pictures).to_have_count(lesson.read_text("utf-8").count("](figures/"))
+    for picture in pictures.all():
+        expect(picture).not_to_have_js_property("naturalWidth", 0)
     saved, ran = nbformat.read(lesson, as_version=4), download(page, tmp_path)
     for before, after in zip(saved.cells, ran.cells, strict=True):
         assert after.source == before.source

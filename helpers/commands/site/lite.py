@@ -68,7 +68,7 @@ def _lessons_folder(sources: Sources, language: str) -> str:
 
 def _write_contents(folder: Path, sources: Sources, pictures: Collection[str]) -> None:
     """What the file browser shows. Recordings are not here, because it rewrites JSON files."""
-    files = {name: (sources.root / name).read_bytes() for name in pictures}
+    files = {name: _picture(sources.root / name) for name in pictures}
     for name, text in sources.manual(Translator(sources.language)).items():
         files[f"docs/{name}"] = text.encode()
     for name, path in course_files().items():
@@ -88,6 +88,13 @@ def _write_contents(folder: Path, sources: Sources, pictures: Collection[str]) -
     for name, content in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(content)
+
+
+def _picture(path: Path) -> bytes:
+    if path.suffix != ".svg":
+        return path.read_bytes()
+    # JupyterLite takes an SVG for Latin-1, and gives up on the whole cell at an arrow or a 上.
+    return path.read_text("utf-8-sig", errors="replace").encode("ascii", "xmlcharrefreplace")
 
 
 def _configure(folder: Path, kernel: dict[str, Any]) -> None:
