@@ -35,9 +35,7 @@ class CountingHandler(SimpleHTTPRequestHandler):
 def first_output(url: str) -> float:
     """In a new browser with a new profile, so that nothing is cached."""
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(
-            executable_path=shutil.which("chromium"), args=QUIET
-        )
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
         page = browser.new_page()
         page.set_default_timeout(300_000)
         start = time.perf_counter()

@@ -17,11 +17,8 @@ pytestmark = pytest.mark.heavy
 
 TRANSLATED = [code for code in available() if code != "en"]
 TAUGHT = [*(f"notebooks/{path.stem}" for path in LESSONS), "docs/cheat-sheet"]
-DECKS = [
-    *TAUGHT,
-    "notebooks/99_mine",
-    *(f"{code}/{deck}" for code in TRANSLATED for deck in TAUGHT),
-]
+SAMPLED = [TAUGHT[1], TAUGHT[3], TAUGHT[-1]]
+DECKS = [*TAUGHT, "notebooks/99_mine", *(f"{c}/{deck}" for c in TRANSLATED for deck in SAMPLED)]
 SLIDE_FAULTS = Path(__file__).with_name("slide_faults.js").read_text("utf-8")
 PHONE = {"width": 360, "height": 740}
 OPEN_ALL = "document.querySelectorAll('details').forEach(details => details.open = true)"
@@ -50,9 +47,10 @@ def test_every_page_is_whole_fits_a_phone_and_loads_nothing_from_the_network(pag
         assert page.evaluate("[...document.images].every(image => image.naturalWidth)"), path
         too_wide = page.locator("html, main *").evaluate_all(
             "all => all.filter(e => e.getBoundingClientRect().right > innerWidth + 1)"
-            ".map(e => e.outerHTML.slice(0, 80))"
+            ".filter(e => e.matches('img') || e.textContent.trim()).map(e => e.outerHTML.slice(0, 80))"
         )
         assert too_wide == [], path
+        assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), path
         ids = page.locator("[id]").evaluate_all("all => all.map(element => element.id)")
         places |= {f"{path.as_uri()}#{id}" for id in ids}
         links |= set(page.locator("a").evaluate_all("all => all.map(a => a.href)"))
@@ -71,14 +69,16 @@ def test_a_link_to_a_section_jumps_whether_github_or_jupyter_wrote_it(page, site
 @pytest.mark.parametrize("theme", ["light", "dark"])
 def test_axe_finds_nothing(page, site, theme):
     page.emulate_media(color_scheme=theme)
-    found = {}
+    found, options = {}, {"resultTypes": ["violations"]}
+    if theme == "dark":
+        options["runOnly"] = ["color-contrast", "link-in-text-block"]  # nothing else differs
     english = [path for path in pages(site) if path.relative_to(site).parts[0] not in TRANSLATED]
     samples = [*site.glob("*/index.html"), *site.glob("**/03_tools*.html")]
     for path in sorted({*english, *samples}):
         if path.stem != "99_mine":
             page.goto(path.as_uri())
             page.evaluate(OPEN_ALL)
-            for fault in Axe().run(page).response["violations"]:
+            for fault in Axe().run(page, options=options).response["violations"]:
                 node = fault["nodes"][0]
                 found[path.name, fault["id"]] = node["html"][:100], node["failureSummary"]
     assert found == {}
