@@ -47,7 +47,8 @@ def test_every_page_is_whole_fits_a_phone_and_loads_nothing_from_the_network(pag
         assert page.evaluate("[...document.images].every(image => image.naturalWidth)"), path
         too_wide = page.locator("html, main *").evaluate_all(
             "all => all.filter(e => e.getBoundingClientRect().right > innerWidth + 1)"
-            ".filter(e => e.matches('img') || e.textContent.trim()).map(e => e.outerHTML.slice(0, 80))"
+            ".filter(e => e.matches('img') || e.textContent.trim())"
+            ".map(e => e.outerHTML.slice(0, 80))"
         )
         assert too_wide == [], path
         assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), path
