@@ -78,9 +78,9 @@ def open_lesson(page, url, name):
 
 
 def texts(cell):
-    """What a cell shows, however its printing was cut into pieces."""
+    """What a cell shows, without white space, however its printing was cut into pieces."""
     parts = (o.get("text") or o.get("evalue") or o.data.get("text/plain", "") for o in cell.outputs)
-    return " ".join("".join(part if part.endswith("\n") else f"{part}\n" for part in parts).split())
+    return "".join("".join(parts).split())
 
 
 def test_the_site_is_at_most_60_mb_and_holds_nothing_private(site):
@@ -111,8 +111,7 @@ def test_every_lesson_runs_and_shows_what_it_shows_when_installed(
         if before.cell_type == "code" and before.source:
             assert [o for o in after.outputs if o.output_type == "error"] == [], after.source
             assert after.execution_count, after.source
-            if "cannot run in the browser" not in texts(after):
-                assert texts(after) == texts(before), after.source
+            assert texts(after) == texts(before), after.source
 
 
 @pytest.mark.parametrize("host", ["127.0.0.1", CLASSROOM])
