@@ -78,9 +78,10 @@ def open_lesson(page, url, name):
 
 
 def texts(cell):
-    """What a cell shows, without white space, however its printing was cut into pieces."""
-    parts = (o.get("text") or o.get("evalue") or o.data.get("text/plain", "") for o in cell.outputs)
-    return "".join("".join(parts).split())
+    """What a cell prints, and what it displays. A saved lesson has its printing in one piece."""
+    printed = "".join(o.text for o in cell.outputs if "text" in o)
+    displayed = "\n".join(o.data.get("text/plain", "") for o in cell.outputs if "data" in o)
+    return printed.split(), displayed.split()
 
 
 def test_the_site_is_at_most_60_mb_and_holds_nothing_private(site):
