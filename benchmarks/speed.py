@@ -127,8 +127,8 @@ def within(limit: float, name: str, ours: float, base: float) -> bool:
 
 def main() -> int:
     met = [
-        within(1.1, "Tool round trip", *medians(round_trips(), rounds=21, calls=50)),
-        within(1.25, "200 conversations at once", *medians(crowds(200), rounds=11)),
+        within(1.1, "Tool round trip", *medians(round_trips(), rounds=301, calls=5)),
+        within(1.25, "200 conversations at once", *medians(crowds(200), rounds=15)),
         # "No longer", with a tenth allowed for noise.
         within(1.1, "Look-up, 3200 and 320", *medians([look_up(3200), look_up(320)], 21, 2000)),
         hold_conversations(200),
