@@ -57,7 +57,7 @@ def readable_json(value: Any, width: int, indent: str = "") -> str:
 
 def is_secret(key: str | None) -> TypeGuard[str]:
     """Local servers take a word such as "anything" for a key, and words turn up in replies."""
-    return key is not None and len(key) >= (8 if re.search(r"\d", key) else 16)
+    return key is not None and (len(key) >= 16 or len(key) >= 8 and any(map(str.isdigit, key)))
 
 
 def hide(text: str, *secrets: str | None) -> str:

@@ -614,3 +614,9 @@ def test_a_reply_with_a_byte_order_mark_a_raw_newline_and_a_refusal_in_parts(mak
     body = json.dumps(reply([{"type": "refusal", "refusal": "No.\n"}])).replace("\\n", "\n")
     answer = make(httpx2.Response(200, content=body.encode("utf-8-sig")))[0].ask("?")
     assert (answer.text, answer.stop) == ("No.\n", "refusal")
+
+
+def test_an_extra_body_goes_beside_the_tools(make):
+    assistant, sent = make(DONE, options={"extra_body": {"top_k": 1}})
+    assistant.ask("?")
+    assert (sent[0]["top_k"], len(sent[0]["tools"])) == (1, 1)

@@ -361,3 +361,8 @@ def test_items_that_differ_by_a_fraction_or_need_not_be_unique():
 def test_this_or_that_says_what_was_wrong_with_each():
     with pytest.raises(ToolError, match="unit: 'kelvin' is not one of .* and .* of type 'null'"):
         Tool.from_function(get_current_weather).validate('{"location": "a", "unit": "kelvin"}')
+
+
+def test_an_offer_is_a_copy():
+    BOOK.as_legacy()["parameters"]["properties"].clear()
+    assert "title" in BOOK.parameters["properties"]

@@ -10,21 +10,16 @@ from helpers.text import shorten
 
 MAX_CHARACTERS = 100_000
 MAX_DEPTH = 32
+_TOO_DEEP = f"The arguments are nested too deeply: the limit is {MAX_DEPTH} levels."
 
 
 def parse_arguments(text: str) -> dict[str, Any]:
     if len(text) > MAX_CHARACTERS:
         raise ToolError(f"The arguments are too long: the limit is {MAX_CHARACTERS} characters.")
-    too_deep = ToolError(f"The arguments are nested too deeply: the limit is {MAX_DEPTH} levels.")
     try:
-        arguments = json.loads(
-            text.strip() or "{}",
-            object_pairs_hook=unique_keys,
-            parse_float=_finite,
-            parse_constant=_finite,
-        )
+        arguments = _DECODER.decode(text.strip() or "{}")
     except RecursionError:
-        raise too_deep from None
+        raise ToolError(_TOO_DEEP) from None
     except ValueError as error:
         raise ToolError(
             f"The arguments are not one valid JSON object ({shorten(str(error), 200)}). "
@@ -33,7 +28,7 @@ def parse_arguments(text: str) -> dict[str, Any]:
     if not isinstance(arguments, dict):
         raise ToolError(f"The arguments must be a JSON object. You sent: {shorten(text, 200)}")
     if _deeper_than(MAX_DEPTH, arguments):
-        raise too_deep
+        raise ToolError(_TOO_DEEP)
     return arguments
 
 
@@ -49,3 +44,8 @@ def _deeper_than(levels: int, value: Any) -> bool:
         return False
     children = value.values() if isinstance(value, dict) else value
     return levels == 0 or any(_deeper_than(levels - 1, child) for child in children)
+
+
+_DECODER = json.JSONDecoder(
+    object_pairs_hook=unique_keys, parse_float=_finite, parse_constant=_finite
+)

@@ -123,6 +123,8 @@ class AsyncAssistant(BaseAssistant[openai.AsyncOpenAI]):
                 return await self._run(step)
             case Event() if self.on_event:
                 await _awaited(self.on_event(step))
+            case Together([only]):
+                await self._drive(only)
             case Together(jobs):
                 # One that fails does not cut the others short: they may be half way through.
                 for ended in await asyncio.gather(*map(self._drive, jobs), return_exceptions=True):

@@ -57,12 +57,14 @@ class Conversation:
             output = yield from self._ask_model(stream)
             calls = self._within_tool_choice(output.calls)
             self._history.add(output.message)
+            if not calls:
+                return Reply(output.text, output.ending)
             now = [call for call in calls if not self._sets_aside(call)]
             yield Together([self._answer(call) for call in now])
             if pending := self._history.waiting():
                 return Reply(output.text, "approval", pending)
-            if not calls or output.ending == "refusal":
-                return Reply(output.text, output.ending)
+            if output.ending == "refusal":
+                return Reply(output.text, "refusal")
         return Reply(output.text, "max_steps")
 
     def _answer(self, call: Call, approved: bool = False) -> Steps[None]:
@@ -131,7 +133,8 @@ class Conversation:
 
     def _within_tool_choice(self, calls: list[Call]) -> list[Call]:
         """Not every server enforces it. It holds until it is obeyed, and then the model is free."""
-        choice = self._history.tool_choice
+        if (choice := self._history.tool_choice) is None:
+            return calls
         if all(allows(choice, call.name) for call in calls):
             self._history.tool_choice = None
         refused = f"Not run: tool_choice is {json.dumps(choice)}, which does not allow this call."
@@ -162,7 +165,9 @@ class Conversation:
         request = {**self.options, "model": self.model, "messages": messages}
         request.pop("tool_choice", None)
         if self.tools:
-            request["tools"] = [tool.as_chat() for tool in self.tools]
+            # The same JSON as `tools=`, but the SDK does not walk it against its types each time.
+            tools = [tool.as_chat() for tool in self.tools]
+            request["extra_body"] = {"tools": tools, **(request.get("extra_body") or {})}
         if self.tools and self._history.tool_choice:
             request["tool_choice"] = self._history.tool_choice
         if stream:

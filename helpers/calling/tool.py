@@ -1,6 +1,5 @@
 """A tool is a function, and the description of it that a model reads."""
 
-import json
 import math
 import re
 from collections.abc import Callable
@@ -9,6 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import docstring_parser
+from pydantic_core import to_jsonable_python
 
 from helpers.calling.arguments import parse_arguments
 from helpers.calling.schemas import Schema, strict_schema
@@ -64,7 +64,7 @@ class Tool:
 
     def as_legacy(self) -> dict[str, Any]:
         """An entry for `functions`."""
-        parameters = json.loads(json.dumps(self.parameters))  # a copy, and quicker than deepcopy
+        parameters = to_jsonable_python(self.parameters)  # a copy, and far quicker than deepcopy
         return {"name": self.name, "description": self.description, "parameters": parameters}
 
     def as_chat(self, strict: bool | None = None) -> dict[str, Any]:

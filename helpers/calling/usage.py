@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
+_WHOLE_NUMBER = re.compile(r"([0-9]+)(\.0)?")
+
 
 @dataclass(frozen=True)
 class Usage:
@@ -27,7 +29,7 @@ class Usage:
 
 def _count(counts: Any, name: str) -> int | None:
     given = counts.get(name) if isinstance(counts, dict) else None
-    found = re.fullmatch(r"([0-9]+)(\.0)?", str(given))
+    found = _WHOLE_NUMBER.fullmatch(str(given))
     return int(found[1]) if found else None
 
 

@@ -64,9 +64,11 @@ class Validator:
         for key, item in value.items():
             known = [form["properties"][key] for form in forms if key in form.get("properties", {})]
             left_out = item is None and known and key not in required
-            if not left_out or self._takes_null(known):
+            if isinstance(item, float | list | dict):
                 schemas = known or [form.get("additionalProperties") for form in forms]
-                tidied[key] = self._tidy(item, self._forms(schemas))
+                item = self._tidy(item, self._forms(schemas))
+            if not left_out or self._takes_null(known):
+                tidied[key] = item
         return tidied
 
     def _forms(self, schemas: list[Any]) -> list[Schema]:

@@ -15,6 +15,8 @@ from helpers.calling.wire.stream import Assembler
 from helpers.errors import CourseError
 from helpers.text import Hider, hide, redact, shorten
 
+_LENIENT = json.JSONDecoder(strict=False)  # some servers leave a newline unescaped
+
 
 class Reader:
     """Loop over it, plainly or with `async for`, for a stream's text. Then ask for the `body`."""
@@ -25,8 +27,9 @@ class Reader:
         self._watch = Watch(response)
         self._done = False
         # Some servers ignore stream=True, and some stream without saying so.
-        kind = response.headers.get("content-type", "")
-        self._in_events = streamed and not kind.startswith(("application/json", "text/html"))
+        self._in_events = streamed and not response.headers.get("content-type", "").startswith(
+            ("application/json", "text/html")
+        )
         if self._in_events:
             response.headers["content-type"] = "text/event-stream"
 
@@ -56,8 +59,11 @@ class Reader:
 
     def body(self) -> Any:
         """The whole reply, in the shape that it has when it is not streamed."""
-        whole = json.dumps(self._assembler.body(self._done)) if self._in_events else None
-        return self._load(hide(whole or self._response.text, self._key))
+        if self._in_events:
+            whole = json.dumps(self._assembler.body(self._done))
+        else:
+            whole = self._response.content.decode("utf-8-sig", "replace")
+        return self._load(hide(whole, self._key))
 
     def _text_in(self, event: httpx2.ServerSentEvent) -> Iterator[str]:
         self._done = event.data.strip() == "[DONE]"
@@ -76,7 +82,7 @@ class Reader:
 
     def _load(self, data: str) -> Any:
         try:
-            body = json.loads(data.removeprefix("\ufeff"), strict=False)
+            body = _LENIENT.decode(data)
         except (ValueError, RecursionError):
             raise CourseError(
                 "The server's reply is not JSON. Check its address, which usually ends in /v1."

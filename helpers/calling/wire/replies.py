@@ -45,7 +45,8 @@ def read_output(body: Any, used_ids: set[str]) -> Output:
     raw = choice.get("message") or choice.get("delta")
     # Gemini adds its own word after a colon.
     reason = str(choice.get("finish_reason") or "").partition(":")[0].lower()
-    is_explained = any(known.fullmatch(reason) for known in (_FINISHED, _REFUSED, _CAPPED))
+    is_finished, is_refused = _FINISHED.fullmatch(reason), _REFUSED.fullmatch(reason)
+    is_explained = is_finished or is_refused or _CAPPED.fullmatch(reason)
     is_missing = not isinstance(raw, dict) and not reason
     raw = encodable(as_dict(raw))
     refusal = text_of(raw.get("refusal")) or text_of(raw.get("content"), "refusal")
@@ -54,9 +55,7 @@ def read_output(body: Any, used_ids: set[str]) -> Output:
         sent = shorten(redact(json.dumps(choice or body)), 300)
         raise CourseError(f"The server's reply holds no message. Try again. It sent: {sent}")
 
-    ending: Ending = "done" if _FINISHED.fullmatch(reason) else "length"
-    if refusal or _REFUSED.fullmatch(reason):
-        ending = "refusal"
+    ending: Ending = "refusal" if refusal or is_refused else "done" if is_finished else "length"
     calls: list[Call] = []
     for entry in entries:
         calls.append(_read_call(entry, ending, used_ids | {call.id for call in calls}))
