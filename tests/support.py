@@ -14,9 +14,7 @@ from pathlib import Path
 from types import SimpleNamespace
 from urllib.parse import parse_qsl, urlsplit
 
-import httpx2
 import nbformat
-import openai
 
 ROOT = Path(__file__).resolve().parent.parent
 LESSONS = sorted(p for p in ROOT.glob("notebooks/[0-9][0-9]_*.ipynb") if ".fresh" not in p.name)
@@ -80,29 +78,6 @@ def chunk(finish=None, **delta):
 def events(*chunks, done=True):
     lines = [f"data: {json.dumps(one)}\n\n" for one in chunks] + ["data: [DONE]\n\n"] * done
     return "".join(lines).encode()
-
-
-def fake_client(*script):
-    """A real SDK client that is given these replies in turn. It checks each request's history."""
-    script, sent = iter(script), []
-
-    def handle(request):
-        sent.append(json.loads(request.content))
-        assert_legal(sent[-1]["messages"])
-        step = next(script)
-        if isinstance(step, BaseException):
-            raise step
-        if isinstance(step, httpx2.Response):
-            return step
-        if isinstance(step, bytes):
-            return httpx2.Response(200, content=step, headers={"content-type": "text/event-stream"})
-        return httpx2.Response(200, content=json.dumps(step).encode())
-
-    http = httpx2.Client(transport=httpx2.MockTransport(handle))
-    client = openai.OpenAI(
-        api_key=KEY, base_url="http://fake.invalid", http_client=http, max_retries=0
-    )
-    return client, sent
 
 
 def assert_legal(messages):

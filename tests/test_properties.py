@@ -7,7 +7,8 @@ from contextlib import suppress
 import httpx2
 import openai
 import pytest
-from support import assert_legal, call, chunk, events, fake_client, reply
+from drivers import client_for
+from support import assert_legal, call, chunk, events, reply
 
 from helpers import Assistant, CourseError, Tool
 
@@ -31,7 +32,7 @@ def words(rng):
 
 
 def history(response, stream):
-    assistant = Assistant(fake_client(response)[0], "a-model", [ECHO], max_steps=1)
+    assistant = Assistant(client_for(Assistant, [response])[0], "a-model", [ECHO], max_steps=1)
     assistant.ask("?", stream)
     return assistant.messages
 
@@ -91,7 +92,7 @@ def test_any_sequence_of_replies_leaves_a_legal_history(seed):
     assistant = Assistant(None, "a-model", [ECHO], max_steps=3)
     server = unruly_server(rng, stream)
     for _ in range(4):
-        assistant.client, _ = fake_client(*(next(server) for _ in range(3)))
+        assistant.client, _ = client_for(Assistant, [next(server) for _ in range(3)])
         with suppress(
             CourseError, openai.RateLimitError, openai.APIConnectionError, KeyboardInterrupt
         ):

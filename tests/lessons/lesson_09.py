@@ -1,6 +1,9 @@
 from dataclasses import replace
 
-from support import chunk, events, fake_client
+from drivers import client_for
+from support import chunk, events
+
+from helpers import Assistant
 
 WRONG = {
     "09.1": [
@@ -122,7 +125,7 @@ FACTS = [
 def verify_the_cells_read_other_servers_chunks(names):
     no_delta = {"choices": [{"index": 0, "content_filter_results": {}}]}
     parts = chunk(content=[{"type": "thinking", "thinking": []}, {"type": "text", "text": "Ho"}])
-    client, _ = fake_client(events(no_delta, parts, chunk("stop", content="la")))
+    client, _ = client_for(Assistant, [events(no_delta, parts, chunk("stop", content="la"))])
     lesson, names["lesson"] = names["lesson"], replace(names["lesson"], client=client)
     chunks = names["chunks_for"]("Hi")
     names["lesson"] = lesson
