@@ -119,6 +119,18 @@ def test_a_refused_request_is_told_the_servers_own_words(server, ask, answer, wo
     assert isinstance(failure, kinds[answer[0]]) and failure.body
 
 
+def test_a_refusal_inside_a_tool_is_that_tools_result(server):
+    lesson, answers = (
+        connect("03_tools"),
+        [reply(None, call("look")), error(400, "Bad."), reply("Oh.")],
+    )
+    server.answer = lambda request: answers.pop(0)
+    look = Tool("look", "", {"type": "object"}, lambda: by_sdk(lesson))
+    assistant = Assistant(lesson.client, lesson.model, [look])
+    assert assistant.ask("Look.").text == "Oh."
+    assert assistant.messages[2]["content"] == '{"error": "Error code: 400 - Bad."}'
+
+
 def test_requests_is_handed_a_refusal_as_a_response(server):
     server.answer = lambda request: error(400, "Bad")
     assert by_requests(connect("03_tools"))["error"]["message"] == "Bad"
