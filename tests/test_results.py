@@ -60,5 +60,10 @@ def test_an_unknown_object_is_an_error_and_never_its_printed_form(value):
     assert read_back(value) == {"error": "The tool ran, but its result cannot be written as JSON."}
 
 
+@pytest.mark.parametrize("value", [{DAY: 1, "2027-01-02": 2}, {(1, 2): 1, "[1, 2]": 2}])
+def test_keys_that_json_cannot_tell_apart_are_an_error_and_lose_nothing_quietly(value):
+    assert "cannot be written as JSON" in read_back(value)["error"]
+
+
 def test_an_endless_result_is_too_long():
     assert "too long" in read_back(itertools.count())["error"]

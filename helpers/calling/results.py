@@ -9,6 +9,7 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
+from helpers.files import unique_keys
 from helpers.text import encodable, shorten
 
 MAX_RESULT_CHARACTERS = 50_000
@@ -41,7 +42,7 @@ def _plain(value: Any) -> Any:
     if isinstance(value, str | int | float | None):
         return value
     if isinstance(value, Mapping | Sequence) and hasattr(value, "keys"):  # a database's row too
-        return {_key(key): _plain(item) for key, item in dict(value).items()}
+        return unique_keys([(_key(key), _plain(item)) for key, item in dict(value).items()])
     if isinstance(value, Sequence | Set | ValuesView | Iterator) and not isinstance(value, bytes):
         # This many items are too long already, and a generator may never end.
         return [_plain(item) for item in islice(value, MAX_RESULT_CHARACTERS)]
