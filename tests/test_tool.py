@@ -231,6 +231,23 @@ def test_validate_knows_what_only_the_types_can_tell_and_runs_nothing():
         tool.validate('{"day": "next Friday"}')
 
 
+@pytest.mark.parametrize("kind", [datetime.date, datetime.datetime, list[datetime.date] | None])
+@pytest.mark.parametrize("number", ["0", "86400", "+86400.0", "-86400"])
+def test_a_number_is_not_read_as_seconds_since_1970(kind, number):
+    def deliver(day: kind): ...
+
+    tool = Tool.from_function(deliver)
+    wrap = (lambda day: day) if isinstance(kind, type) else (lambda day: [day])
+    assert tool.validate(json.dumps({"day": wrap("2027-01-02")}))
+    with pytest.raises(ToolError, match="deliver. day.* is not a 'date"):
+        tool.validate(json.dumps({"day": wrap(number)}))
+
+
+def test_a_format_in_a_schema_of_your_own_is_left_to_your_function():
+    tool = Tool("t", "", {"properties": {"day": {"type": "string", "format": "date"}}}, print)
+    assert tool.validate('{"day": "20270102"}') == {"day": "20270102"}
+
+
 def test_unique_items_are_compared_as_json_does():
     tool = Tool("t", "", {"properties": {"all": {"uniqueItems": True}}}, print)
     many = [{"n": n} for n in range(7000)]

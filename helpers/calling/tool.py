@@ -102,4 +102,4 @@ class Tool:
         # Imported late: jsonschema is slow to load, and the first lessons have no use for it.
         from helpers.calling.validation import Validator
 
-        return Validator(self.name, self.parameters)
+        return Validator(self.name, self.parameters, isinstance(self.function, TypedFunction))

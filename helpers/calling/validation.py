@@ -1,6 +1,7 @@
 """Check arguments against a JSON Schema, in a bounded amount of work."""
 
 import json
+import re
 from collections.abc import Callable, Iterable, Iterator
 from contextvars import ContextVar
 from itertools import islice
@@ -22,7 +23,7 @@ _checks_left: ContextVar[int] = ContextVar("checks_left")
 
 
 class Validator:
-    def __init__(self, name: str, schema: Schema) -> None:
+    def __init__(self, name: str, schema: Schema, reads_dates: bool = False) -> None:
         try:
             jsonschema.Draft202012Validator.check_schema(schema)
         except jsonschema.SchemaError as error:
@@ -31,7 +32,8 @@ class Validator:
         self._schema = {key: value for key, value in schema.items() if key != "$schema"}
         registry: Any = referencing.Registry()  # empty, so that a "$ref" to a URL is never fetched
         self._resolver = registry.resolver_with_root(DRAFT202012.create_resource(self._schema))
-        self._validator = _Counting(self._schema, registry=registry)
+        formats = _DATES if reads_dates else None
+        self._validator = _Counting(self._schema, registry=registry, format_checker=formats)
 
     def check(self, values: dict[str, Any]) -> tuple[dict[str, Any], list[tuple[Any, str]]]:
         """The values, tidied, and the first few problems with them, each with its place."""
@@ -126,6 +128,16 @@ def _unique_items(validator: Any, wanted: bool, value: Any, schema: Any) -> Iter
 
 def _whole_if_it_is(text: str) -> float:
     return int(number) if (number := float(text)).is_integer() else number
+
+
+_DATES = jsonschema.FormatChecker(formats=())
+
+
+@_DATES.checks("date")
+@_DATES.checks("date-time")
+def _is_no_number(value: object) -> bool:
+    """Pydantic would read "2027" as that many seconds into 1970."""
+    return not (isinstance(value, str) and re.fullmatch(r"[-+]?[\d.]+([eE][-+]?\d+)?", value))
 
 
 _KEYWORDS: dict[str, Any] = {
