@@ -2,6 +2,7 @@ import datetime
 import enum
 import functools
 import json
+import math
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import pytest
@@ -246,6 +247,15 @@ def test_a_number_is_not_read_as_seconds_since_1970(kind, number):
 def test_a_format_in_a_schema_of_your_own_is_left_to_your_function():
     tool = Tool("t", "", {"properties": {"day": {"type": "string", "format": "date"}}}, print)
     assert tool.validate('{"day": "20270102"}') == {"day": "20270102"}
+
+
+def test_a_default_that_json_cannot_hold_is_used_and_not_offered():
+    def search(most: float = math.inf, limit: int = 3):
+        return most
+
+    tool = Tool.from_function(search)
+    assert json.dumps(tool.as_chat(), allow_nan=False).count('"default"') == 1
+    assert tool.run("{}") == math.inf
 
 
 def test_unique_items_are_compared_as_json_does():

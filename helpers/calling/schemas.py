@@ -1,5 +1,6 @@
 """Small rewrites of JSON Schemas."""
 
+import json
 import re
 from collections.abc import Callable, Iterator
 from copy import deepcopy
@@ -25,11 +26,15 @@ _STRICT_REFERENCE = re.compile(r"#(/(\$defs|definitions)/[^/]+)?")
 _TYPES = {str: "string", bool: "boolean", int: "integer", float: "number", type(None): "null"}
 
 
-def without_titles(schema: Schema) -> Schema:
-    """Pydantic titles every field. Titles cost tokens and repeat the name."""
+def offerable(schema: Schema) -> Schema:
+    """Pydantic's schema, less its titles, which only cost tokens, and defaults such as infinity."""
     schema = deepcopy(schema)
     for _, node in _nodes(schema):
         node.pop("title", None)
+        try:
+            json.dumps(node.get("default"), allow_nan=False)
+        except ValueError:
+            del node["default"]
     return schema
 
 

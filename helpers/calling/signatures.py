@@ -9,7 +9,7 @@ from typing import Any, get_type_hints
 
 import pydantic
 
-from helpers.calling.schemas import without_titles
+from helpers.calling.schemas import offerable
 from helpers.errors import CourseError
 
 Function = Callable[..., Any]
@@ -31,7 +31,7 @@ class TypedFunction:
         self.__signature__ = inspect.Signature(parameters)
         try:
             self._dry_run: Any = pydantic.TypeAdapter(self._dressed(dict))  # type: ignore[arg-type]
-            self.schema = without_titles(self._dry_run.json_schema())
+            self.schema = offerable(self._dry_run.json_schema())
         except pydantic.PydanticUserError as error:
             cause = error.message.splitlines()[0]
             raise CourseError(
