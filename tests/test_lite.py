@@ -167,6 +167,19 @@ def test_widgets_and_completion_work(page, site, asked):
     expect(page.locator(".jp-Completer:visible")).to_contain_text("async_client")
 
 
+def test_a_saved_widget_goes_on_working_and_reopens_as_its_stand_in(page, site, asked):
+    open_lesson(page, site.url, "06_build_an_assistant")
+    run_all(page)
+    expect(page.locator(".lm-TabBar-tab.jp-mod-dirty")).to_have_count(0)
+    chat = page.locator(".jp-CodeCell", has_text="ChatWindow(").first
+    chat.get_by_role("button", name="Do you sell gin?").click()
+    expect(chat).to_contain_text("Tokens so far")
+    page.reload()
+    wait_for_notebook(page)
+    expect(chat).to_contain_text("Run this cell")
+    expect(page.locator(".jp-Notebook")).not_to_contain_text("model not found")
+
+
 @pytest.mark.parametrize("language", [code for code in available() if code != "en"][-1:])
 def test_a_translated_lesson_gives_its_hints_in_that_language(page, site, asked, language):
     url = f"{site.url.replace('127.0.0.1', CLASSROOM)}/{language}"

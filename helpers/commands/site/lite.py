@@ -49,6 +49,7 @@ def write_lite(folder: Path, sources: Sources, pictures: Collection[str]) -> Non
     translated = [language for language in sources.languages if language != "en"]
     kernel = write_kernel(folder / "kernel", extensions / KERNEL, translated)
     _configure(folder, kernel)
+    _save_stand_ins(folder)
     for language in translated:
         _add_entrance(folder, language, kernel)
     _mark_read_only(folder)
@@ -100,8 +101,18 @@ def _picture(path: Path) -> bytes:
 def _configure(folder: Path, kernel: dict[str, Any]) -> None:
     path = folder / "jupyter-lite.json"
     config = json.loads(path.read_bytes())
-    config["jupyter-config-data"]["litePluginSettings"] = {f"{KERNEL}:kernel": kernel}
+    config["jupyter-config-data"] |= {
+        "litePluginSettings": {f"{KERNEL}:kernel": kernel},
+        "exposeAppInBrowser": True,  # to saving.js
+    }
     _write_json(path, config)
+
+
+def _save_stand_ins(folder: Path) -> None:
+    shutil.copyfile(BROWSER / "saving.js", folder / "saving.js")
+    page = folder / "lab/index.html"
+    script = b'<script src="../saving.js"></script>'
+    page.write_bytes(page.read_bytes().replace(b"</head>", script + b"</head>", 1))
 
 
 def _add_entrance(folder: Path, language: str, kernel: dict[str, Any]) -> None:
