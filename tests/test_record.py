@@ -1,6 +1,7 @@
 import os
 import signal
 import subprocess
+import sys
 import threading
 from pathlib import Path
 
@@ -239,9 +240,29 @@ def test_a_copied_lesson_cannot_overwrite_the_originals_recording(recorder, cour
     assert snapshot(course) == before
 
 
+# nbclient polls the kernel each second. On a busy machine, a poll falls within the shutdown.
+COURSE_WITH_A_SLOW_SHUTDOWN = """
+import asyncio, sys
+from jupyter_client.manager import AsyncKernelManager
+from helpers.commands.main import main
+
+shut_down = AsyncKernelManager.shutdown_kernel
+
+async def linger(self, **options):
+    await shut_down(self, **options)
+    await asyncio.sleep(2)
+
+AsyncKernelManager.shutdown_kernel = linger
+sys.exit(main(sys.argv[1:]))
+"""
+
+
 @pytest.mark.heavy
 @pytest.mark.skipif(os.name != "posix", reason="sends SIGINT")
-def test_ctrl_c_changes_nothing(course, server):
+@pytest.mark.parametrize(
+    "command", [COURSE, [sys.executable, "-c", COURSE_WITH_A_SLOW_SHUTDOWN]], ids=["quick", "slow"]
+)
+def test_ctrl_c_changes_nothing(course, server, command):
     asked, released = threading.Event(), threading.Event()
 
     def stall(request):
@@ -252,7 +273,7 @@ def test_ctrl_c_changes_nothing(course, server):
 
     server.answer = stall
     before = snapshot(course)
-    with subprocess.Popen([*COURSE, "record", "0"], stderr=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen([*command, "record", "0"], stderr=subprocess.PIPE, text=True) as process:
         assert asked.wait(120)
         process.send_signal(signal.SIGINT)
         _, errors = process.communicate(timeout=120)

@@ -1,5 +1,6 @@
 """`course record`. Everything is made in a staging folder, and moved in only at the very end."""
 
+import asyncio
 import os
 import shutil
 import signal
@@ -13,6 +14,7 @@ from typing import Any
 import nbformat
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
+from jupyter_core.utils import run_sync
 from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError, DeadKernelError
 from rich.progress import MofNCompleteColumn, Progress
@@ -137,7 +139,7 @@ def _execute(path: Path, run: Run) -> Any:
                 cwd=path.parent, env=os.environ | run.environment(), cleanup_kc=True
             ):
                 for index, cell in enumerate(notebook.cells):
-                    client.execute_cell(cell, index, client.code_cells_executed + 1)
+                    _execute_cell(client, cell, index)
                     if miss := caught_miss(cell, Path(str(run.journal))):
                         place = f"{path.name}, code cell [{client.code_cells_executed}]"
                         raise CourseError(f"{place}: {miss}")
@@ -153,6 +155,22 @@ def _execute(path: Path, run: Run) -> Any:
     notebook.metadata.pop("widgets", None)
     keep_only_stand_ins(notebook)
     return notebook
+
+
+def _execute_cell(client: NotebookClient, cell: Any, index: int) -> None:
+    try:
+        client.execute_cell(cell, index, client.code_cells_executed + 1)
+    except KeyboardInterrupt:
+        # Left waiting, nbclient's tasks would take the shutdown for a crash, and print a traceback.
+        run_sync(_cancel_other_tasks)()
+        raise
+
+
+async def _cancel_other_tasks() -> None:
+    tasks = asyncio.all_tasks() - {asyncio.current_task()}
+    for task in tasks:
+        task.cancel()
+    await asyncio.gather(*tasks, return_exceptions=True)
 
 
 def _move_in(moves: dict[Path, Path]) -> None:
