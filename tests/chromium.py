@@ -10,10 +10,12 @@ import pytest
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 if not os.environ.get("REQUIRE_BROWSER"):
-    pytest.importorskip("playwright", reason="install requirements-dev.txt for the browser tests")
+    for package in ("playwright", "axe_playwright_python"):
+        pytest.importorskip(package, reason="install requirements-dev.txt for the browser tests")
     if not CHROMIUM:
         pytest.skip("the browser tests need chromium on PATH", allow_module_level=True)
 
+from axe_playwright_python.sync_playwright import Axe  # noqa: E402, F401
 from playwright.sync_api import expect, sync_playwright  # noqa: E402
 
 PATIENCE = 90_000

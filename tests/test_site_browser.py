@@ -6,8 +6,7 @@ from urllib.parse import unquote, urldefrag
 from urllib.request import urlopen
 
 import pytest
-from axe_playwright_python.sync_playwright import Axe
-from chromium import browser, expect, page  # noqa: F401
+from chromium import Axe, browser, expect, page  # noqa: F401
 from site_support import write_awkward_lesson
 from support import LESSONS, copy_course, course_command
 
