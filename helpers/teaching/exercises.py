@@ -6,19 +6,15 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from helpers.connection.run import current_run
 from helpers.errors import CourseError
-from helpers.languages import translated
-from helpers.teaching.boards import catch_up_script, update_boards
 from helpers.teaching.checks import checks_of
 from helpers.teaching.conversation import show
 from helpers.teaching.expectations import Wrong, as_wrong, noting_returns
-from helpers.teaching.passes import has_passed, keep_pass
 from helpers.teaching.runaway import Runaway, loops_limited
-from helpers.teaching.views import View, box, code, present, prose, stack
+from helpers.teaching.verdicts import advice, show_miss, show_pass
+from helpers.teaching.views import View, code, stack
 
 LONGEST_WAIT = 60
-_STATES = {"passed": "green", "not yet": "amber", "not tried": "grey"}
 
 
 def check(exercise: str, answer: Any) -> None:
@@ -45,36 +41,19 @@ async def check_async(exercise: str, answer: Any) -> None:
 @contextmanager
 def _judging(exercise: str, answer: Any) -> Iterator[None]:
     """Show the verdict on a check that runs inside."""
-    state = "not yet"
     try:
         with noting_returns() as returned, loops_limited(getattr(answer, "__module__", "")):
             yield
     except NotImplementedError:
-        state, feedback = "not tried", _advice("Write your answer in this cell, then run it again.")
+        feedback = advice("Write your answer in this cell, then run it again.")
+        show_miss(exercise, "not tried", feedback)
     except Exception as error:
-        feedback = _feedback(_blaming_print(as_wrong(error), returned))
+        show_miss(exercise, "not yet", _feedback(_blaming_print(as_wrong(error), returned)))
     except (Runaway, BaseExceptionGroup):  # a task group wraps what its tasks raise
-        feedback = _advice("It went round and round, so we stopped it. What should end its loop?")
+        feedback = advice("It went round and round, so we stopped it. What should end its loop?")
+        show_miss(exercise, "not yet", feedback)
     else:
-        state, feedback = "passed", _pass(exercise)
-    # `course report` reads this first line from saved notebooks.
-    title = f"Exercise {exercise}: {state}"
-    present(View(box(_STATES[state], title, feedback.html), f"{title}\n{feedback.text}"))
-
-
-def _pass(exercise: str) -> View:
-    praise, is_new = _advice("It handled every case that we tried."), not has_passed(exercise)
-    try:
-        keep_pass(exercise)
-    except OSError as error:
-        warning = (
-            "This pass could not be saved in the progress folder, so a restart will forget it."
-        )
-        praise = stack(praise, _advice(warning), _advice(f"Cause: {error.strerror}."))
-    if not is_new:
-        return praise
-    update_boards()
-    return View(praise.html + catch_up_script(exercise.partition(".")[0]), praise.text)
+        show_pass(exercise)
 
 
 def _written(answer: Any) -> Any:
@@ -92,16 +71,10 @@ def _blaming_print(wrong: Wrong, returned: list[Any]) -> Wrong:
 def _feedback(wrong: Wrong) -> View:
     evidence = "\n".join(f"{label + ':':9} {text}" for label, text in wrong.evidence.items())
     parts = [View(code(evidence), evidence)] if evidence else []
-    parts.append(_advice(wrong.hint))
+    parts.append(advice(wrong.hint))
     if wrong.messages:
-        parts += [_advice("Here is its conversation with a scripted model."), show(wrong.messages)]
+        parts += [advice("Here is its conversation with a scripted model."), show(wrong.messages)]
     return stack(*parts)
-
-
-def _advice(sentence: str) -> View:
-    # `course check` compares with saved outputs, which are in English.
-    sentence = sentence if current_run() else translated(sentence)
-    return View(prose(sentence), sentence)
 
 
 def _check_for(exercise: str) -> Callable[[Any], Any]:

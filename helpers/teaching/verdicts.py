@@ -1,0 +1,46 @@
+"""Show the verdict on an answer, and keep a pass."""
+
+from typing import Literal
+
+from helpers.connection.run import current_run
+from helpers.languages import translated
+from helpers.teaching.boards import catch_up_script, update_boards
+from helpers.teaching.passes import has_passed, keep_pass
+from helpers.teaching.views import View, box, present, prose, stack
+
+_COLOURS = {"passed": "green", "not yet": "amber", "not tried": "grey"}
+
+
+def show_pass(exercise: str) -> None:
+    _show(exercise, "passed", _pass(exercise))
+
+
+def show_miss(exercise: str, state: Literal["not yet", "not tried"], feedback: View) -> None:
+    _show(exercise, state, feedback)
+
+
+def advice(sentence: str) -> View:
+    # `course check` compares with saved outputs, which are in English.
+    sentence = sentence if current_run() else translated(sentence)
+    return View(prose(sentence), sentence)
+
+
+def _show(exercise: str, state: str, feedback: View) -> None:
+    # `course report` reads this first line from saved notebooks.
+    title = f"Exercise {exercise}: {state}"
+    present(View(box(_COLOURS[state], title, feedback.html), f"{title}\n{feedback.text}"))
+
+
+def _pass(exercise: str) -> View:
+    praise, is_new = advice("It handled every case that we tried."), not has_passed(exercise)
+    try:
+        keep_pass(exercise)
+    except OSError as error:
+        warning = (
+            "This pass could not be saved in the progress folder, so a restart will forget it."
+        )
+        praise = stack(praise, advice(warning), advice(f"Cause: {error.strerror}."))
+    if not is_new:
+        return praise
+    update_boards()
+    return View(praise.html + catch_up_script(exercise.partition(".")[0]), praise.text)
