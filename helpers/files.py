@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from secrets import token_hex
@@ -59,14 +60,22 @@ def read_json(path: Path, shape: TypeAdapter[T]) -> T:
 
 
 def write_whole(path: Path, content: str | bytes) -> None:
-    """Write beside the file and then rename, so that nobody ever sees half of it."""
+    """Write beside the file and then rename, so that nobody ever sees half of it.
+
+    A file that is there already keeps its mode, and a symbolic link stays a link.
+    """
     if isinstance(content, str):
         # Half an emoji can only stand inside a JSON string, where its escape means the same.
         content = content.encode(errors="backslashreplace")
-    draft = path.with_name(f".{token_hex(4)}.draft")
+    target = Path(os.path.realpath(path))
+    draft = target.parent / f".{token_hex(4)}.draft"
     try:
+        replaces = target.exists()
+        draft.touch(0o600 if replaces else 0o666)  # nobody may read it before it has its mode
         draft.write_bytes(content)
-        draft.replace(path)
+        if replaces:
+            shutil.copymode(target, draft)
+        draft.replace(target)
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from None
     finally:
