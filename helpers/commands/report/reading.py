@@ -5,7 +5,6 @@ import os
 import re
 from collections.abc import Iterator
 from enum import IntEnum
-from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
@@ -16,12 +15,6 @@ _CHECK = re.compile(r"""\bcheck(?:_async)?\(\s*["'](\d\d\.\d+)["']""")
 _VERDICT = re.compile(r"Exercise (\d\d\.\d+): (passed|not yet|not tried)$", re.MULTILINE)
 _CONNECT = re.compile(r"""\bconnect\(["']\d\d_""")
 _NOT_WORK = ("__MACOSX", "__pycache__", "figures", LANGUAGE_FILE)
-# Version 1.0's fix-it starters, which may since have been reworded.
-_EARLIER_STARTERS = {
-    "17f7eaa99371", "ba2fad35327d", "9015b51260a7", "b1cb16b7c09b", "8e55ff59b0d0", "85bc739cc9ab",
-    "41ab8ef31896", "731a987c87aa", "ba866fea09b4", "1ce4ad684e2a", "ae658943b406", "a8ad043b340b",
-    "9a93f2f8c52d",
-}  # fmt: skip
 
 
 class State(IntEnum):
@@ -38,12 +31,12 @@ class Reader:
     def __init__(self) -> None:
         self.lessons = [path.stem for path in all_lessons()]
         self.exercises: set[str] = set()
-        self._starters = set(_EARLIER_STARTERS)
+        self._starters: set[str] = set()
         for path in all_lessons():
             for cell in read(path).cells:
                 if cell.cell_type == "code" and (names := _CHECK.findall(cell.source)):
                     self.exercises.update(names)
-                    self._starters.add(_fingerprint(cell.source))
+                    self._starters.add(_words(cell.source))
 
     def states(self, path: Path) -> dict[str, State]:
         cells = _code_cells(path)
@@ -52,7 +45,7 @@ class Reader:
             for name, verdict in (found.groups() for found in map(_VERDICT.match, shown) if found):
                 state = State.PASSED if verdict == "passed" else State.NOT_TRIED
                 # A starter that is there to be fixed says "not yet" before anyone has touched it.
-                if verdict == "not yet" and _fingerprint(source) not in self._starters:
+                if verdict == "not yet" and _words(source) not in self._starters:
                     state = State.FAILED
                 states[name] = max(states.get(name, state), state)
         if not states and not any(_CONNECT.search(source) for source, _ in cells):
@@ -104,5 +97,5 @@ def _text(lines: str | list[str]) -> str:
     return (lines if isinstance(lines, str) else "".join(lines)).replace("\r\n", "\n")
 
 
-def _fingerprint(source: str) -> str:
-    return sha256(ascii(source.split()).encode()).hexdigest()[:12]
+def _words(source: str) -> str:
+    return " ".join(source.split())
