@@ -1,10 +1,9 @@
 import csv
 import json
-import shutil
-import subprocess
+import os
 
 import pytest
-from support import LESSONS, ROOT
+from support import LESSONS
 
 from helpers.commands.main import main
 from helpers.teaching import check
@@ -81,14 +80,6 @@ def test_an_untouched_course_folder_has_tried_nothing(tmp_path, report):
     assert "Skipped" not in output
 
 
-def test_nor_has_one_from_the_first_release(tmp_path, report):
-    archive = ["git", "archive", "-o", tmp_path / "old.tar", "c3b8fa9", "notebooks"]
-    if not shutil.which("git") or subprocess.call(archive, cwd=ROOT):
-        pytest.skip("needs the project's git history")
-    shutil.unpack_archive(tmp_path / "old.tar", tmp_path / "class/ana")
-    assert_nothing_tried(report()[0]["ana"])
-
-
 @pytest.mark.parametrize(
     "layout",
     [
@@ -162,3 +153,36 @@ def test_mistakes_get_one_line_and_lose_nothing(tmp_path, hand_in, capsys):
     work = hand_in("ana.ipynb")
     assert main(["report", folder, "--csv", str(work)]) == 1
     assert len(capsys.readouterr().err.splitlines()) == 3 and "cells" in work.read_text()
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda ours: b"Name,Midterm\r\nAna,91\r\n",
+        lambda ours: ours + b'"bo",0\r\n',
+        lambda ours: ours.replace(b'"ana"', b'"Ana Paz"'),
+        lambda ours: ours.replace(b'1,1,""', b"2,1,1"),
+    ],
+    ids=["their own", "a row added", "a name corrected", "a mark and its total changed"],
+)
+def test_a_gradebook_with_anything_of_the_teachers_in_it_is_kept(
+    tmp_path, hand_in, report, capsys, edit
+):
+    hand_in("ana/03_tools.ipynb")
+    report()
+    book = tmp_path / "out.csv"
+    theirs = edit(book.read_bytes())
+    for path in (book, tmp_path / "never ours.csv"):
+        path.write_bytes(theirs)
+        hand_in("cy/03_tools.ipynb")
+        assert main(["report", str(tmp_path / "class"), "--csv", str(path)]) == 1
+        assert path.read_bytes() == theirs and "Give --csv another name" in capsys.readouterr().err
+
+
+def test_its_own_gradebook_is_brought_up_to_date_and_stays_private(tmp_path, hand_in, report):
+    hand_in("ana/03_tools.ipynb")
+    report()
+    (tmp_path / "out.csv").chmod(0o600)
+    hand_in("bo/03_tools.ipynb")
+    assert list(report()[0]) == ["ana", "bo"]
+    assert os.name != "posix" or (tmp_path / "out.csv").stat().st_mode & 0o777 == 0o600

@@ -1,7 +1,5 @@
 """`course report`: who passed which exercise, from a folder of handed-in notebooks."""
 
-import csv as csv_files
-import io
 import sys
 from collections import Counter
 from itertools import groupby
@@ -9,28 +7,23 @@ from pathlib import Path
 
 from rich.cells import cell_len
 
+from helpers.commands.report.gradebook import Results, passes, write_gradebook
 from helpers.commands.report.learners import learners
 from helpers.commands.report.reading import Reader, State, Unusable, files_in, lesson_of
 from helpers.errors import CourseError
-from helpers.files import write_whole
 from helpers.text import printable
 
 MARKS = {State.PASSED: "+", State.FAILED: "x", State.NOT_TRIED: "."}
-GRADES = {State.PASSED: 1, State.FAILED: 0, State.NOT_TRIED: ""}
 HARDEST = 5
-
-Results = dict[str, dict[str, State]]  # by learner, then by exercise
 
 
 def run(folder: Path, csv: Path | None = None) -> int:
     if not folder.is_dir():
         raise CourseError(f"{folder} is not a folder. Unpack the handed-in notebooks into one.")
-    if csv and csv.exists() and csv.suffix.lower() != ".csv":
-        raise CourseError(f"{csv} is there already, and is not a .csv file. Give another name.")
     results = _gather(folder)
     print(*_table(results), "", *_hardest(results), sep="\n")
     if csv:
-        write_whole(csv, _gradebook(results))
+        write_gradebook(csv, results)
         print(f"\nWrote {csv}")
     return 0
 
@@ -71,7 +64,7 @@ def _table(results: Results) -> list[str]:
     ]
     for learner, states in results.items():
         marks = ("".join(MARKS[states[name]] for name in names) for names in lessons.values())
-        rows.append([learner, *marks, f"{_passes(states)} of {len(states)}"])
+        rows.append([learner, *marks, f"{passes(states)} of {len(states)}"])
     widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
     lines = [
         " ".join(
@@ -90,22 +83,6 @@ def _hardest(results: Results) -> list[str]:
         for name, failed in failures.most_common(HARDEST)
     ]
     return ["Most failed:", *lines] if lines else ["Nobody tried an exercise and left it failing."]
-
-
-def _gradebook(results: Results) -> bytes:
-    text = io.StringIO()
-    table = csv_files.writer(text, quoting=csv_files.QUOTE_NONNUMERIC)
-    # A spreadsheet would take a bare 03.1 for a number, and a name such as =A1 for a formula.
-    exercises = next(iter(results.values()))
-    table.writerow(["Learner", "Passed", *(f"Exercise {name}" for name in exercises)])
-    for learner, states in results.items():
-        name = learner if learner[:1].isalpha() else f"'{learner}"
-        table.writerow([name, _passes(states), *(GRADES[state] for state in states.values())])
-    return text.getvalue().encode("utf-8-sig")  # without the mark, Excel garbles José
-
-
-def _passes(states: dict[str, State]) -> int:
-    return list(states.values()).count(State.PASSED)
 
 
 def _line(name: str) -> str:
