@@ -24,11 +24,11 @@ def test_the_whole_command_passes_in_replay():
 
 
 def test_doctor_shows_origins_but_no_key_or_path(examine, course, monkeypatch):
-    (course / ".env").write_text(f"OPENAI_API_KEY={KEY}")
+    (course / ".env").write_text(f"OPENWEATHER_API_KEY={KEY}")
     monkeypatch.setenv("OPENAI_BASE_URL", "https://me:hunter2hunter2@llm.invalid/private/v1")
     code, output = examine()
     assert code == 0, output
-    assert re.search(r"OPENAI_API_KEY +set \(from .env\)", output)
+    assert re.search(r"OPENWEATHER_API_KEY +set \(from .env\)", output)
     assert "llm.invalid (from the environment)" in output
     assert not any(private in output for private in (KEY, "hunter2", "private", str(course)))
 

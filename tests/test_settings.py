@@ -1,10 +1,12 @@
 import os
 import sys
+from itertools import product
 
 import pytest
 from support import KEY, run
 
 from helpers import CourseError, connect
+from helpers.commands import classroom
 from helpers.connection.settings import DEFAULT_MODEL, OPENAI_URL, OWN_MODEL, load_settings
 
 
@@ -30,6 +32,9 @@ def test_a_dotenv_as_people_save_it(course, text):
     [
         (f"OPENAI_API_KEY={KEY}".encode("utf-16"), "UTF-16"),
         (f"OPENAI_API_KEY={KEY}".encode("utf-16-le"), "UTF-16"),
+        (f"OPENAI_API_KEY={KEY}\n# año".encode("cp1252"), "Line 2 .* not UTF-8.*Windows-1252"),
+        (b"OPENAI_API_KEY=$CLASS_TOKEN", "only as \\${NAME}"),
+        (b"OPENAI_API_KEY=%CLASS_TOKEN%", "only as \\${NAME}"),
         (f"OPENAI_API_KEY=“{KEY}”".encode(), "curly quotes"),
         (f"OPENAI_API_KEY={KEY}\u200b".encode(), "invisible character"),
         (b"COURSE_MODE=lvie", "'lvie', but must be replay, explore or live"),
@@ -141,3 +146,118 @@ def test_any_working_folder_a_path_with_spaces_and_an_ascii_locale(course, folde
     )
     assert code == 0, output
     assert r"'Pud\xfa Dormil\xf3n Stout' mine" in output
+
+
+CLASS, MINE = "http://127.0.0.1:9/class", "http://127.0.0.1:9/mine"
+PAIRS = [("OPENAI_API_KEY", "OPENAI_BASE_URL"), ("OPENWEATHER_API_KEY", "COURSE_WEATHER_URL")]
+
+
+@pytest.mark.parametrize(("key", "address"), PAIRS)
+def test_a_key_goes_only_to_the_address_beside_it(course, monkeypatch, key, address):
+    addresses = ["", CLASS, MINE]
+    for shell_key, shell_url, file_key, file_url in product(
+        ["", "shell-key"], addresses, ["", "file-key"], addresses
+    ):
+        monkeypatch.setenv(key, shell_key)
+        monkeypatch.setenv(address, shell_url)
+        (course / ".env").write_text(f"{key}={file_key}\n{address}={file_url and file_url + '/'}")
+        found = load_settings()
+        url = shell_url or file_url
+        sent = found.api_key if key == "OPENAI_API_KEY" else found.openweather_key
+        assert (found.base_url if key == "OPENAI_API_KEY" else found.weather_url) == (
+            url or (OPENAI_URL if key == "OPENAI_API_KEY" else None)
+        )
+        owners = {file_url: file_key} | ({shell_url: shell_key} if shell_key else {})
+        assert sent == (owners.get(url) or None)
+        if (shell_key or file_key) and not sent:
+            assert any(f"{key} in" in line and "not sent" in line for line in found.warnings)
+
+
+def test_a_personal_key_does_not_reach_the_classs_server(course, server, monkeypatch):
+    monkeypatch.delenv("OPENAI_BASE_URL")
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    (course / ".env").write_text(f"OPENAI_BASE_URL={server.url}/v1")
+    lesson = connect("03_tools")
+    assert lesson.client.api_key == lesson.async_client.api_key == "none"
+
+
+def test_openais_own_address_in_dotenv_takes_the_shells_key(course, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    (course / ".env").write_text(f"OPENAI_BASE_URL={OPENAI_URL}/")
+    assert load_settings().api_key == KEY
+
+
+def test_the_shells_headers_belong_to_the_shells_server(course, monkeypatch):
+    monkeypatch.setenv("OPENAI_ORG_ID", "org-mine")
+    monkeypatch.delenv("OPENAI_PROJECT_ID", raising=False)
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", f"api-key: {KEY}\nAuthorization: Bearer {KEY}")
+    assert load_settings().withheld_headers == ()
+    (course / ".env").write_text(f"OPENAI_BASE_URL={CLASS}")
+    assert load_settings().withheld_headers == ("OpenAI-Organization", "api-key", "Authorization")
+
+
+def test_variables_are_expanded(course, monkeypatch):
+    monkeypatch.setenv("CLASS_TOKEN", KEY)
+    (course / ".env").write_text(
+        'port=9\nNOTE="two\nlines"\nOTHER=${NOT_SET}\nOPENAI_BASE_URL=http://127.0.0.1:${port}/class\n'
+        "OPENAI_API_KEY=${CLASS_TOKEN}\nOPENAI_MODEL=${NOT_SET:-small}"
+    )
+    found = load_settings()
+    assert (found.api_key, found.base_url, found.model, found.warnings) == (KEY, CLASS, "small", ())
+
+
+@pytest.mark.parametrize("value", ["${NOT_SET}", "http://${NOT_SET}localhost/v1", "${NOT_SET:-}"])
+@pytest.mark.parametrize(("key", "address"), PAIRS)
+def test_an_address_that_expands_to_nothing_stops_its_key(course, key, address, value):
+    (course / ".env").write_text(f"{key}={KEY}\n{address}={value}")
+    with pytest.raises(CourseError, match="Line 2 of .env .*NOT_SET.*Nothing was sent"):
+        load_settings(mode="live")
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        "OPENAI_API_KEY=${OPENAI_API_KEY}",
+        "OPENAI_API_KEY=${OPENAI_API_KEY:-none}",
+        "TOKEN=${OPENAI_API_KEY}\nOPENAI_API_KEY=${TOKEN}",
+    ],
+)
+def test_dotenv_cannot_borrow_the_shells_key_for_its_own_server(course, monkeypatch, lines):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    (course / ".env").write_text(f"OPENAI_BASE_URL={CLASS}\n{lines}")
+    assert load_settings().api_key is None
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        f"OPENAI_MODEL=small OPENAI_BASE_URL={CLASS}",
+        f"OPENAI_MODEL=smallOPENAI_BASE_URL={CLASS}",
+        f'OPENAI_MODEL="small" OPENAI_BASE_URL="{CLASS}"',
+        f"OPENAI_MODEL= OPENAI_BASE_URL={CLASS}",
+        f"OPENAI_MODEL=small; OPENAI_API_BASE={CLASS}",
+        f"export DEBUG=1 openai_base_url={CLASS}",
+        f"COURSE_MODE=live,OPENAI_API_KEY={KEY}",
+    ],
+)
+def test_two_settings_on_one_line_are_named(course, line):
+    (course / ".env").write_text(f"OPENAI_API_KEY={KEY}\n{line}")
+    with pytest.raises(CourseError, match="Line 2 of .env holds two settings") as caught:
+        load_settings()
+    assert KEY not in str(caught.value)
+
+
+@pytest.mark.parametrize("line", ["", "OPENAI_API_KEY=${MINE}", "OPENAI_API_KEY=${MINE:-x}"])
+@pytest.mark.parametrize("address", [CLASS, OPENAI_URL])
+def test_a_hub_shares_dotenv_alone(tmp_path, monkeypatch, line, address):
+    for name in ("OPENAI_API_KEY", "OPENWEATHER_API_KEY", "MINE"):
+        monkeypatch.setenv(name, KEY)
+    monkeypatch.setenv("COURSE_MODE", "live")
+    assert "COURSE_MODE" not in classroom.environment(tmp_path)
+    (tmp_path / ".env").write_text(f"COURSE_MODE=explore\nOPENAI_BASE_URL={address}\n{line}")
+    if address == OPENAI_URL:
+        with pytest.raises(CourseError, match="needs OPENAI_API_KEY"):
+            classroom.environment(tmp_path)
+    else:
+        shared = classroom.environment(tmp_path)
+        assert shared["OPENAI_BASE_URL"] == CLASS and KEY not in shared.values()

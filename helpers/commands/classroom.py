@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from helpers.commands import init, lab
-from helpers.connection.settings import OWN_MODEL, load_settings
+from helpers.connection.settings import OWN_MODEL, shared_settings
 from helpers.errors import CourseError
 
 LANGUAGE = "_COURSE_HUB_LANGUAGE"
@@ -13,7 +13,7 @@ LANGUAGE = "_COURSE_HUB_LANGUAGE"
 
 def environment(folder: Path, lang: str | None = None) -> dict[str, str]:
     """What the hub gives every learner: the teacher's settings, from `.env` in this folder."""
-    settings = load_settings(folder=folder)
+    settings = shared_settings(folder)
     for warning in settings.warnings:
         print(warning, file=sys.stderr)
     values = {LANGUAGE: lang, "COURSE_WEATHER_URL": settings.weather_url}
