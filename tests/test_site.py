@@ -177,18 +177,6 @@ def test_somebody_elses_file_is_never_overwritten(small, names, built_before):
     assert contents(out) == before
 
 
-def test_a_site_from_the_first_release_is_rebuilt(small):
-    (out := small / "out/notebooks").mkdir(parents=True)
-    (out.parent / "course.css").write_text(".slides section.current { display: block; }")
-    for name in ("../index.html", "01_first.html", "02_gone.html"):
-        (out / name).write_text('<link rel="icon" href="data:,">')
-    (mine := out / "figures/my photo.png").parent.mkdir()
-    mine.touch()
-    build(small)
-    assert sorted(p.name for p in out.glob("*.html")) == ["01_first.html", "01_first.slides.html"]
-    assert mine.exists()
-
-
 def test_a_manifest_cannot_name_a_file_outside_the_site(small):
     out = build(small)
     shutil.copy(out / "index.html", small / "precious.html")

@@ -12,7 +12,7 @@ from typing import Literal
 from pydantic import BaseModel, ValidationError
 
 from helpers.errors import CourseError
-from helpers.files import course_root, write_whole
+from helpers.files import write_whole
 
 MANIFEST = ".course-site.json"
 
@@ -78,23 +78,9 @@ def _earlier_site(folder: Path) -> dict[str, list[str]]:
             raise CourseError(
                 f"{folder / MANIFEST} is damaged, or is from a newer version. Give another folder."
             ) from None
-    files = _site_without_a_manifest(folder)
-    if not files and any(folder.glob("[!.]*")):
+    if any(folder.glob("[!.]*")):
         raise CourseError(f"{folder} holds other files. Give a new or empty folder.")
-    return _digests(folder, files)
-
-
-def _site_without_a_manifest(folder: Path) -> list[Path]:
-    """Version 1.0 kept no list of its files, so we know them by what they hold."""
-    styles = folder / "course.css"
-    if not styles.is_file() or b".slides section.current" not in styles.read_bytes():
-        return []
-    pages = [folder / "index.html", *folder.glob("notebooks/*.html"), *folder.glob("docs/*.html")]
-    mark = b'<link rel="icon" href="data:,">'
-    ours = [page for page in pages if page.is_file() and mark in page.read_bytes()]
-    pictures = [*folder.glob("notebooks/figures/*.*"), *folder.glob("docs/*.png")]
-    copied = [path for path in pictures if (course_root() / path.relative_to(folder)).is_file()]
-    return [styles, *ours, *copied]
+    return {}
 
 
 def _write_manifest(folder: Path, files: dict[str, list[str]]) -> None:
