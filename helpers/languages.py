@@ -11,6 +11,7 @@ from helpers.files import PACKAGE, read_json
 NAMES = {"en": "English", "es": "Español", "ja": "日本語", "zh": "简体中文"}
 CATALOGUES = PACKAGE / "translation" / "catalogues"
 LANGUAGE_FILE = "language.json"
+LANGUAGE_MARK = "course_language"  # in the metadata of a notebook that has been translated
 # For a kernel that cannot see its notebook's folder, as in some browsers.
 LANGUAGE_FOLDER = "_COURSE_LANGUAGE_FOLDER"
 
@@ -21,7 +22,9 @@ class FolderLanguage(BaseModel):
     format: Literal[1] = 1
     language: str = "en"
     hints: dict[str, str] = {}
-    written: dict[str, str] = {}  # each file's hash as we wrote it, to tell whether it holds work
+    # To tell whether a file holds work: its hash as we wrote it, and for a notebook, its cells'.
+    written: dict[str, str] = {}
+    cells: dict[str, str] = {}
 
 
 _LANGUAGE = TypeAdapter(FolderLanguage)

@@ -3,9 +3,9 @@ import shutil
 from pathlib import Path
 
 import pytest
-from support import ROOT, run
+from support import ROOT
 
-from helpers.commands import fresh, init, originals
+from helpers.commands import init, originals
 from helpers.commands.main import main
 
 LESSON = "notebooks/03_tools.ipynb"
@@ -14,9 +14,9 @@ LESSON = "notebooks/03_tools.ipynb"
 def test_fresh_makes_clean_copies_and_touches_no_work(course):
     mine = course / "notebooks/03_tools.ipynb"
     clean = mine.read_bytes()
-    fresh.keep_originals()
+    originals.keep_originals(course)
     mine.write_text("my work")
-    fresh.keep_originals()
+    originals.keep_originals(course)
     assert main(["fresh", "3"]) == 0
     first = course / "notebooks/03_tools.fresh.ipynb"
     assert first.read_bytes() == clean
@@ -49,49 +49,9 @@ def test_a_mistake_gets_one_line(capsys, words, message):
 @pytest.mark.parametrize("duplicate", ["03_tools-Copy1", "03_tools copy", "03_a"])
 def test_fresh_is_not_misled_by_a_duplicate(course, duplicate):
     (course / f"notebooks/{duplicate}.ipynb").write_text("my work")
-    fresh.keep_originals()
+    originals.keep_originals(course)
     assert main(["fresh", "3"]) == 0
     assert (course / "notebooks/03_tools.fresh.ipynb").read_bytes() == (ROOT / LESSON).read_bytes()
-
-
-def git(folder, *words, by="author"):
-    who = ["-c", f"user.name={by}", "-c", f"user.email={by}@example.invalid"]
-    run("git", *who, "-c", "commit.gpgsign=false", *words, cwd=folder, check=True)
-
-
-def commit(folder, text, by):
-    (folder / LESSON).write_text(text)
-    git(folder, "add", ".")
-    git(folder, "commit", "-m", text, by=by)
-
-
-@pytest.mark.skipif(not shutil.which("git"), reason="needs git")
-@pytest.mark.parametrize(
-    ("by", "then"),
-    [
-        ("learner", ["status"]),
-        ("author", ["status"]),
-        ("learner", ["push"]),
-        ("learner", ["remote", "remove", "origin"]),
-        ("learner", ["checkout", "-b", "mine"]),
-    ],
-)
-def test_fresh_gives_the_released_lesson_after_a_commit(tmp_path, monkeypatch, by, then):
-    source, clone = tmp_path / "source", tmp_path / "clone"
-    for name in ("helpers/__init__.py", "data/recordings/03_tools.json", LESSON):
-        (source / name).parent.mkdir(parents=True)
-        (source / name).touch()
-    git(source, "init")
-    git(source, "config", "receive.denyCurrentBranch", "ignore")
-    commit(source, "a draft", by="author")
-    commit(source, "as released", by="author")
-    git(tmp_path, "clone", source, clone)
-    commit(clone, "my work", by=by)
-    git(clone, *then)
-    monkeypatch.chdir(clone)
-    monkeypatch.setattr(originals, "SHIPPED", clone)
-    assert main(["fresh", "3"]) == 0
-    assert (clone / "notebooks/03_tools.fresh.ipynb").read_text() == "as released"
 
 
 def files_in(folder):

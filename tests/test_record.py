@@ -6,6 +6,7 @@ import threading
 from pathlib import Path
 
 import pytest
+from nbformat.v4 import new_output
 from support import (
     COURSE,
     KEY,
@@ -20,9 +21,12 @@ from support import (
 )
 
 from helpers import connect
-from helpers.commands import record
+from helpers.commands import record, staging
+from helpers.commands.editions import lessons_folder
 from helpers.commands.main import main
+from helpers.commands.originals import keep_originals
 from helpers.connection.settings import DEFAULT_MODEL
+from helpers.files import write_whole
 from helpers.replay.recordings import Recording
 
 
@@ -282,10 +286,83 @@ def test_ctrl_c_changes_nothing(course, server, command):
     assert snapshot(course) == before
 
 
+def test_a_key_that_a_cell_prints_is_not_saved(recorder, course, monkeypatch):
+    def execute(path, run):
+        notebook = record.read(path)
+        notebook.cells[-1].outputs = [new_output("stream", text=f"It is {KEY}.")]
+        return notebook
+
+    monkeypatch.setattr(record, "_execute", execute)
+    assert recorder("print(key)") == []
+    assert cells(course / "notebooks/mine.ipynb")[-1].outputs[0].text == "It is [hidden]."
+    assert not any(KEY.encode() in content for content in snapshot(course).values())
+
+
+def test_recording_everything_makes_no_lesson_of_private_notes(course):
+    write_notebook(course / "notebooks/03_my notes.ipynb", "connect('03_tools')")
+    lesson(course, "90_new")
+    for names in ([], ["3", "90"]):
+        chosen = {path.stem for path in record._chosen(course, names)}
+        assert {"03_tools", "90_new"} <= chosen and "03_my notes" not in chosen
+
+
+def test_a_lesson_that_is_recorded_becomes_the_original(recorder, course):
+    recorder("draft = 1")
+    keep_originals(course)
+    recorder("finished = 1")
+    assert cells(lessons_folder(course, "ja") / "mine.ipynb")[-1].source == "finished = 1"
+
+
+class Killed(BaseException):
+    pass
+
+
+@pytest.fixture
+def killed_while_moving(recorder, course, monkeypatch):
+    """The recording is new, the notebook is old, and nothing was tidied up."""
+
+    def write(path, content):
+        if path == course / "notebooks/mine.ipynb":
+            raise Killed
+        write_whole(path, content)
+
+    def execute(path, run, execute=record._execute):
+        notebook = execute(path, run)
+        notebook.cells[-1].outputs = [new_output("stream", text="new output")]
+        return notebook
+
+    recorder(asks("Uno"))
+    with monkeypatch.context() as patch, pytest.raises(Killed):
+        patch.setattr(record, "_execute", execute)
+        patch.setattr(staging, "write_whole", write)
+        recorder(asks("Dos"))
+    assert "Dos" in (course / "data/recordings/mine.json").read_text("utf-8")
+
+
+def test_the_next_command_finishes_a_recording_that_was_killed(killed_while_moving, course):
+    assert main(["fresh", "3"]) == 0
+    assert cells(course / "notebooks/mine.ipynb")[-1].outputs[0].text == "new output"
+    assert not any(course.glob(".record-*"))
+
+
+def test_or_undoes_it_if_the_lesson_was_edited_since(killed_while_moving, course, capsys):
+    (course / "notebooks/mine.ipynb").write_text("my work")
+    assert main(["fresh", "3"]) == 0 and "undone" in capsys.readouterr().err
+    assert (course / "notebooks/mine.ipynb").read_text() == "my work"
+    assert "Uno" in (course / "data/recordings/mine.json").read_text("utf-8")
+
+
+def test_a_recording_that_is_still_running_is_left_alone(course):
+    with staging.staging(course) as stage:
+        staging.finish_interrupted(course)
+        assert stage.folder.exists()
+
+
 def test_a_move_that_fails_half_way_is_undone(tmp_path):
-    for name in ("new-a", "a", "new-b"):
-        (tmp_path / name).write_text(name)
-    moves = {tmp_path / "new-a": tmp_path / "a", tmp_path / "new-b": tmp_path / "missing/b"}
-    with pytest.raises(FileNotFoundError):
-        record._move_in(moves)
-    assert (tmp_path / "a").read_text() == "a"
+    (tmp_path / "a").write_text("old")
+    with pytest.raises(OSError), staging.staging(tmp_path) as stage:
+        for name in ("a", "b/c"):
+            stage.place_for(tmp_path / name).write_text("new")
+        (tmp_path / "b").write_text("in the way")
+        stage.commit()
+    assert snapshot(tmp_path) == {tmp_path / "a": b"old", tmp_path / "b": b"in the way"}

@@ -1,14 +1,15 @@
 """A folder of lessons in one language: notebooks/ itself, or a notebooks-es/ beside it."""
 
+import json
 from hashlib import sha256
 from pathlib import Path
+from typing import Any
 
-import nbformat
-
-from helpers.commands.notebooks import lessons_in
-from helpers.commands.originals import original
+from helpers.commands.notebooks import as_bytes, files_in, parse, read_text, recorded_in
+from helpers.commands.originals import original, original_notebook
+from helpers.errors import CourseError
 from helpers.files import SHIPPED, write_new, write_whole
-from helpers.languages import LANGUAGE_FILE, FolderLanguage, language_of
+from helpers.languages import LANGUAGE_FILE, LANGUAGE_MARK, FolderLanguage, language_of
 from helpers.translation.translator import CHEAT_SHEET, Translator
 
 SHEET = f"{CHEAT_SHEET}.md"
@@ -18,27 +19,49 @@ class Edition:
     def __init__(self, folder: Path, language: str) -> None:
         self.folder, self.language = folder, language
         # A folder beside notebooks/ holds its own cheat sheet, and shares the rest of the manual.
-        pages = {path.name: f"../docs/{path.name}" for path in SHIPPED.glob("docs/*.*")}
-        beside = pages | {SHEET: SHEET, f"../docs/{SHEET}": SHEET, "../notebooks/": ""}
-        moved = {} if folder.name == "notebooks" else beside
-        self.translator = Translator(language, moved, SHIPPED / "notebooks")
+        moved = {f"../docs/{SHEET}": SHEET, "../notebooks/": ""}
+        self.is_beside = folder.name != "notebooks"
+        self.translator = Translator(
+            language, moved if self.is_beside else {}, SHIPPED / "notebooks"
+        )
 
     def lesson(self, name: str, english: bytes) -> bytes:
         if self.language == "en":
             return english
-        notebook = nbformat.reads(english.decode("utf-8-sig"), as_version=4)
-        return f"{nbformat.writes(self.translator.notebook(notebook, name))}\n".encode()
+        return as_bytes(self.translator.notebook(parse(english, f"{name}.ipynb"), name))
 
-    def cheat_sheet(self) -> bytes:
-        english = (SHIPPED / "docs" / SHEET).read_text("utf-8-sig")
-        return self.translator.page(english, CHEAT_SHEET).encode()
+    def cheat_sheet(self, english: str | None = None) -> bytes:
+        """The one that was shipped, unless another is given."""
+        pages = {path.name: f"../docs/{path.name}" for path in SHIPPED.glob("docs/*.*")}
+        moved = pages | {SHEET: SHEET} | self.translator.moved if self.is_beside else {}
+        english = english or read_text(SHIPPED / "docs" / SHEET)
+        return self.translator.moving(moved).page(english, CHEAT_SHEET).encode()
 
-    def mark(self, written: dict[str, str] | None = None) -> None:
+    def in_english(self, notebook: Any, name: str) -> Any:
+        """One of this folder's lessons, as it is today, with its translation taken out."""
+        if LANGUAGE_MARK not in notebook.metadata:
+            return notebook
+        english = original_notebook(self.folder.parent, f"{name}.ipynb")
+        return self.translator.notebook_back(notebook, name, english)
+
+    def mark(self, about: FolderLanguage | None = None) -> None:
         """Say which language the folder is in, and give its kernels their hints."""
-        hints = self.translator.hints()
-        about = FolderLanguage(language=self.language, hints=hints, written=written or {})
+        about = about or FolderLanguage()
+        about.language, about.hints = self.language, self.translator.hints()
         self.folder.mkdir(parents=True, exist_ok=True)
         write_whole(self.folder / LANGUAGE_FILE, about.model_dump_json(indent=1))
+
+
+def main_edition(root: Path) -> Edition:
+    return Edition(root / "notebooks", language_of(root / "notebooks").language)
+
+
+def english_cheat_sheet(root: Path) -> str | None:
+    """The course folder's own, with any translation taken out."""
+    if not (path := root / "docs" / SHEET).is_file():
+        return None
+    shipped = read_text(SHIPPED / "docs" / SHEET)
+    return main_edition(root).translator.page_back(read_text(path), CHEAT_SHEET, shipped)
 
 
 def lessons_folder(root: Path, language: str | None) -> Path:
@@ -47,20 +70,51 @@ def lessons_folder(root: Path, language: str | None) -> Path:
     if language is None or language == language_of(main).language:
         return main
     edition = Edition(root / f"notebooks-{language}", language)
-    files = {SHEET: edition.cheat_sheet()}
-    for path in lessons_in(main):
+    beside = (path for path in files_in(main) if path.suffix != ".ipynb")
+    files = {path.relative_to(main).as_posix(): path.read_bytes() for path in beside}
+    files.pop(LANGUAGE_FILE, None)
+    files[SHEET] = edition.cheat_sheet(english_cheat_sheet(root))
+    for path in recorded_in(root):
         if english := original(root, path.name):
             files[path.name] = edition.lesson(path.stem, english)
-    files |= {f"figures/{path.name}": path.read_bytes() for path in main.glob("figures/[!.]*.*")}
 
-    written = language_of(edition.folder).written
+    about = language_of(edition.folder)
     for name, content in files.items():
-        path = edition.folder / name
-        # A file that is still as we wrote it holds no work, so it can follow the English.
-        if not write_new(path, content) and _hash(path.read_bytes()) == written.get(name):
-            write_whole(path, content)
-    edition.mark({name: _hash(content) for name, content in files.items()})
+        _follow(edition.folder / name, content, about, name)
+    edition.mark(about)
     return edition.folder
+
+
+def _follow(path: Path, content: bytes, about: FolderLanguage, name: str) -> None:
+    """Bring a file up to date, unless it holds work. Opening or running a lesson is not work."""
+    is_lesson = path.suffix == ".ipynb"
+    if not write_new(path, content):
+        if _hash(content) == about.written.get(name) and (name in about.cells or not is_lesson):
+            return
+        now = path.read_bytes()
+        is_untouched = _hash(now) in (about.written.get(name), _hash(content))
+        if is_lesson and (cells := _cells_hash(now)):
+            is_untouched |= cells in (about.cells.get(name), _cells_hash(content))
+        if not is_untouched:
+            if is_lesson and _hash(content) != about.written.get(name):
+                print(
+                    f"{path.parent.name}/{name} holds your work, so it has not been updated. "
+                    f"`course fresh {path.stem}` puts the new version beside it."
+                )
+            return
+        write_whole(path, content)
+    about.written[name] = _hash(content)
+    if is_lesson:
+        about.cells[name] = _cells_hash(content)
+
+
+def _cells_hash(content: bytes) -> str:
+    try:
+        cells = parse(content, "").cells
+    except CourseError:
+        return ""
+    typed = [(cell.cell_type, cell.source) for cell in cells if cell.source.strip()]
+    return _hash(json.dumps(typed).encode())
 
 
 def _hash(content: bytes) -> str:

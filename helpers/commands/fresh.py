@@ -4,18 +4,11 @@ from itertools import count
 from pathlib import Path
 
 from helpers.commands.editions import Edition
-from helpers.commands.notebooks import is_scratch, lessons_in, own_root, select
+from helpers.commands.notebooks import CHAT, is_scratch, own_root, select
 from helpers.commands.originals import ORIGINALS, original
 from helpers.errors import CourseError
 from helpers.files import SHIPPED, write_new
 from helpers.languages import LANGUAGE_FILE, language_of
-
-
-def keep_originals() -> None:
-    """A download with no git history has no other clean copy, so take one before any editing."""
-    root = own_root()
-    for lesson in lessons_in(root / "notebooks"):
-        write_new(root / ORIGINALS / lesson.name, lesson.read_bytes())
 
 
 def run(lesson: str) -> int:
@@ -23,10 +16,16 @@ def run(lesson: str) -> int:
     name = _lesson_meant(root, lesson)
     clean = original(root, name.name)
     if clean is None:
-        raise CourseError(f"No clean copy of {name} was kept. Download the course again for one.")
+        raise CourseError(
+            f"No clean copy of {name} was kept. If it is one of the course's lessons, download "
+            f"the course again. If it is your own, `course record {name.stem}` keeps one."
+        )
     translated = sorted(path.parent for path in root.glob(f"notebooks-*/{LANGUAGE_FILE}"))
     for folder in [root / "notebooks", *translated]:
         content = Edition(folder, language_of(folder).language).lesson(name.stem, clean)
+        if write_new(folder / name, content):
+            print(f"Put {folder.name}/{name} back.")
+            continue
         copies = (folder / f"{name.stem}.fresh{n or ''}.ipynb" for n in count())
         copy = next(path for path in copies if write_new(path, content))
         print(f"Made {folder.name}/{copy.name}. Your own {name} is as you left it.")
@@ -39,6 +38,6 @@ def _lesson_meant(root: Path, lesson: str) -> Path:
     paths = [path for folder in folders for path in folder.glob("*.ipynb")]
     recorded = {path.stem for path in root.glob("data/recordings/*.json")}
     names = {Path(path.name) for path in paths if not is_scratch(path)}
-    names |= {Path(f"{stem}.ipynb") for stem in recorded if stem[0].isdigit()}
+    names |= {Path(f"{stem}.ipynb") for stem in recorded - {CHAT}}
     matches = select([lesson], among=sorted(names))
     return min(matches, key=lambda name: (name.stem not in recorded, len(name.stem)))

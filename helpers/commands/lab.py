@@ -6,9 +6,9 @@ import sys
 from pathlib import Path
 
 from helpers.commands.editions import lessons_folder
-from helpers.commands.fresh import keep_originals
 from helpers.commands.language_packs import settings_for
 from helpers.commands.notebooks import lessons_in, own_root, select
+from helpers.commands.originals import keep_originals
 from helpers.connection.settings import OWN_MODEL
 from helpers.errors import CourseError
 
@@ -36,7 +36,7 @@ def run(
 def prepare(lang: str | None) -> list[str]:
     """Make the course folder ready, and give JupyterLab's options for it."""
     root = own_root()
-    keep_originals()
+    keep_originals(root)
     lessons = lessons_folder(root, lang)
     first = select([], among=lessons_in(lessons))[0]
     start = f"/lab/tree/{lessons.name}/{first.name}"

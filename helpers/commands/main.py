@@ -6,7 +6,9 @@ import sys
 from importlib import import_module
 from pathlib import Path
 
+from helpers.commands.staging import finish_interrupted
 from helpers.errors import CourseError
+from helpers.files import course_root
 from helpers.languages import available
 from helpers.text import printable
 
@@ -80,6 +82,7 @@ def main(words: list[str] | None = None) -> int:
     elif rest:
         course.error(f"unrecognized arguments: {' '.join(rest)}")
     try:
+        finish_interrupted(course_root())
         return int(import_module(f"helpers.commands.{command}").run(**options))
     except (CourseError, OSError) as error:
         print(printable(f"course {command}: {error}"), file=sys.stderr)

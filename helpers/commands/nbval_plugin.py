@@ -11,8 +11,11 @@ from typing import Any
 import pytest
 
 from helpers.commands import loopholes
+from helpers.commands.keys import HIDDEN, Keys
 from helpers.commands.notebooks import is_scratch, without_colour
+from helpers.commands.staging import finish_interrupted
 from helpers.connection.run import Run
+from helpers.files import course_root
 from helpers.text import printable
 
 _BROKEN = pytest.StashKey[bool]()
@@ -44,6 +47,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_configure(config: pytest.Config) -> None:
     # A "python3" kernel that is registered elsewhere may not have the course installed.
     config.option.nbval_current_env = not config.option.nbval_kernel_name
+    finish_interrupted(course_root())
 
 
 def pytest_ignore_collect(collection_path: Path) -> bool | None:
@@ -54,6 +58,7 @@ def pytest_ignore_collect(collection_path: Path) -> bool | None:
 def pytest_make_collect_report(collector: Any) -> Generator[None, Any, Any]:
     report = yield
     if hasattr(collector, "nb") and collector.compare_outputs and report.result:
+        collector.sanitize_patterns[Keys(course_root()).pattern] = HIDDEN  # as `record` saved it
         report.result.append(WholeLesson.from_parent(collector, name="whole lesson"))
     return report
 
@@ -93,7 +98,8 @@ def pytest_runtest_makereport(item: Any, call: Any) -> Generator[None, Any, Any]
     if hasattr(item, "cell") and report.failed and report.when == "call":
         source = "\n".join(f"    {line}" for line in item.cell.source.splitlines())
         cause = without_colour(_cause(item, str(call.excinfo.value)))
-        report.longrepr = printable(f"{_place(item)}\n\n{source}\n\n{cause}")
+        text = Keys(course_root()).hide(f"{_place(item)}\n\n{source}\n\n{cause}")
+        report.longrepr = printable(text)
     return report
 
 

@@ -10,6 +10,8 @@ from helpers.errors import CourseError
 from helpers.files import PACKAGE, course_root
 from helpers.languages import LANGUAGE_FILE
 
+CHAT = "chat"  # the terminal chat, which has a recording and no notebook
+
 _SCRATCH = re.compile(r"\.fresh\d*$|^Untitled\d*$|-Copy\d+$|^\.")
 
 
@@ -35,6 +37,22 @@ def lessons_in(folder: Path) -> list[Path]:
     return sorted(path for path in folder.glob("*.ipynb") if not is_scratch(path))
 
 
+def recorded_in(root: Path) -> list[Path]:
+    """The course's lessons. Any other notebook, having no recording, is a draft or is private."""
+    recordings = root / "data" / "recordings"
+    return [p for p in lessons_in(root / "notebooks") if (recordings / f"{p.stem}.json").is_file()]
+
+
+def files_in(folder: Path) -> list[Path]:
+    """Every file under a folder, but for those that are hidden or that Python made."""
+    paths = (path.relative_to(folder) for path in sorted(folder.rglob("*")) if path.is_file())
+    return [folder / path for path in paths if not is_hidden(path)]
+
+
+def is_hidden(path: Path) -> bool:
+    return any(part.startswith((".", "__pycache__")) for part in path.parts)
+
+
 def select(names: list[str], among: list[Path] | None = None) -> list[Path]:
     lessons = all_lessons() if among is None else among
     if not lessons:
@@ -50,13 +68,28 @@ def select(names: list[str], among: list[Path] | None = None) -> list[Path]:
     return list(dict.fromkeys(chosen)) or lessons
 
 
-def read(path: Path) -> Any:
+def read_text(path: Path) -> str:
     try:
-        return nbformat.reads(path.read_text(encoding="utf-8-sig"), as_version=4)
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        name = f"{path.parent.name}/{path.name}"
+        raise CourseError(f"{name} is not UTF-8 text. Save it again as UTF-8.") from None
+
+
+def read(path: Path) -> Any:
+    advice = f" `course fresh {path.stem}` makes a clean copy."
+    return parse(path.read_bytes(), path.name, advice)
+
+
+def parse(content: bytes, name: str, advice: str = "") -> Any:
+    try:
+        return nbformat.reads(content.decode("utf-8-sig"), as_version=4)
     except (ValueError, AttributeError, nbformat.ValidationError):
-        raise CourseError(
-            f"{path.name} is damaged. `course fresh {path.stem}` makes a clean copy."
-        ) from None
+        raise CourseError(f"{name} is damaged.{advice}") from None
+
+
+def as_bytes(notebook: Any) -> bytes:
+    return f"{nbformat.writes(notebook)}\n".encode()
 
 
 def without_colour(text: str) -> str:

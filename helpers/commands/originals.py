@@ -1,42 +1,82 @@
-"""Where a lesson can be had as it was released, whatever has been done to it since."""
+"""A lesson as its teacher left it, in English, whatever a learner has done to it since.
+
+It is the one on the branch that was cloned, or else the one in `.originals/`. What `course record`
+puts there comes first, until the branch has another version of that lesson.
+"""
 
 import subprocess
+from functools import partial
+from hashlib import sha256
+from itertools import takewhile
 from pathlib import Path
+from typing import Any
 
-from helpers.files import SHIPPED
+from helpers.commands.notebooks import parse, recorded_in
+from helpers.files import SHIPPED, write_new
+from helpers.languages import LANGUAGE_MARK
 
 ORIGINALS = ".originals"
 
 
 def original(root: Path, name: str) -> bytes | None:
-    # A clone's history keeps up with `git pull`, which the copies in .originals do not.
-    published = _published(root) if root == SHIPPED else None
-    if published and (content := _last_by_an_author(root, published, name)):
-        return content
-    if (root / ORIGINALS / name).is_file():
-        return (root / ORIGINALS / name).read_bytes()
+    kept, cloned = root / ORIGINALS / name, _on_cloned_branch(root, name)
+    if cloned and _content(_replaces(kept)) != _digest(cloned):
+        return cloned
     if root == SHIPPED:
-        return _last_by_an_author(root, "HEAD", name)
-    shipped = SHIPPED / "notebooks" / name
-    return shipped.read_bytes() if shipped.is_file() else None
+        return _content(kept) or _git(root, "show", f"HEAD:./notebooks/{name}") or None
+    return _content(kept) or _content(SHIPPED / "notebooks" / name)
 
 
-def _published(root: Path) -> str | None:
-    """The newest commit that this clone shares with where it came from."""
-    for remote in ("upstream/HEAD", "origin/HEAD", "@{upstream}"):
-        if commit := _git(root, "merge-base", "HEAD", remote):
-            return commit.decode().strip()
-    return None
+def original_notebook(root: Path, name: str) -> Any | None:
+    content = original(root, name)
+    return parse(content, f"The original of {name}") if content else None
 
 
-def _last_by_an_author(root: Path, tip: str, name: str) -> bytes | None:
-    """A learner's commits may have been pushed too. The authors are those who wrote `helpers`."""
-    authors = set(_git(root, "log", "--format=%ae", tip, "--", "helpers").splitlines())
-    for line in _git(root, "log", "--format=%H %ae", tip, "--", f"notebooks/{name}").splitlines():
-        commit, _, author = line.partition(b" ")
-        if author in authors:
-            return _git(root, "show", f"{commit.decode()}:./notebooks/{name}") or None
-    return None
+def as_original(root: Path, name: str, content: bytes) -> dict[Path, bytes]:
+    """The files to write, for this to become the lesson's original."""
+    kept = root / ORIGINALS / name
+    cloned = _on_cloned_branch(root, name)
+    return {kept: content, _replaces(kept): _digest(cloned)} if cloned else {kept: content}
+
+
+def keep_originals(root: Path) -> None:
+    """A download with no git history has no other clean copy, so take one before any editing."""
+    for lesson in recorded_in(root):
+        if _is_english(content := lesson.read_bytes()):
+            write_new(root / ORIGINALS / lesson.name, content)
+
+
+def _on_cloned_branch(root: Path, name: str) -> bytes | None:
+    git = partial(_git, root)
+    # Git lists the branches in the order in which they were made, so the cloned one is first.
+    tracked = git("config", "--local", "--name-only", "--get-regexp", r"^branch\..*\.merge$")
+    first = tracked.decode().partition("\n")[0].removeprefix("branch.").removesuffix(".merge")
+    remote = git("rev-parse", "--symbolic-full-name", f"{first}@{{upstream}}").decode().strip()
+    if not remote:
+        return None
+    # What was pushed from this clone is its owner's work, and was not handed to them.
+    updates = git("reflog", "show", "--format=%gs", remote).splitlines()
+    pushes = len(list(takewhile(lambda update: update == b"update by push", updates)))
+    shared = git("merge-base", "HEAD", f"{remote}@{{{pushes}}}" if pushes else remote)
+    content = git("show", f"{shared.decode().strip()}:./notebooks/{name}") if shared else b""
+    return content if content and _is_english(content) else None
+
+
+def _is_english(content: bytes) -> bool:
+    return f'"{LANGUAGE_MARK}":'.encode() not in content
+
+
+def _replaces(kept: Path) -> Path:
+    """This file holds the digest of the branch's version, which `kept` was recorded to replace."""
+    return kept.with_suffix(".replaces")
+
+
+def _digest(content: bytes) -> bytes:
+    return sha256(content).hexdigest().encode()
+
+
+def _content(path: Path) -> bytes | None:
+    return path.read_bytes() if path.is_file() else None
 
 
 def _git(root: Path, *words: str) -> bytes:

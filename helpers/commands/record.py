@@ -2,16 +2,14 @@
 
 import asyncio
 import os
-import shutil
-import signal
+import re
 import subprocess
 import sys
-import tempfile
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
-import nbformat
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
 from jupyter_core.utils import run_sync
@@ -19,13 +17,26 @@ from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError, DeadKernelError
 from rich.progress import MofNCompleteColumn, Progress
 
-from helpers.commands import chat
+from helpers.commands.editions import main_edition
+from helpers.commands.keys import Keys
 from helpers.commands.loopholes import caught_miss
-from helpers.commands.notebooks import all_lessons, own_root, read, select, without_colour
+from helpers.commands.notebooks import (
+    CHAT,
+    as_bytes,
+    lessons_in,
+    own_root,
+    read,
+    select,
+    without_colour,
+)
+from helpers.commands.originals import as_original, original_notebook
 from helpers.commands.saving import keep_only_stand_ins
+from helpers.commands.staging import Stage, staging
+from helpers.commands.starters import as_starters, passed_exercises
 from helpers.connection.run import Run
 from helpers.connection.settings import load_settings
 from helpers.errors import CourseError
+from helpers.languages import LANGUAGE_FILE
 from helpers.live.transport import LiveTransport
 from helpers.replay.journal import used_in
 from helpers.replay.recordings import Recording, recording_path
@@ -36,56 +47,88 @@ def run(
     lessons: list[str], missing: bool, keep_weather: bool, offline: bool, prune: bool = False
 ) -> int:
     root = own_root()
-    paths = select(lessons, among=[*all_lessons(), Path(chat.RECORDING)])
+    paths = _chosen(root, lessons)
     if not offline:
         settings = load_settings(mode="live")
         print(f"Recording from {settings.model} at {settings.server}.", flush=True)
         LiveTransport(settings).greet()
     wanted = Run("replay" if offline else "live", missing, keep_weather)
-    before = {path: path.read_bytes() for path in paths if path.suffix}
 
-    with tempfile.TemporaryDirectory(prefix=".record-", dir=root) as folder:
-        moves: dict[Path, Path] = {}
+    with staging(root) as stage:
         try:
             for number, path in enumerate(paths, 1):
                 print(f"[{number}/{len(paths)}] {path.stem}", flush=True)
-                stage = Path(folder, path.stem)
-                stage.mkdir()
-                moves |= _stage(path, stage, wanted, prune)
-            for path, content in before.items():
-                if path.read_bytes() != content:
-                    raise CourseError(f"{path.name} was edited while it was being recorded.")
+                _stage(path, stage, wanted, prune)
+            stage.commit()
         except CourseError as error:
-            raise CourseError(f"{error}\nNothing was changed.") from None
-        _move_in(moves)
+            raise CourseError(f"{Keys(root).hide(str(error))}\nNothing was changed.") from None
     print("Saved. Read the lessons through: their prose has to agree with the new outputs.")
     return 0
 
 
-def _stage(path: Path, stage: Path, run: Run, prune: bool) -> dict[Path, Path]:
-    """Make one lesson's new files in `stage`, and say where each of them belongs."""
-    moves = {}
+def _chosen(root: Path, names: list[str]) -> list[Path]:
+    """A recording makes a notebook a lesson, to be published. So it is never made in passing."""
+    here = Path.cwd()
+    if here.name != "notebooks" and (here / LANGUAGE_FILE).exists():
+        raise CourseError(
+            f"{here.name}/ is made from notebooks/. Edit the lesson there, and record it from "
+            "the course folder."
+        )
+    everything = [*lessons_in(root / "notebooks"), Path(CHAT)]
+    if not names:
+        return list(filter(_is_a_lesson, everything))
+    matches = [select([name], among=everything) for name in names]
+    meant = (found if len(found) == 1 else filter(_is_a_lesson, found) for found in matches)
+    if chosen := list(dict.fromkeys(chain.from_iterable(meant))):
+        return chosen
+    raise CourseError(f"Give the whole name of one: {', '.join(p.stem for p in matches[0])}.")
+
+
+def _is_a_lesson(path: Path) -> bool:
+    if not path.suffix or recording_path(path.stem).exists():
+        return True
+    return bool(
+        re.search(rf"connect\(\W+{re.escape(path.stem)}\W*['\"]".encode(), path.read_bytes())
+    )
+
+
+def _stage(path: Path, stage: Stage, run: Run, prune: bool) -> None:
+    """Make one lesson's new files."""
     target = recording_path(path.stem)
-    if run.mode == "live" or prune:
-        if (recording := _record(path, _with_journal(run, stage / "first"), prune)) is not None:
-            recording.save(stage / target.name)
-            moves[stage / target.name] = target
-        run = Run("replay", recordings=str(stage))
-    if path.suffix:
+    new_recording = stage.place_for(target)
+    new_notebook = stage.place_for(path) if path.suffix else None
+    journals = stage.folder / "journals" / path.stem
+    if run.mode == "live" or prune or not target.exists():
+        _record(path, _with_journal(run, journals / "first"), prune).save(new_recording)
+        run = Run("replay", recordings=str(new_recording.parent))
+    if new_notebook:
         # The saved outputs come from replay, which also proves that the new recording works.
-        notebook = _execute(path, _with_journal(run, stage / "second"))
-        (stage / path.name).write_bytes((nbformat.writes(notebook) + "\n").encode())
-        moves[stage / path.name] = path
-    return moves
+        notebook = _execute(path, _with_journal(run, journals / "second"))
+        Keys(stage.root).hide_in_outputs(notebook)
+        new_notebook.write_bytes(as_bytes(notebook))
+        _stage_original(path, notebook, stage)
+
+
+def _stage_original(path: Path, notebook: Any, stage: Stage) -> None:
+    """Today's lesson becomes the one that `fresh` and the translations are made from."""
+    if passed := passed_exercises(notebook):
+        print(
+            f"      It holds the answer to {', '.join(passed)}. The site and the translations get "
+            f"the starter. Before you commit it, put that back from `course fresh {path.stem}`."
+        )
+    english = main_edition(stage.root).in_english(notebook, path.stem)
+    clean = as_starters(english, original_notebook(stage.root, path.name), only_passed=True)
+    for target, content in as_original(stage.root, path.name, as_bytes(clean)).items():
+        stage.place_for(target).write_bytes(content)
 
 
 def _with_journal(run: Run, folder: Path) -> Run:
-    folder.mkdir()
+    folder.mkdir(parents=True)
     return replace(run, journal=str(folder))
 
 
-def _record(path: Path, run: Run, prune: bool) -> Recording | None:
-    """What the lesson used, and what is pinned. None for a lesson that never connects."""
+def _record(path: Path, run: Run, prune: bool) -> Recording:
+    """What the lesson used, and what is pinned."""
     if path.suffix:
         _execute(path, run)
     else:
@@ -96,9 +139,9 @@ def _record(path: Path, run: Run, prune: bool) -> Recording | None:
             f"{path.name} would overwrite the recording of {min(others)}. "
             f'Change its first cell to connect("{path.stem}").'
         )
-    if not used:
-        return None
     old = Recording.load(recording_path(path.stem))
+    if not used:  # it never connects
+        return old
     pinned = [e for e in old if e.pinned and (e in used[path.stem] or not prune)]
     recording = Recording([*pinned, *used[path.stem]])
     counts = ", ".join(f"{n} {kind}" for kind, n in recording.counts().items() if n)
@@ -171,25 +214,3 @@ async def _cancel_other_tasks() -> None:
     for task in tasks:
         task.cancel()
     await asyncio.gather(*tasks, return_exceptions=True)
-
-
-def _move_in(moves: dict[Path, Path]) -> None:
-    """All of the files or none. This takes a moment, so Ctrl-C can wait."""
-    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
-    moved = []
-    try:
-        for new, target in moves.items():
-            backup = new.with_name(f"{new.name}.old")
-            if target.exists():
-                shutil.copy2(target, backup)
-            new.replace(target)
-            moved.append((backup, target))
-    except OSError:
-        for backup, target in moved:
-            if backup.exists():
-                backup.replace(target)
-            else:
-                target.unlink()
-        raise
-    finally:
-        signal.signal(signal.SIGINT, handler)

@@ -11,7 +11,7 @@ import nbformat
 from helpers.files import PACKAGE
 from helpers.translation.catalogues import COMMON, HINT, LABEL, PROSE
 from helpers.translation.paragraphs import paragraphs
-from helpers.translation.translator import CHEAT_SHEET, NOTICE
+from helpers.translation.translator import CHEAT_SHEET, NOTICE, UNTRANSLATED
 
 SHARED_BY = 3  # pages, before an entry such as "Hint" is translated once for all of them
 
@@ -34,7 +34,8 @@ def gather(lessons: list[Path], cheat_sheet: Path) -> dict[str, dict[str, str]]:
     pages[CHEAT_SHEET] = dict.fromkeys(paragraphs(cheat_sheet.read_text("utf-8-sig")), PROSE)
 
     uses = Counter(entry for page in pages.values() for entry in page.items())
-    common = {NOTICE: PROSE} | dict(entry for entry, n in uses.items() if n >= SHARED_BY)
+    common = dict.fromkeys([NOTICE, UNTRANSLATED], PROSE)
+    common |= dict(entry for entry, n in uses.items() if n >= SHARED_BY)
     for path in [*(PACKAGE / "teaching" / name for name in _JUDGES), *checks.values()]:
         common |= hints_in(path)
     common = common | {label: LABEL for label in _site_labels() if label not in common}

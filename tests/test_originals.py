@@ -1,0 +1,128 @@
+"""Which version of a lesson `fresh` and the translations are made from."""
+
+import shutil
+
+import nbformat
+import pytest
+from support import cells, run, write_notebook
+
+from helpers.commands import originals
+from helpers.commands.editions import lessons_folder
+from helpers.commands.main import main
+
+NAME = "03_tools.ipynb"
+LESSON = f"notebooks/{NAME}"
+
+
+def git(folder, *words, by="author"):
+    who = ["-c", f"user.name={by}", "-c", f"user.email={by}@example.invalid"]
+    run("git", *who, "-c", "commit.gpgsign=false", *words, cwd=folder, check=True)
+
+
+def commit(folder, text, by):
+    (folder / LESSON).write_text(text)
+    git(folder, "add", "notebooks", "data")
+    git(folder, "commit", "-m", text, by=by)
+
+
+@pytest.fixture
+def source(tmp_path):
+    if not shutil.which("git"):
+        pytest.skip("needs git")
+    source = tmp_path / "source"
+    for name in ("data/recordings/03_tools.json", LESSON):
+        (source / name).parent.mkdir(parents=True)
+        (source / name).touch()
+    git(source, "init")
+    git(source, "config", "receive.denyCurrentBranch", "ignore")
+    commit(source, "as released", by="author")
+    commit(source, "the teacher's", by="teacher")
+    return source
+
+
+@pytest.fixture
+def clone(source, tmp_path, monkeypatch):
+    git(tmp_path, "clone", source, clone := tmp_path / "clone")
+    monkeypatch.setattr(originals, "SHIPPED", clone)
+    originals.keep_originals(clone)
+    return clone
+
+
+@pytest.mark.parametrize(
+    "then",
+    [
+        ["status"],
+        ["push"],
+        ["remote remove origin"],
+        ["checkout -b a-branch", "push -u origin a-branch", "pull"],
+    ],
+)
+def test_it_is_the_one_that_was_cloned_whatever_the_learner_commits(clone, then):
+    commit(clone, "my work", by="learner")
+    for command in then:
+        git(clone, *command.split())
+    assert originals.original(clone, NAME) == b"the teacher's"
+
+
+def test_a_class_may_have_a_branch_of_its_own(source, tmp_path):
+    git(source, "branch", "spring")
+    commit(source, "for the autumn", by="teacher")
+    git(tmp_path, "clone", "-b", "spring", source, "spring")
+    assert originals.original(tmp_path / "spring", NAME) == b"the teacher's"
+
+
+def test_a_recorded_lesson_comes_first_until_a_newer_one_is_pulled(source, clone):
+    for path, content in originals.as_original(clone, NAME, b"recorded").items():
+        path.write_bytes(content)
+    commit(source, "newer", by="teacher")
+    git(clone, "fetch")
+    assert originals.original(clone, NAME) == b"recorded"
+    git(clone, "pull")
+    assert originals.original(clone, NAME) == b"newer"
+
+
+@pytest.fixture
+def mine(course):
+    """A course of one lesson, which is the teacher's own."""
+    for path in course.glob("notebooks/*.ipynb"):
+        path.unlink()
+    (course / "data/recordings/20_mine.json").touch()
+    write_notebook(course / "notebooks/20_mine.ipynb", "first = 1")
+    originals.keep_originals(course)
+    return course
+
+
+def test_a_lessons_own_files_go_with_it_into_another_language(mine):
+    names = ["menu.csv", "images/chart.png", "handout.pdf"]
+    (mine / "notebooks/images").mkdir()
+    for version in ("old", "new"):
+        for name in names:
+            (mine / "notebooks" / name).write_text(version)
+        folder = lessons_folder(mine, "ja")
+        assert [(folder / name).read_text() for name in names] == [version] * 3
+
+
+@pytest.mark.parametrize(("typed", "after"), [("first = 1", "second = 2"), ("mine", "mine")])
+def test_only_a_change_to_a_cell_is_work(mine, capsys, typed, after):
+    path = lessons_folder(mine, "ja") / "20_mine.ipynb"
+    opened = nbformat.read(path, 4)
+    opened.metadata.language_info = {"name": "python", "version": "3"}
+    opened.cells[1].update(source=typed, execution_count=1)
+    opened.cells.append(nbformat.v4.new_code_cell())
+    nbformat.write(opened, path)
+    lessons_folder(mine, "ja")
+    assert cells(path)[1].execution_count == 1 and capsys.readouterr().out == ""
+
+    write_notebook(mine / ".originals/20_mine.ipynb", "second = 2")
+    lessons_folder(mine, "ja")
+    assert cells(path)[1].source == after
+    assert ("holds your work" in capsys.readouterr().out) == (after == "mine")
+
+
+def test_fresh_puts_a_deleted_lesson_back(mine, capsys):
+    folders = [mine / "notebooks", lessons_folder(mine, "ja")]
+    for folder in folders:
+        (folder / "20_mine.ipynb").unlink()
+    assert main(["fresh", "20"]) == 0 and "as you left it" not in capsys.readouterr().out
+    for folder in folders:
+        assert [path.name for path in folder.glob("*.ipynb")] == ["20_mine.ipynb"]
