@@ -5,6 +5,7 @@ import base64
 import nbformat
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
 
+from helpers.replay.recordings import Recording
 from helpers.teaching import side_by_side, table
 
 PNG = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg=="  # noqa: E501
@@ -22,6 +23,7 @@ def showing(kind, value, source="show()"):
 
 def write_lesson(course, cells, name="99_mine"):
     nbformat.write(new_notebook(cells=cells), course / f"notebooks/{name}.ipynb")
+    Recording().save(course / f"data/recordings/{name}.json")
 
 
 def write_awkward_lesson(course):

@@ -12,8 +12,9 @@ from support import ROOT, Loopback
 
 from helpers import languages
 from helpers.commands import site
-from helpers.commands.editions import Edition
-from helpers.commands.site import downloads, kernel
+from helpers.commands.editions import Edition, lessons_folder
+from helpers.commands.originals import keep_originals
+from helpers.commands.site import downloads
 from helpers.commands.site.folder import MANIFEST
 from helpers.errors import CourseError
 from helpers.translation import catalogues
@@ -108,13 +109,6 @@ def test_only_pictures_inside_the_course_are_published(small, capsys):
     assert capsys.readouterr().out.count("not a picture in the course folder") == 3
 
 
-def test_the_builders_own_passes_are_left_out(small):
-    texts = ["Exercise 01.1: passed", "01.1 passed, 01.2 not yet", "Exercise 01.2: not yet"]
-    write_lesson(small, [showing("text/plain", text) for text in texts])
-    outputs = soup(build(small) / "notebooks/99_mine.html").select(".output")
-    assert [output.text for output in outputs] == texts[2:]
-
-
 @pytest.fixture
 def spanish(small):
     for page, words in [
@@ -123,6 +117,7 @@ def spanish(small):
     ]:
         catalogues.update("es", page, dict.fromkeys(words, catalogues.PROSE), words)
     (small / "docs/guide.md").write_text("# Guide")
+    (small / "README.md").write_text("[Guide](docs/guide.md)")
 
 
 @pytest.mark.parametrize(("lang", "es", "en"), [(None, "es", "."), ("es", ".", "en")])
@@ -143,14 +138,38 @@ def test_each_language_has_its_pages_and_a_switch_to_the_others(small, spanish, 
         assert "translated" not in soup(out / en / name).text
 
 
-def test_a_translated_folder_is_shown_as_it_is_with_the_english_beside_it(small, spanish):
-    (small / ".originals").mkdir()
-    shutil.copy(small / "notebooks/01_first.ipynb", small / ".originals")
-    write_lesson(small, [new_markdown_cell("# Mi versión")], "01_first")
-    Edition(small / "notebooks", "es").mark()
-    out = build(small)
-    assert soup(out / "notebooks/01_first.html").h1.text == "Mi versión"
-    assert soup(out / "en/notebooks/01_first.html").h1.text == "First"
+def test_a_translated_folder_gives_the_same_site_and_an_edit_reaches_the_english(small, spanish):
+    write_lesson(
+        small, [new_markdown_cell("# Second\n\n[On](01_first.ipynb#What's-next?)")], "02_b"
+    )
+    usual = {path.relative_to(small / "out"): data for path, data in contents(build(small)).items()}
+    keep_originals(small)
+    edition = Edition(small / "notebooks", "es")
+    edition.mark()
+    for path in small.glob("notebooks/*.ipynb"):
+        path.write_bytes(edition.lesson(path.stem, path.read_bytes()))
+    out = build(small, lang="en")
+    assert {path.relative_to(out): data for path, data in contents(out).items()} == usual
+
+    first = small / "notebooks/01_first.ipynb"
+    first.write_text(first.read_text("utf-8").replace("# Primera", "# Mi versión"), "utf-8")
+    english = soup(build(small) / "en/notebooks/01_first.html")
+    assert (english.h1.text, english.h2.text) == ("Mi versión", "What's next?")
+    assert "Traducido" not in english.text
+
+
+def test_the_site_is_the_same_from_a_folder_of_translated_lessons(small, spanish, monkeypatch):
+    usual = contents(build(small))
+    keep_originals(small)
+    monkeypatch.chdir(lessons_folder(small, "es"))
+    assert contents(build(small)) == usual
+
+
+def test_a_lesson_with_no_translation_says_that_it_is_english(small, spanish):
+    write_lesson(small, [new_markdown_cell("# Mine")])
+    page = soup(build(small) / "es/notebooks/99_mine.html")
+    assert "it is in English" in page.text and "Traducido" not in page.text
+    assert page.main["lang"] == "en"
 
 
 def test_a_rebuild_removes_a_lesson_that_has_gone_and_keeps_what_others_added(small):
@@ -215,15 +234,6 @@ def test_without_npm_pyodide_comes_from_where_jupyterlite_names(empty_cache, tmp
         assert downloads.runtime() == downloads.runtime()
     assert (downloads.runtime() / "pyodide.mjs").read_text() == "pyodide.mjs"
     assert server.requests[-1].path == "/v1/pyodide-lock.json" and len(server.requests) == 7
-
-
-def test_the_browser_gets_the_courses_code_and_data_and_nothing_private(course):
-    for name in (".env", "data/.env", "data/marks.csv", "progress/01.1.txt"):
-        (course / name).parent.mkdir(exist_ok=True)
-        (course / name).write_text("private")
-    files = kernel.course_files()
-    assert {"helpers/lesson.py", "data/liquors.json", "data/recordings/03_tools.json"} <= set(files)
-    assert [name for name, path in files.items() if path.read_bytes() == b"private"] == []
 
 
 def test_the_browser_has_the_same_versions_as_an_install():

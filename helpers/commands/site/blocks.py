@@ -37,7 +37,7 @@ def to_blocks(cells: list[Any]) -> list[Block]:
             _label_tables(html)
             html["class"] = f"block {kind}"
             blocks.append(Block(kind, html, slide_type))
-            slide_type = slide_type if slide_type in ("skip", "notes") else None
+            slide_type = slide_type if slide_type == "skip" else None
     return blocks
 
 

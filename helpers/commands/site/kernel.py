@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from helpers.commands.site import downloads
-from helpers.files import PACKAGE, course_root
+from helpers.commands.site.sources import Sources
+from helpers.files import PACKAGE
 from helpers.languages import LANGUAGE_FILE, FolderLanguage
 from helpers.translation.translator import Translator
 
@@ -30,7 +31,7 @@ AT_THE_START = """
 UNUSED = re.compile(r"pycountry/locales/(?!(en|es|ja|zh_CN)/LC_MESSAGES/iso3166)")
 
 
-def write_kernel(folder: Path, extension: Path, languages: list[str]) -> dict[str, Any]:
+def write_kernel(folder: Path, extension: Path, sources: Sources) -> dict[str, Any]:
     """Fill lite/kernel, and return the settings that point JupyterLite at it."""
     shutil.copytree(downloads.runtime(), folder, copy_function=shutil.copyfile)
     shutil.copyfile(BROWSER / "start.mjs", folder / "start.mjs")
@@ -43,9 +44,9 @@ def write_kernel(folder: Path, extension: Path, languages: list[str]) -> dict[st
     lock_file.write_text(json.dumps(lock), encoding="utf-8")
 
     with zipfile.ZipFile(folder / "course.zip", "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, path in course_files().items():
-            archive.writestr(name, path.read_bytes())
-        for language in languages:
+        for name, content in course_files(sources).items():
+            archive.writestr(name, content)
+        for language in sorted({*sources.languages} - {"en"}):
             hints = FolderLanguage(language=language, hints=Translator(language).hints())
             archive.writestr(f"browser/{language}/{LANGUAGE_FILE}", hints.model_dump_json())
         on_demand = {module: wheel.name for wheel in wheels for module in _modules(wheel)}
@@ -58,16 +59,16 @@ def write_kernel(folder: Path, extension: Path, languages: list[str]) -> dict[st
     }
 
 
-def course_files() -> dict[str, Path]:
+def course_files(sources: Sources) -> dict[str, bytes]:
     """Code and data, by their names in a checkout. They are listed, so nothing private joins in."""
-    root = course_root()
-    files = _named(root.glob("data/**/*.json"), root) | _named(BROWSER.glob("*.py"), BROWSER.parent)
+    files = _named(BROWSER.glob("*.py"), BROWSER.parent)
     for name, path in _named(PACKAGE.rglob("*.*"), PACKAGE.parent).items():
         if not {"commands", "translation", "bundled", "__pycache__"} & set(name.split("/")):
             files[name] = path
     if (plugin := find_spec("pytest_recorded")) and plugin.origin:
         files["pytest_recorded.py"] = Path(plugin.origin)
-    return files
+    code = {name: path.read_bytes() for name, path in files.items()}
+    return code | {name: sources.read(name) for name in sources.data}
 
 
 def _named(paths: Iterable[Path], top: Path) -> dict[str, Path]:

@@ -9,6 +9,7 @@ from urllib.parse import quote, unquote, urlsplit
 from bs4 import Tag
 
 from helpers.commands.site.blocks import Block
+from helpers.commands.site.references import target_of
 
 
 def anchor(heading: str) -> str:
@@ -40,10 +41,14 @@ def add_names(blocks: list[Block], names: list[str]) -> None:
                 heading.insert(0, Tag(name="span", attrs={"id": name}))
 
 
-def point_links(blocks: list[Block], source: str, sources: Collection[str]) -> None:
-    """A link to a file that has no page keeps its words, and stops being a link."""
+def point_links(
+    blocks: list[Block], source: str, pages: Collection[str], files: Collection[str]
+) -> None:
+    """A link to a file that is not published keeps its words, and stops being a link."""
     for link, target, fragment in _local(blocks, source, "a", "href"):
-        if target not in sources:
+        if target in files:
+            continue
+        if target not in pages:
             link.unwrap()
             continue
         page = posixpath.relpath(page_name(target), posixpath.dirname(source))
@@ -58,8 +63,8 @@ def page_name(source: str) -> str:
     return "index.html" if source == "README.md" else f"{posixpath.splitext(source)[0]}.html"
 
 
-def find_pictures(blocks: list[Block], source: str) -> list[str]:
-    return [target for _, target, _ in _local(blocks, source, "img", "src")]
+def files_used(blocks: list[Block], source: str, attribute: str) -> set[str]:
+    return {target for _, target, _ in _local(blocks, source, "", attribute)}
 
 
 def _local(
@@ -69,7 +74,5 @@ def _local(
     for block in blocks:
         for tag in block.html.select(f"{name}[{attribute}]"):
             address = str(tag[attribute])
-            if not re.match(r"[\w+.-]+:|//", address):
-                url = urlsplit(address)
-                target = posixpath.join(posixpath.dirname(source), unquote(url.path))
-                yield tag, posixpath.normpath(target) if url.path else source, unquote(url.fragment)
+            if target := target_of(address, source):
+                yield tag, target, unquote(urlsplit(address).fragment)

@@ -4,7 +4,6 @@ import json
 import shutil
 import sys
 import tempfile
-from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -27,12 +26,12 @@ def lite_address(sources: Sources, language: str, name: str) -> str:
     return f"lite/{_entrance(language)}/index.html?path={path}"
 
 
-def write_lite(folder: Path, sources: Sources, pictures: Collection[str]) -> None:
+def write_lite(folder: Path, sources: Sources) -> None:
     builder = downloads.builder()
     extensions = builder / "share/jupyter/labextensions"
     with tempfile.TemporaryDirectory() as scratch:
         project = Path(scratch).resolve()
-        _write_contents(project / "files", sources, pictures)
+        _write_contents(project / "files", sources)
         shutil.copyfile(BROWSER / "overrides.json", project / "overrides.json")
         options = {
             "apps": ["lab"],
@@ -47,7 +46,7 @@ def write_lite(folder: Path, sources: Sources, pictures: Collection[str]) -> Non
         command: list[str | Path] = [sys.executable, "-m", "jupyterlite_core", "build"]
         downloads.run_step("build JupyterLite", command, project, PYTHONPATH=str(builder))
     translated = [language for language in sources.languages if language != "en"]
-    kernel = write_kernel(folder / "kernel", extensions / KERNEL, translated)
+    kernel = write_kernel(folder / "kernel", extensions / KERNEL, sources)
     _configure(folder, kernel)
     _save_stand_ins(folder)
     for language in translated:
@@ -67,15 +66,15 @@ def _lessons_folder(sources: Sources, language: str) -> str:
     return "notebooks" if language == sources.language else f"notebooks-{language}"
 
 
-def _write_contents(folder: Path, sources: Sources, pictures: Collection[str]) -> None:
+def _write_contents(folder: Path, sources: Sources) -> None:
     """What the file browser shows. Recordings are not here, because it rewrites JSON files."""
-    files = {name: _picture(sources.root / name) for name in pictures}
+    files = {name: _as_served(name, sources.read(name)) for name in sources.files}
     for name, text in sources.manual(Translator(sources.language)).items():
         files[f"docs/{name}"] = text.encode()
-    for name, path in course_files().items():
+    for name, content in course_files(sources).items():
         if name.startswith(TO_READ) and not {"recordings", "checks"} & set(name.split("/")):
-            files[name] = path.read_bytes()
-    figures = {name: files[name] for name in pictures if name.startswith("notebooks/")}
+            files[name] = content
+    beside = {name: files[name] for name in sources.files if name.startswith("notebooks/")}
     for language in sources.languages:
         home = _lessons_folder(sources, language)
         edition = Edition(folder / home, language)
@@ -84,18 +83,18 @@ def _write_contents(folder: Path, sources: Sources, pictures: Collection[str]) -
         for name, notebook in sources.lessons(edition.translator).items():
             files[f"{home}/{name}"] = json.dumps(notebook, ensure_ascii=False).encode()
         if language != sources.language:
-            files[f"{home}/{SHEET}"] = edition.cheat_sheet()
-            files |= {name.replace("notebooks", home, 1): data for name, data in figures.items()}
+            files[f"{home}/{SHEET}"] = edition.cheat_sheet(sources.cheat_sheet())
+            files |= {name.replace("notebooks", home, 1): data for name, data in beside.items()}
     for name, content in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(content)
 
 
-def _picture(path: Path) -> bytes:
-    if path.suffix != ".svg":
-        return path.read_bytes()
+def _as_served(name: str, content: bytes) -> bytes:
+    if not name.endswith(".svg"):
+        return content
     # JupyterLite takes an SVG for Latin-1, and gives up on the whole cell at an arrow or a 上.
-    return path.read_text("utf-8-sig", errors="replace").encode("ascii", "xmlcharrefreplace")
+    return content.decode("utf-8-sig", errors="replace").encode("ascii", "xmlcharrefreplace")
 
 
 def _configure(folder: Path, kernel: dict[str, Any]) -> None:

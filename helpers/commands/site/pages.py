@@ -17,7 +17,9 @@ from helpers.commands.site.lite import lite_address
 from helpers.commands.site.markup import markdown
 from helpers.commands.site.slides import group_slides
 from helpers.commands.site.sources import Sources
+from helpers.files import write_new
 from helpers.languages import NAMES, html_lang
+from helpers.text import printable
 from helpers.translation.translator import NOTICE, Translator
 
 HERE = Path(__file__).parent
@@ -42,7 +44,8 @@ class Site:
     def __init__(self, folder: Path, sources: Sources, front: str, lite: bool) -> None:
         self.folder, self.sources, self.lite = folder, sources, lite
         self.homes = {code: "" if code == front else f"{code}/" for code in sources.languages}
-        self.pictures: set[str] = set()
+        self.shown: set[str] = set()
+        self.linked: set[str] = set()
         self.english_sections: dict[str, list[str]] = {}
         self.templates = jinja2.Environment(
             loader=jinja2.FileSystemLoader(HERE / "templates"), autoescape=True, trim_blocks=True
@@ -52,14 +55,11 @@ class Site:
     def write(self) -> None:
         for language in self.homes:
             self._write_language(Translator(language))
-        for name in sorted(self.pictures):
-            if not self.sources.has_picture(name):
-                print(f"A page shows {name!r}, which is not a picture in the course folder.")
-                self.pictures.remove(name)
-        for home in self.homes.values():
-            for picture in self.pictures:
-                (self.folder / home / picture).parent.mkdir(parents=True, exist_ok=True)
-                shutil.copyfile(self.sources.root / picture, self.folder / home / picture)
+        for name in sorted(self.shown - {*self.sources.files}):
+            print(printable(f"A page shows {name!r}, which is not a picture in the course folder."))
+        for name in (self.shown | self.linked) & {*self.sources.files}:
+            for home in self.homes.values():
+                write_new(self.folder / home / name, self.sources.read(name))
         _write_static_files(self.folder)
 
     def _write_language(self, translator: Translator) -> None:
@@ -71,9 +71,10 @@ class Site:
             blocks = to_blocks(cells[source])
             sections = links.name_sections(blocks)
             links.add_names(blocks, self.english_sections.setdefault(source, sections))
-            links.point_links(blocks, source, {*cells, "README.md"})
-            self.pictures.update(links.find_pictures(blocks, source))
-            entries.append(entry := self._entry(source, blocks, translator.language))
+            self.shown |= links.files_used(blocks, source, "src")
+            self.linked |= links.files_used(blocks, source, "href")
+            links.point_links(blocks, source, {*cells, "README.md"}, self.sources.files)
+            entries.append(entry := self._entry(source, blocks, translator))
             self._write(translator, entry.page, "page", entry=entry, body=_join(blocks))
             if entry.slides:
                 groups = map(_join, group_slides(blocks))
@@ -81,7 +82,8 @@ class Site:
         notice = Markup(markdown(translator.text(NOTICE)))
         self._write(translator, "index.html", "index", entries=entries, notice=notice)
 
-    def _entry(self, source: str, blocks: list[Block], language: str) -> Entry:
+    def _entry(self, source: str, blocks: list[Block], translator: Translator) -> Entry:
+        language = translator.language
         path, page = Path(source), links.page_name(source)
         is_lesson = path.suffix == ".ipynb"
         is_taught = is_lesson or path.name == SHEET
@@ -89,7 +91,11 @@ class Site:
         named = path.stem.rpartition(".")[2]  # as in start.es.md
         return Entry(
             title=next(titles, path.stem),
-            language=language if is_taught else named if named in NAMES else "en",
+            language=language
+            if is_taught and translator.has(path.stem)
+            else named
+            if named in NAMES
+            else "en",
             is_lesson=is_lesson,
             page=page,
             slides=f"{page.removesuffix('.html')}.slides.html" if is_taught else None,

@@ -4,7 +4,7 @@ from helpers.commands.site.blocks import Block
 
 
 def group_slides(blocks: list[Block]) -> list[list[Block]]:
-    shown = [block for block in blocks if block.slide_type not in ("skip", "notes")]
+    shown = [block for block in blocks if block.slide_type != "skip"]
     groups: list[list[Block]] = []
     for block, following in zip(shown, [*shown[1:], None], strict=False):
         # Other prose comments on the last output, so it stays with that.

@@ -1,70 +1,133 @@
-"""What the site is made from: the folder's lessons and manual, in any of the languages."""
+"""What may be published, in any of the languages. The site takes nothing except through here."""
 
 import re
 from pathlib import Path
 from typing import Any
 
-import nbformat
-
-from helpers.commands.editions import SHEET
-from helpers.commands.notebooks import read, select
-from helpers.commands.originals import original
+from helpers.commands.editions import SHEET, english_cheat_sheet, main_edition
+from helpers.commands.keys import Keys
+from helpers.commands.notebooks import CHAT, files_in, is_scratch, read, read_text, recorded_in
+from helpers.commands.originals import original_notebook
+from helpers.commands.saving import keep_only_stand_ins
+from helpers.commands.site import references
+from helpers.commands.starters import as_starters
 from helpers.errors import CourseError
 from helpers.files import SHIPPED, course_root
-from helpers.languages import available, language_of
+from helpers.languages import LANGUAGE_FILE, available
 from helpers.translation.translator import CHEAT_SHEET, Translator
 
 _PICTURES = (".svg", ".png", ".jpg", ".jpeg", ".gif", ".webp", ".avif")
-_PASS = re.compile(r"\b\d+\.\d+:? passed")
+_IN_BOLD = re.compile(r"\*\*\[[^]]*\]\(notebooks/([^)]+)\)\*\*")
 
 
 class Sources:
+    """Files go by their paths from the course folder, and lessons and pages by their names."""
+
     def __init__(self) -> None:
         self.root = course_root()
-        self.language = language_of(self.root / "notebooks").language  # of the folder itself
+        self._keys = Keys(self.root)
+        self._edition = main_edition(self.root)
+        self.language = self._edition.language  # of the folder itself
         self.languages = list(dict.fromkeys(["en", *available(), self.language]))
-        self._lessons = {path.name: _without_passes(read(path)) for path in select([])}
-        self._manual = {path.name: _read(path) for path in sorted(self.root.glob("docs/[!.]*.md"))}
+        self._lessons = {path.name: self._lesson(path) for path in recorded_in(self.root)}
+        if not self._lessons:
+            raise CourseError("No notebook here has a recording. `course record` makes one.")
+
+        paths = dict.fromkeys([self.root / "README.md", SHIPPED / "README.md"])
+        readmes = [read_text(path) for path in paths if path.is_file()]
+        self.core_path = {name for text in readmes for name in _IN_BOLD.findall(text)}
+        named = [
+            name
+            for lesson, notebook in self._lessons.items()
+            for name in references.named_by(self.root, notebook, f"notebooks/{lesson}")
+        ]
+        self._listed = [
+            name for text in readmes for name in references.linked_from(text, "README.md")
+        ]
+        self._manual: dict[str, str] = {}
+        in_manual = self._read_manual([*self._listed, *named])
+        self.files = sorted(  # what the lessons and the manual show, link to or read
+            {name for name in named if self._may_follow_a_lesson(name)}
+            | {name for name in in_manual if self._is_picture(name, ".pdf")}
+        )
+        stems = [*(Path(name).stem for name in self._lessons), CHAT]
+        recordings = [f"data/recordings/{stem}.json" for stem in stems]
+        data = {*recordings, *references.data_of_the_package(self.root), *self.files}
+        self.data = sorted(  # what a kernel needs of data/
+            name for name in data if name.startswith("data/") and self._is_public(name)
+        )
 
     def lessons(self, translator: Translator) -> dict[str, Any]:
-        """Notebooks by file name."""
-        if translator.language == self.language:
-            return self._lessons
         return {
-            name: translator.notebook(self._in_english(name), Path(name).stem)
-            for name in self._lessons
+            name: translator.notebook(notebook, Path(name).stem)
+            for name, notebook in self._lessons.items()
         }
 
     def manual(self, translator: Translator) -> dict[str, str]:
-        """Markdown by file name. Of these pages, only the cheat sheet has translations."""
-        if translator.language == self.language or SHEET not in self._manual:
-            return self._manual
-        english = _read((self.root if self.language == "en" else SHIPPED) / "docs" / SHEET)
-        return self._manual | {SHEET: translator.page(english, CHEAT_SHEET)}
+        """Markdown, in the README's order. Only the cheat sheet has translations."""
+        return {
+            name: translator.page(text, CHEAT_SHEET) if name == SHEET else text
+            for name, text in self._manual.items()
+        }
 
-    def has_picture(self, name: str) -> bool:
-        """A page may name any file, .env included, and only a picture should be published."""
-        path = (self.root / name).resolve()
-        is_inside = not Path(name).is_absolute() and ".." not in Path(name).parts
-        return is_inside and path.suffix.lower() in _PICTURES and path.is_file()
+    def cheat_sheet(self) -> str | None:
+        return self._manual.get(SHEET)
 
-    def _in_english(self, name: str) -> Any:
-        if self.language != "en" and (english := original(self.root, name)):
-            return nbformat.reads(english.decode("utf-8-sig"), as_version=4)
-        return self._lessons[name]
+    def read(self, name: str) -> bytes:
+        """One of `files` or `data`."""
+        return bytes(self._keys.hide((self.root / name).read_bytes()))
+
+    def published(self) -> list[str]:
+        lessons = [f"notebooks/{name}" for name in self._lessons]
+        return sorted(
+            {*lessons, *(f"docs/{name}" for name in self._manual), *self.files, *self.data}
+        )
+
+    def left_out(self) -> list[str]:
+        found = (path for folder in references.FOLDERS for path in files_in(self.root / folder))
+        names = {path.relative_to(self.root).as_posix() for path in found if not is_scratch(path)}
+        for_the_readme = filter(self._is_picture, self._listed)
+        return sorted(names - {*self.published(), *for_the_readme, f"notebooks/{LANGUAGE_FILE}"})
+
+    def _lesson(self, path: Path) -> Any:
+        """In English, with no answers, speaker's notes or keys."""
+        notebook = self._edition.in_english(read(path), path.stem)
+        notebook = as_starters(notebook, original_notebook(self.root, path.name))
+        notebook.cells = [cell for cell in notebook.cells if not _is_notes(cell)]
+        notebook.metadata.pop("widgets", None)
+        keep_only_stand_ins(notebook)
+        self._keys.hide_in_outputs(notebook)
+        return self._keys.hide(notebook)
+
+    def _read_manual(self, names: list[str]) -> list[str]:
+        """Read these pages, and those that they link to. Return all else that they link to."""
+        waiting, linked = list(names), []
+        for name in waiting:
+            page = name.removeprefix("docs/")
+            if _is_page(name) and page not in self._manual and self._is_public(name):
+                text = (
+                    english_cheat_sheet(self.root) if page == SHEET else read_text(self.root / name)
+                )
+                self._manual[page] = self._keys.hide(text)
+                linked += (links := list(references.linked_from(self._manual[page], name)))
+                waiting += links
+        return linked
+
+    def _may_follow_a_lesson(self, name: str) -> bool:
+        is_material = name.split("/")[0] in references.FOLDERS and self._is_public(name)
+        is_other = name.endswith(".ipynb") or _is_page(name) or name == f"notebooks/{LANGUAGE_FILE}"
+        return self._is_picture(name) or (is_material and not is_other)
+
+    def _is_picture(self, name: str, *also: str) -> bool:
+        return name.lower().endswith((*_PICTURES, *also)) and self._is_public(name)
+
+    def _is_public(self, name: str) -> bool:
+        return references.is_public(self.root, name)
 
 
-def _without_passes(notebook: Any) -> Any:
-    """Keep the builder's own score off the site, where it would be handed in as the learner's."""
-    for cell in notebook.cells:
-        texts = (output.get("data", {}).get("text/plain", "") for output in cell.get("outputs", []))
-        if any(map(_PASS.search, texts)):
-            cell.outputs, cell.execution_count = [], None
-    return notebook
+def _is_page(name: str) -> bool:
+    return bool(re.fullmatch(r"docs/[^/]+\.md", name))
 
 
-def _read(path: Path) -> str:
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise CourseError(f"docs/{path.name} is not UTF-8 text. Save it again as UTF-8.") from None
+def _is_notes(cell: Any) -> bool:
+    return bool(cell.metadata.get("slideshow", {}).get("slide_type") == "notes")
