@@ -11,3 +11,8 @@ class CourseError(Exception):
     def _render_traceback_(self) -> list[str]:
         # Jupyter shows this in place of forty frames of HTTP library.
         return [f"CourseError: {self}"]
+
+
+def needs_a_person(error: Exception) -> bool:
+    """A server that refuses a tool's own request has found no fault with the set-up."""
+    return isinstance(error, CourseError) and getattr(error, "status_code", None) not in (400, 422)

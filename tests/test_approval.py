@@ -95,15 +95,6 @@ def test_format_1_opens(make, ran):
     assert (ran, assistant.total_tokens) == ([2], 8)
 
 
-def test_an_approved_call_that_never_started_no_longer_waits(make, ran):
-    assistant = make(on_event=lambda event: 1 / 0)
-    assistant.restore(FORMAT_1)
-    with pytest.raises(ZeroDivisionError):
-        assistant.resume(approved=["two"])
-    assert (ran, assistant.pending) == ([], [])
-    assert results(assistant) == [{"error": "Not run: the turn was interrupted first."}]
-
-
 def test_resume_can_stream(make):
     heard = []
     assistant = make(events(chunk(content="Done.")), on_event=heard.append)

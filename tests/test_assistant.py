@@ -1,6 +1,9 @@
+import asyncio
 import functools
 import itertools
 import json
+import time
+from types import SimpleNamespace
 
 import httpx2
 import openai
@@ -51,7 +54,7 @@ def as_coroutine(function):
 
 FAULTS = {
     "Atlantis": ToolError("Place not found"),
-    "Leak": RuntimeError(f"GET /weather?appid=abc123 with {KEY}"),
+    "Leak": RuntimeError("cannot connect to postgresql://app:hunter2@db/shop"),
     "Stop": KeyboardInterrupt(),
 }
 
@@ -104,12 +107,16 @@ def test_the_first_call_raises_and_the_second_is_kept(make):
     assert results(assistant) == [{"error": "Place not found"}, {"city": "Lima"}]
 
 
-def test_no_key_reaches_a_result(make):
-    assistant, _ = make(reply(None, call("look", '{"city": "Leak"}')), DONE)
+def test_an_exceptions_text_goes_to_the_log_and_nowhere_else(make, caplog):
+    heard = []
+    first = reply(None, call("look", '{"city": "Leak"}'))
+    assistant, sent = make(first, DONE, on_event=heard.append)
     assistant.ask("?")
     assert results(assistant) == [
-        {"error": "RuntimeError: GET /weather?appid=[hidden] with [hidden]"}
+        {"error": "The tool failed. It may or may not have taken effect."}
     ]
+    assert "hunter2" not in f"{sent} {heard} {assistant.save()}"
+    assert [record.exc_info[1] for record in caplog.records] == [FAULTS["Leak"]]
 
 
 @pytest.mark.parametrize(
@@ -348,11 +355,12 @@ def test_an_answer_that_is_not_a_bool_is_the_programmers_error(make, ran, answer
     assert ran == [] and "Not run" in results(assistant)[0]["error"]
 
 
-def test_an_approve_that_raises_approves_nothing(make, ran):
+def test_an_approve_that_raises_approves_nothing(make, ran, caplog):
     first = reply(None, call("look", OSLO))
     assistant, _ = make(first, DONE, needs_approval=True, approve=lambda *_: 1 / 0)
     assistant.ask("?")
-    assert ran == [] and "ZeroDivisionError" in results(assistant)[0]["error"]
+    assert ran == [] and results(assistant)[0]["error"].startswith("Not run")
+    assert "ZeroDivisionError" in caplog.text
 
 
 WHOLE = fragment(OSLO, "look", index=0, id="a")
@@ -595,10 +603,9 @@ def test_text_beside_a_call_is_kept_and_is_the_reply_at_max_steps(make):
     )
 
 
-@pytest.mark.parametrize("kind", [ToolError, RuntimeError])
-def test_a_key_of_any_shape_is_kept_out_of_errors(make, kind):
+def test_a_key_of_any_shape_is_kept_out_of_errors(make):
     def look():
-        raise kind("Sent hunter2hunter2")
+        raise ToolError("Sent hunter2hunter2")
 
     failure = {"error": {"message": "Got hunter2hunter2", "code": 1}}
     script = reply(None, call("look")), events(failure)

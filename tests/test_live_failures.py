@@ -128,7 +128,7 @@ def test_a_refusal_inside_a_tool_is_that_tools_result(server):
     look = Tool("look", "", {"type": "object"}, lambda: by_sdk(lesson))
     assistant = Assistant(lesson.client, lesson.model, [look])
     assert assistant.ask("Look.").text == "Oh."
-    assert assistant.messages[2]["content"] == '{"error": "Error code: 400 - Bad."}'
+    assert assistant.messages[2]["content"].startswith('{"error": "The tool failed.')
 
 
 def test_requests_is_handed_a_refusal_as_a_response(server):

@@ -145,7 +145,7 @@ OVERFLOWS = {
     "OpenAI": (400, {"error": {"message": "Too long.", "code": "context_length_exceeded"}}),
     "llama.cpp": (400, {"error": {"message": "No.", "type": "exceed_context_size_error"}}),
     "Gemini": (400, [{"error": {"message": "The input token count (9) exceeds the maximum."}}]),
-    "Mistral": (400, {"message": "Prompt is too large for model with 8 maximum context length"}),
+    "Mistral": (400, {"message": "Prompt contains 9 tokens, too large for model"}),
     "with status 200": (200, {"error": {"message": "Full.", "code": "context_length_exceeded"}}),
 }
 

@@ -5,6 +5,7 @@ a driver in `assistant.py` does it. Read `yield Send(...)` as "send this, and wa
 """
 
 import json
+import logging
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
@@ -20,8 +21,10 @@ from helpers.calling.steps import Approve, Event, Reply, Run, Send, Steps, Toget
 from helpers.calling.tool import Tool
 from helpers.calling.wire import refusals
 from helpers.calling.wire.replies import Call, Output, as_dict, read_output, read_rejection
-from helpers.errors import CourseError, ToolError
-from helpers.text import encodable, hide, redact, shorten
+from helpers.errors import CourseError, ToolError, needs_a_person
+from helpers.text import encodable, hide, shorten
+
+_log = logging.getLogger("toolcalling")
 
 DECLINED = "Declined: the user did not approve this call. Do not retry it."
 
@@ -71,20 +74,23 @@ class Conversation:
         """Every call gets a result, and an error is a result."""
         result = self._history.result_of(call.id)
         yield Event("call", call.arguments, call.name, call.id)
+        if_it_fails = history.NOT_CHECKED
         try:
             tool, arguments = self._check(call)
             if tool.needs_approval and self.approve:
                 approved = _yes_or_no((yield Approve(self.approve, tool.name, arguments)))
             if tool.needs_approval and not approved:
                 raise ToolError(DECLINED)
-            result["content"] = history.UNFINISHED
+            result["content"], if_it_fails = history.UNFINISHED, history.FAILED
             result["content"] = hide(as_result((yield Run(tool, arguments))), self._key)
         except ToolError as error:
-            result["content"] = as_error(redact(str(error), self._key))
-        except CourseError:
-            raise  # only a person can put this right
+            result["content"] = as_error(hide(str(error), self._key))
         except Exception as error:
-            result["content"] = as_error(redact(f"{type(error).__name__}: {error}", self._key))
+            if needs_a_person(error):
+                raise
+            # Its text may hold a path, a query or a password, so it is for the log alone.
+            _log.exception("The call to %r failed", call.name)
+            result["content"] = if_it_fails
         yield Event("result", result["content"], call.name, call.id)
 
     def _asking(self, question: str, stream: bool, tool_choice: Any) -> Steps[Reply]:

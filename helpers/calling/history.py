@@ -16,6 +16,8 @@ Message = dict[str, Any]
 NOT_RUN = as_error("Not run: the turn was interrupted first.")
 WAITING = as_error("Not run: it is waiting for the user's approval.")
 UNFINISHED = as_error("Interrupted while running. It may have taken effect: check before retrying.")
+FAILED = as_error("The tool failed. It may or may not have taken effect.")
+NOT_CHECKED = as_error("Not run: the program failed while it was checking this call.")
 
 # Strict servers refuse a message from the model that says nothing.
 NO_ANSWER = "(no answer)"

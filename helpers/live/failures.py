@@ -14,7 +14,7 @@ import openai
 
 from helpers.calling.wire.replies import as_dict
 from helpers.connection.settings import Settings, host_of
-from helpers.errors import CourseError, ToolError
+from helpers.errors import CourseError
 from helpers.live import retries
 from helpers.live.bodies import is_stream, parsed
 from helpers.text import printable, redact, shorten
@@ -70,8 +70,7 @@ def refusal(response: httpx2.Response) -> CourseError:
     message = f"Error code: {response.status_code} - {shorten(words_of(body), 2000)}"
     if not as_dict(as_dict(body).get("error")).get("message"):
         message += "\nThe server refused the request as it is written. Change what it names."
-    # Nothing is wrong with the set-up, so if a tool made the request, its model can be told.
-    return _status_error(message, response, response.status_code, ToolError)
+    return _status_error(message, response, response.status_code)
 
 
 def lacks_endpoint(response: httpx2.Response) -> bool:
@@ -222,12 +221,12 @@ def _span(seconds: float | None) -> str:
     return "a moment" if seconds else "a minute"
 
 
-def _status_error(message: str, response: httpx2.Response, status: int, *also: type) -> CourseError:
+def _status_error(message: str, response: httpx2.Response, status: int) -> CourseError:
     body = parsed(response.content)
-    kind = _both(_SDK_ERRORS.get(min(status, 500), openai.APIStatusError), *also)
+    kind = _both(_SDK_ERRORS.get(min(status, 500), openai.APIStatusError))
     return kind(message, response=response, body=as_dict(body).get("error", body))
 
 
 @cache
-def _both(sdk_error: type[openai.APIError], *also: type) -> Callable[..., CourseError]:
-    return type(sdk_error.__name__, (CourseError, sdk_error, *also), {})
+def _both(sdk_error: type[openai.APIError]) -> Callable[..., CourseError]:
+    return type(sdk_error.__name__, (CourseError, sdk_error), {})
