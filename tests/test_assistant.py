@@ -627,3 +627,12 @@ def test_an_extra_body_goes_beside_the_tools(make):
     assistant, sent = make(DONE, options={"extra_body": {"top_k": 1}})
     assistant.ask("?")
     assert (sent[0]["top_k"], len(sent[0]["tools"])) == (1, 1)
+
+
+def test_a_forced_call_is_forced_once_even_if_it_came_with_another(make, ran):
+    def model(body):
+        both = reply(None, call("look", OSLO, "a"), call("other", "{}", "b"))
+        return both if "tool_choice" in body else DONE
+
+    assistant, _ = make(model, model, model)
+    assert (assistant.ask("?", tool_choice=LOOK).stop, ran) == ("done", ["Oslo"])

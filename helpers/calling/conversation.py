@@ -141,7 +141,7 @@ class Conversation:
         """Not every server enforces it. It holds until it is obeyed, and then the model is free."""
         if (choice := self._history.tool_choice) is None:
             return calls
-        if all(allows(choice, call.name) for call in calls):
+        if not calls or any(allows(choice, call.name) for call in calls):
             self._history.tool_choice = None
         refused = f"Not run: tool_choice is {json.dumps(choice)}, which does not allow this call."
         return [c if allows(choice, c.name) else replace(c, problem=refused) for c in calls]
