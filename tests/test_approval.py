@@ -95,6 +95,87 @@ def test_format_1_opens(make, ran):
     assert (ran, assistant.total_tokens) == ([2], 8)
 
 
+@pytest.mark.parametrize(("fails_on", "so_far"), [("call", []), ("result", [2])])
+def test_an_approved_call_that_never_started_still_waits(make, ran, fails_on, so_far):
+    first = make(ORDERS)
+    first.ask("?")
+    first.on_event = lambda event: 1 / (event.kind != fails_on)
+    with pytest.raises(ZeroDivisionError):
+        first.resume(approved=["two", "six"])
+    assert ran[1:][:1] == so_far
+    assistant = make(DONE)
+    assistant.restore(first.save())
+    if assistant.pending:  # concurrent calls have both started by the first result
+        with pytest.raises(CourseError, match="was approved, and has not run"):
+            assistant.resume()
+    assert assistant.resume(approved=["two", "six"]).stop == "done"
+    assert sorted(ran[1:]) == [2, 6]
+
+
+def test_a_question_that_fails_leaves_the_calls_waiting(make, ran):
+    assistant = make(ORDERS, httpx2.Response(429), DONE)
+    waiting = assistant.ask("?").pending
+    with pytest.raises(openai.RateLimitError):
+        assistant.ask("And a rum?")
+    assert assistant.pending == waiting
+    assistant.resume(approved=["two"])
+    assert ran == ["look", 2]
+
+
+def test_an_approval_that_comes_after_a_decline_is_an_error(make, ran):
+    assistant = make(ORDERS, DONE)
+    assistant.ask("?")
+    assistant.ask("Never mind")
+    with pytest.raises(CourseError, match="No call with the id 'two'"):
+        assistant.resume(approved=["two"])
+
+
+def test_approving_again_after_the_turn_has_ended_does_nothing(make, ran):
+    assistant = make(ORDERS, reply("Half", finish="length"))
+    assistant.ask("?")
+    ended = assistant.resume(approved=["two"])
+    assistant.restore(assistant.save())
+    assert (assistant.resume(approved=["two"]), ran) == (ended, ["look", 2])
+
+
+@pytest.mark.parametrize("ids", [["two"], [], "two"])
+def test_ids_in_the_place_of_stream_are_an_error(make, ids):
+    assistant = make()
+    assistant.restore(FORMAT_1)
+    with pytest.raises(CourseError, match=r"approved="):
+        assistant.resume(ids)
+    assert len(assistant.pending) == 1
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda assistant: assistant.tools.pop(0),
+        lambda assistant: assistant.tools.insert(0, Tool.from_function(renamed(lambda crates: 0))),
+        lambda assistant: setattr(assistant, "approve", lambda *_: 1 / 0),
+    ],
+)
+def test_an_approval_that_cannot_be_carried_out_is_an_error_and_still_waits(make, ran, change):
+    assistant = make()
+    assistant.restore(FORMAT_1)
+    change(assistant)
+    with pytest.raises((CourseError, ZeroDivisionError)):
+        assistant.resume(approved=["two"])
+    assert (ran, len(assistant.pending)) == ([], 1)
+
+
+def renamed(function):
+    function.__name__ = "order"
+    return function
+
+
+def test_approve_cannot_change_what_runs(make, ran):
+    assistant = make(DONE, approve=lambda name, arguments: not arguments.update(bottles=99))
+    assistant.restore(FORMAT_1)
+    assistant.resume(approved=["two"])
+    assert ran == [2]
+
+
 def test_resume_can_stream(make):
     heard = []
     assistant = make(events(chunk(content="Done.")), on_event=heard.append)
@@ -120,7 +201,7 @@ def test_approving_again_after_a_failed_request_runs_nothing_again(make, ran):
     with pytest.raises(openai.RateLimitError):
         assistant.resume(approved=["two"])
     assistant.restore(assistant.save())
-    assert assistant.resume(approved=["two", "six"]).stop == "done"
+    assert assistant.resume(approved=["two"]).stop == "done"
     assert ran == ["look", 2]
 
 

@@ -28,7 +28,7 @@ class Assistant(BaseAssistant[openai.OpenAI]):
         with self._alone():
             return self._drive(self._asking(question, stream, tool_choice))
 
-    def resume(self, stream: bool = False, *, approved: Iterable[str] = ()) -> Reply:
+    def resume(self, stream: bool = False, *, approved: Iterable[str] | None = None) -> Reply:
         """Carry on after a pause, an error or max_steps, without running anything again."""
         with self._alone():
             return self._drive(self._resuming(stream, approved))
@@ -90,7 +90,7 @@ class AsyncAssistant(BaseAssistant[openai.AsyncOpenAI]):
     async def ask(self, question: str, stream: bool = False, *, tool_choice: Any = None) -> Reply:
         return await self._turn(self._asking(question, stream, tool_choice))
 
-    async def resume(self, stream: bool = False, *, approved: Iterable[str] = ()) -> Reply:
+    async def resume(self, stream: bool = False, *, approved: Iterable[str] | None = None) -> Reply:
         """Carry on after a pause, an error or max_steps, without running anything again."""
         return await self._turn(self._resuming(stream, approved))
 

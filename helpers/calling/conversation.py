@@ -8,6 +8,7 @@ import json
 import logging
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from copy import deepcopy
 from dataclasses import replace
 from typing import Any
 
@@ -15,7 +16,7 @@ import openai
 
 from helpers.calling import history
 from helpers.calling.choice import allows
-from helpers.calling.history import History, Message, PendingCall
+from helpers.calling.history import DECLINED, History, Message, PendingCall
 from helpers.calling.results import as_error, as_result
 from helpers.calling.steps import Approve, Event, Reply, Run, Send, Steps, Together
 from helpers.calling.tool import Tool
@@ -25,8 +26,6 @@ from helpers.errors import CourseError, ToolError, needs_a_person
 from helpers.text import encodable, hide, shorten
 
 _log = logging.getLogger("toolcalling")
-
-DECLINED = "Declined: the user did not approve this call. Do not retry it."
 
 
 class Conversation:
@@ -61,6 +60,7 @@ class Conversation:
             calls = self._within_tool_choice(output.calls)
             self._history.add(output.message)
             if not calls:
+                self._history.ending = output.ending
                 return Reply(output.text, output.ending)
             now = [call for call in calls if not self._sets_aside(call)]
             yield Together([self._answer(call) for call in now])
@@ -78,7 +78,7 @@ class Conversation:
         try:
             tool, arguments = self._check(call)
             if tool.needs_approval and self.approve:
-                approved = _yes_or_no((yield Approve(self.approve, tool.name, arguments)))
+                approved = _yes_or_no((yield Approve(self.approve, tool.name, deepcopy(arguments))))
             if tool.needs_approval and not approved:
                 raise ToolError(DECLINED)
             result["content"], if_it_fails = history.UNFINISHED, history.FAILED
@@ -86,37 +86,58 @@ class Conversation:
         except ToolError as error:
             result["content"] = as_error(hide(str(error), self._key))
         except Exception as error:
-            if needs_a_person(error):
+            if needs_a_person(error) or result["content"] == history.APPROVED:
                 raise
             # Its text may hold a path, a query or a password, so it is for the log alone.
             _log.exception("The call to %r failed", call.name)
             result["content"] = if_it_fails
         yield Event("result", result["content"], call.name, call.id)
 
-    def _asking(self, question: str, stream: bool, tool_choice: Any) -> Steps[Reply]:
-        for call in self._history.release():  # the person has moved on
-            self._history.result_of(call.id)["content"] = as_error(DECLINED)
+    def _asking(self, question: Any, stream: bool, tool_choice: Any) -> Steps[Reply]:
+        _check_stream(stream)
         messages, choice_before = self._history.messages, self._history.tool_choice
+        waiting = [self._history.result_of(call.id) for call in self._history.waiting()]
+        before = [result["content"] for result in waiting]
+        self._history.decide(approved=())  # the person has moved on
         messages.append(asked := {"role": "user", "content": encodable(question)})
         self._history.tool_choice = tool_choice or self.options.get("tool_choice") or None
         try:
             return (yield from self._loop(stream))
         except BaseException:
-            if messages[-1] is asked:  # nothing came of it, so it can simply be asked again
+            if messages[-1] is asked:  # nothing came of it, so all is as it was before
                 messages.pop()
                 self._history.tool_choice = choice_before
+                for result, content in zip(waiting, before, strict=True):
+                    result["content"] = content
             raise
 
-    def _resuming(self, stream: bool, approved: Iterable[str]) -> Steps[Reply]:
-        if not self._history.is_mid_turn():
-            raise CourseError("There is no unfinished turn to resume. Use ask.")
+    def _resuming(self, stream: bool, approved: Iterable[str] | None) -> Steps[Reply]:
+        _check_stream(stream)
         ids = self._history.known_ids(approved)
+        if not self._history.is_mid_turn():
+            if not ids:
+                raise CourseError("There is no unfinished turn to resume. Use ask.")
+            return Reply(self._history.last_text(), self._history.ending)  # a second click
         calls = [
-            Call(call.id, call.name, call.as_json(), None if call.id in ids else DECLINED)
-            for call in self._history.release()
+            self._still_runnable(call) if call.id in ids else _declined(call)
+            for call in self._history.waiting()
         ]
+        self._history.decide(ids)
         yield Together([self._answer(call, approved=True) for call in calls])
         return (yield from self._loop(stream))
+
+    def _still_runnable(self, pending: PendingCall) -> Call:
+        """The tools may have changed since the pause. What runs must be what was approved."""
+        call = Call(pending.id, pending.name, pending.as_json())
+        try:
+            if self._check(call)[1] != pending.arguments:
+                raise ToolError("The tool now reads its arguments differently.")
+        except ToolError as error:
+            raise CourseError(
+                f"The approved call {call.id!r} cannot run on this assistant, and still waits. "
+                f"{error}"
+            ) from None
+        return call
 
     def _check(self, call: Call) -> tuple[Tool, dict[str, Any]]:
         if call.problem:
@@ -181,6 +202,16 @@ class Conversation:
         for mend in mends:
             request = mend(request)
         return request
+
+
+def _declined(call: PendingCall) -> Call:
+    return Call(call.id, call.name, call.as_json(), DECLINED)
+
+
+def _check_stream(stream: object) -> None:
+    """`resume([id])` would otherwise stream, and decline the call."""
+    if stream not in (True, False, None):
+        raise CourseError("stream must be True or False. To approve: resume(approved=[id]).")
 
 
 def _yes_or_no(answer: object) -> bool:

@@ -4,20 +4,24 @@ import json
 from collections.abc import Container, Iterable, Mapping
 from copy import deepcopy
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from helpers.calling.results import as_error
 from helpers.calling.usage import Usage
 from helpers.errors import CourseError
 
 Message = dict[str, Any]
+Ending = Literal["done", "length", "refusal"]
 
 # A call has one of these from the start, so that no interrupt can leave it without a result.
 NOT_RUN = as_error("Not run: the turn was interrupted first.")
 WAITING = as_error("Not run: it is waiting for the user's approval.")
+APPROVED = as_error("Not run yet: the user approved it, but the turn was interrupted first.")
 UNFINISHED = as_error("Interrupted while running. It may have taken effect: check before retrying.")
 FAILED = as_error("The tool failed. It may or may not have taken effect.")
 NOT_CHECKED = as_error("Not run: the program failed while it was checking this call.")
+
+DECLINED = "Declined: the user did not approve this call. Do not retry it."
 
 # Strict servers refuse a message from the model that says nothing.
 NO_ANSWER = "(no answer)"
@@ -43,6 +47,7 @@ class History:
     tool_choice: str | dict[str, Any] | None = None
     # Some servers use an id again. An old approval must never fit a new call.
     retired_ids: list[str] = field(default_factory=list)
+    ending: Ending = "done"  # of the last answer
 
     def add(self, message: Message) -> None:
         ids = calls_in([message])
@@ -60,31 +65,48 @@ class History:
 
     def hold(self, call: PendingCall) -> None:
         self.result_of(call.id)["content"] = WAITING
-        self.pending.append(call)
+        self.pending = [*self.waiting(), call]
 
     def waiting(self) -> list[PendingCall]:
-        """Copies, so that what runs is what was shown. `messages` is anyone's to edit, so look."""
-        results = latest_results(self.messages)
-        return [
-            deepcopy(c) for c in self.pending if results.get(c.id, {}).get("content") == WAITING
-        ]
+        """Copies, so that what runs is what was shown. A call waits until it really starts."""
+        results = latest_results(self.messages) if self.pending else {}
+        open_ids = [id for id, one in results.items() if one["content"] in (WAITING, APPROVED)]
+        return [deepcopy(call) for call in self.pending if call.id in open_ids]
 
-    def release(self) -> list[PendingCall]:
-        """Hand over the waiting calls, once."""
-        calls, self.pending = self.waiting(), []
-        for call in calls:
-            self.result_of(call.id)["content"] = NOT_RUN
-        return calls
+    def decide(self, approved: Container[str]) -> None:
+        for call in self.waiting():
+            verdict = APPROVED if call.id in approved else as_error(DECLINED)
+            self.result_of(call.id)["content"] = verdict
 
-    def known_ids(self, approved: Iterable[str]) -> list[str]:
-        """An approval that is sent again does no harm, unless it would decline a newer call."""
+    def known_ids(self, approved: Iterable[str] | None) -> list[str]:
+        """Each id must be waiting, or have been acted on already, as after a second click."""
+        waiting = [call.id for call in self.waiting()]
+        if approved is None:
+            if lost := [id for id in waiting if self.result_of(id)["content"] == APPROVED]:
+                raise CourseError(
+                    f"The call {lost[0]!r} was approved, and has not run. It still waits: "
+                    f"run it with resume(approved={lost}), or decline it with approved=[]."
+                )
+            return []
         if isinstance(approved, str | Mapping) or not isinstance(approved, Iterable):
             raise CourseError("approved must be a list of ids, such as [reply.pending[0].id].")
-        ids, known = list(approved), [c.id for c in self.waiting()] or list(self.used_ids())
+        ids = list(approved)
+        # An old approval alone would decline the calls that wait now.
+        is_stale = bool(waiting) and not any(id in waiting for id in ids)
         for id in ids:
-            if id not in known:
+            if is_stale or not (id in waiting or self._was_acted_on(id)):
                 raise CourseError(f"No call with the id {id!r:.80} is waiting. Nothing was run.")
         return ids
+
+    def _was_acted_on(self, id: str) -> bool:
+        results = [
+            m["content"] for m in self.messages if m["role"] == "tool" and m["tool_call_id"] == id
+        ]
+        return bool(results) and results[-1] not in (NOT_RUN, WAITING, APPROVED, as_error(DECLINED))
+
+    def last_text(self) -> str:
+        text = self.messages[-1].get("content")
+        return text if isinstance(text, str) and text != NO_ANSWER else ""
 
     def trim(self, turns: int, needing_approval: Container[str]) -> None:
         if type(turns) is not int or turns < 0:

@@ -1,7 +1,7 @@
 """A history as text, and back. Text that is not wholly sound is refused."""
 
 import json
-from dataclasses import asdict, fields, replace
+from dataclasses import asdict, replace
 from typing import Any, Literal
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
@@ -11,6 +11,7 @@ from helpers.errors import CourseError
 from helpers.files import unique_keys
 
 FORMAT = 1
+_REQUIRED = ("messages", "pending", "usage", "tool_choice", "retired_ids")
 
 
 def to_text(history: History) -> str:
@@ -38,7 +39,7 @@ def _read(text: str) -> History:
             f"This conversation was saved in format {number}, and this release reads format "
             f"{FORMAT}. Upgrade the course to open it. Nothing was changed."
         )
-    if missing := [part.name for part in fields(History) if part.name not in data]:
+    if missing := [part for part in _REQUIRED if part not in data]:
         raise ValueError(f"it has no {missing[0]}")
     history = _HISTORY.validate_python(data)
     _check_order(history.messages)

@@ -4,15 +4,13 @@ import json
 import re
 from dataclasses import dataclass, replace
 from itertools import count
-from typing import Any, Literal
+from typing import Any
 
 from helpers.calling.arguments import parse_arguments
-from helpers.calling.history import NO_ANSWER, Message
+from helpers.calling.history import NO_ANSWER, Ending, Message
 from helpers.calling.usage import Usage
 from helpers.errors import CourseError, ToolError
 from helpers.text import encodable, redact, shorten
-
-Ending = Literal["done", "length", "refusal"]
 
 _REBUILT = ("role", "content", "refusal", "tool_calls", "function_call", "annotations")
 # Any other finish reason means that the reply may not be whole.
