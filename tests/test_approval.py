@@ -176,6 +176,17 @@ def test_approve_cannot_change_what_runs(make, ran):
     assert ran == [2]
 
 
+@pytest.mark.parametrize(
+    ("saved", "own", "sent"),
+    [("Old.", "New.", ["New."]), (None, "New.", ["New."]), ("Old.", None, ["Old."])],
+)
+def test_restore_keeps_the_assistants_own_system_message(make, saved, own, sent):
+    first, later = make(DONE, system=saved), make(system=own)
+    first.ask("?")
+    later.restore(first.save())
+    assert [message["content"] for message in later.messages] == [*sent, "?", "Done."]
+
+
 def test_resume_can_stream(make):
     heard = []
     assistant = make(events(chunk(content="Done.")), on_event=heard.append)

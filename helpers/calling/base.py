@@ -73,6 +73,7 @@ class BaseAssistant(Conversation, Generic[Client]):
         """Take up a saved conversation, and forget whatever has happened since it was saved."""
         with self._alone():
             self._history = saved.from_text(text)
+            self._history.open_with(self._system)
 
     def trim(self, turns: int) -> None:
         """Keep the system message, and the last `turns` questions with all that came of them."""

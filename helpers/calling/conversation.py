@@ -44,7 +44,9 @@ class Conversation:
         self.model, self.tools, self.max_steps = model, list(tools), max_steps
         self.approve, self.pause_for_approval = approve, pause_for_approval
         self.options = options or {}
-        self._history = History([{"role": "system", "content": system}] if system else [])
+        self._system = system
+        self._history = History([])
+        self._history.open_with(system)
         self._mends: list[refusals.Mend] = []  # what this server has turned out to need
         self._key: str | None = None  # to keep out of results
         if not all(isinstance(tool, Tool) for tool in self.tools):

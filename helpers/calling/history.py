@@ -49,6 +49,12 @@ class History:
     retired_ids: list[str] = field(default_factory=list)
     ending: Ending = "done"  # of the last answer
 
+    def open_with(self, system: str | None) -> None:
+        """Put this system message first, in the place of any that is there."""
+        if system:
+            has_one = bool(self.messages) and self.messages[0]["role"] in ("system", "developer")
+            self.messages[: int(has_one)] = [{"role": "system", "content": system}]
+
     def add(self, message: Message) -> None:
         ids = calls_in([message])
         results = [{"role": "tool", "tool_call_id": id, "content": NOT_RUN} for id in ids]
