@@ -636,3 +636,12 @@ def test_a_forced_call_is_forced_once_even_if_it_came_with_another(make, ran):
 
     assistant, _ = make(model, model, model)
     assert (assistant.ask("?", tool_choice=LOOK).stop, ran) == ("done", ["Oslo"])
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_a_reply_with_too_many_calls_runs_none(make, ran, stream):
+    calls = [call("look", OSLO, f"c{n}", index=n) for n in range(4000)]
+    assistant, _ = make(events(chunk(tool_calls=calls)) if stream else reply(None, *calls))
+    with pytest.raises(CourseError, match="more than 100 calls"):
+        assistant.ask("?", stream)
+    assert (ran, assistant.messages) == ([], [])

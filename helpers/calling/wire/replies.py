@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Sized
 from dataclasses import dataclass, replace
 from itertools import count
 from typing import Any
@@ -11,6 +12,8 @@ from helpers.calling.history import NO_ANSWER, Ending, Message
 from helpers.calling.usage import Usage
 from helpers.errors import CourseError, ToolError
 from helpers.text import encodable, redact, shorten
+
+MAX_CALLS = 100  # in one reply
 
 _REBUILT = ("role", "content", "refusal", "tool_calls", "function_call", "annotations")
 # Any other finish reason means that the reply may not be whole.
@@ -54,6 +57,7 @@ def read_output(body: Any, used_ids: set[str]) -> Output:
         raise CourseError(f"The server's reply holds no message. Try again. It sent: {sent}")
 
     ending: Ending = "refusal" if refusal or is_refused else "done" if is_finished else "length"
+    check_count(entries)
     calls: list[Call] = []
     for entry in entries:
         calls.append(_read_call(entry, ending, used_ids | {call.id for call in calls}))
@@ -72,6 +76,11 @@ def read_rejection(error: dict[str, Any], used_ids: set[str]) -> Output:
     output = read_output({"choices": [{"message": message}]}, used_ids)
     problem = f"{error.get('message')} You sent: {error.get('failed_generation')}"
     return replace(output, calls=[replace(output.calls[0], problem=problem)])
+
+
+def check_count(calls: Sized) -> None:
+    if len(calls) > MAX_CALLS:
+        raise CourseError(f"The reply holds more than {MAX_CALLS} calls. None of them was run.")
 
 
 def first_choice(body: Any) -> dict[str, Any]:

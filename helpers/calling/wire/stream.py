@@ -9,6 +9,7 @@ from helpers.calling.wire.replies import (
     as_dict,
     as_json,
     call_entries,
+    check_count,
     first_choice,
     text_of,
 )
@@ -80,6 +81,7 @@ class Assembler:
             if not (entry.get("id") or name or arguments):
                 return
             self._drafts.append(draft := _Draft(index))
+            check_count(self._drafts)
 
         # Some servers end by repeating the whole call.
         if name == draft.name and name and arguments == draft.arguments and draft.is_whole():
