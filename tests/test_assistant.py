@@ -645,3 +645,14 @@ def test_a_reply_with_too_many_calls_runs_none(make, ran, stream):
     with pytest.raises(CourseError, match="more than 100 calls"):
         assistant.ask("?", stream)
     assert (ran, assistant.messages) == ([], [])
+
+
+def test_a_generators_work_is_inside_its_timeout(make):
+    def look():
+        time.sleep(1)
+        yield 1
+
+    assistant, _ = make(reply(None, call("look")), DONE, function=look)
+    assistant.tools[0].timeout = 0.01
+    assistant.ask("?")
+    assert "Timed out" in results(assistant)[0]["error"]

@@ -3,13 +3,15 @@
 import asyncio
 import concurrent.futures
 import inspect
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import aclosing, closing
+from functools import partial
 from typing import Any, TypeVar
 
 import openai
 
 from helpers.calling.base import BaseAssistant
+from helpers.calling.results import as_result
 from helpers.calling.signatures import is_async
 from helpers.calling.steps import Approve, Event, Reply, Run, Send, Step, Steps, Together
 from helpers.calling.threads import in_thread
@@ -142,10 +144,14 @@ class AsyncAssistant(BaseAssistant[openai.AsyncOpenAI]):
     async def _run(self, run: Run) -> Any:
         try:
             async with asyncio.timeout(run.tool.timeout) as limit:
-                if is_async(run.tool.function):
-                    return await run()
-                # A plain function would hold up every other conversation.
-                return await _awaited(await asyncio.wrap_future(in_thread(run)))
+                # A plain function would hold up every other conversation, and so would a generator.
+                outcome = run() if is_async(run.tool.function) else await _in_thread(run)
+                if not inspect.isawaitable(outcome):
+                    return outcome
+                value = await outcome
+                if isinstance(value, Iterator):
+                    return await _in_thread(partial(as_result, value))
+                return as_result(value)
         except TimeoutError:
             if limit.expired():
                 raise run.too_late() from None
@@ -154,6 +160,10 @@ class AsyncAssistant(BaseAssistant[openai.AsyncOpenAI]):
     def _check_fit(self) -> None:
         if isinstance(self.client, openai.OpenAI):
             raise CourseError("AsyncAssistant needs an AsyncOpenAI, such as lesson.async_client.")
+
+
+def _in_thread(function: Callable[[], Any]) -> asyncio.Future[Any]:
+    return asyncio.wrap_future(in_thread(function))
 
 
 async def _awaited(value: Any) -> Any:

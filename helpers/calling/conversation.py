@@ -17,7 +17,7 @@ import openai
 from helpers.calling import history
 from helpers.calling.choice import allows
 from helpers.calling.history import DECLINED, History, Message, PendingCall
-from helpers.calling.results import as_error, as_result
+from helpers.calling.results import as_error
 from helpers.calling.steps import Approve, Event, Reply, Run, Send, Steps, Together
 from helpers.calling.tool import Tool
 from helpers.calling.wire import refusals
@@ -84,7 +84,7 @@ class Conversation:
             if tool.needs_approval and not approved:
                 raise ToolError(DECLINED)
             result["content"], if_it_fails = history.UNFINISHED, history.FAILED
-            result["content"] = hide(as_result((yield Run(tool, arguments))), self._key)
+            result["content"] = hide((yield Run(tool, arguments)), self._key)
         except ToolError as error:
             result["content"] = as_error(hide(str(error), self._key))
         except Exception as error:

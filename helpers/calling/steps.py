@@ -3,11 +3,13 @@
 The driver does each step, and sends back what came of it, or throws in the exception.
 """
 
+import inspect
 from collections.abc import Callable, Generator
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeVar
 
 from helpers.calling.history import PendingCall
+from helpers.calling.results import as_result
 from helpers.calling.tool import Tool
 from helpers.errors import ToolError
 
@@ -51,13 +53,15 @@ class Approve:
 
 @dataclass(frozen=True)
 class Run:
-    """A step: call a tool, and give back its value."""
+    """A step: call a tool, and give back its result as text."""
 
     tool: Tool
     arguments: dict[str, Any]
 
     def __call__(self) -> Any:
-        return self.tool.function(**self.arguments)
+        """The text, or an awaitable of it. A generator does its work here, inside the timeout."""
+        value = self.tool.function(**self.arguments)
+        return value if inspect.isawaitable(value) else as_result(value)
 
     def too_late(self) -> ToolError:
         return ToolError(
