@@ -510,11 +510,13 @@ def test_trim_refuses_what_is_not_a_count(make, turns):
         ({"tools": [print]}, "must be a Tool"),
         ({"tools": [Tool("t", "", {}, print)] * 2}, "same name"),
         ({"max_steps": 0}, "1 or more"),
+        ({"client": SimpleNamespace(messages=None, api_key="x")}, "needs an OpenAI client"),
+        ({"on_event": asyncio.sleep}, "on_event is async.*Use AsyncAssistant"),
     ],
 )
 def test_an_assistant_that_cannot_work_is_refused_at_once(options, cause):
     with pytest.raises(CourseError, match=cause):
-        DRIVERS["sync"](None, "a-model", **options)
+        DRIVERS["sync"](**{"client": client_for(DRIVERS["sync"], [])[0], "model": "m", **options})
 
 
 def test_there_is_nothing_to_resume_after_an_answer(make):
@@ -656,3 +658,39 @@ def test_a_generators_work_is_inside_its_timeout(make):
     assistant.tools[0].timeout = 0.01
     assistant.ask("?")
     assert "Timed out" in results(assistant)[0]["error"]
+
+
+@pytest.mark.parametrize("question", [None, 7, b"Hi", ["Hi"], {"role": "user"}])
+def test_a_question_must_be_text_or_content_parts(make, question):
+    assistant, _ = make(DONE)
+    with pytest.raises(CourseError, match="must be text"):
+        assistant.ask(question)
+    assert assistant.ask([{"type": "text", "text": "Hi"}]).stop == "done"
+
+
+def test_the_sdks_objects_are_saved_wherever_they_stand(make):
+    said = openai.types.chat.ChatCompletionMessage
+    asked = said(role="assistant", content=None, tool_calls=[call("look")])
+    assistant, _ = make()
+    assistant.messages += [
+        said(role="assistant", content=None, refusal="No."),
+        {"role": "assistant", "tool_calls": asked.tool_calls},
+        {"role": "tool", "tool_call_id": "call_1", "content": "1"},
+    ]
+    assistant.restore(assistant.save())
+    assert assistant.messages[1]["tool_calls"] == [call("look")]
+
+
+@pytest.mark.parametrize("stray", ["Hi", {"content": "Hi"}, {"role": "tool", "content": "1"}])
+def test_what_could_not_be_restored_is_not_saved(make, stray):
+    assistant, _ = make()
+    assistant.messages.append(stray)
+    with pytest.raises(CourseError, match="messages"):
+        assistant.save()
+
+
+def test_an_on_event_that_hands_back_a_coroutine_is_an_error():
+    client, _ = client_for(DRIVERS["sync"], [reply(None, call("look"))])
+    assistant = DRIVERS["sync"](client, "a-model", on_event=lambda event: asyncio.sleep(0))
+    with pytest.raises(CourseError, match="on_event is async"):
+        assistant.ask("?")

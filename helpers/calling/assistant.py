@@ -57,7 +57,7 @@ class Assistant(BaseAssistant[openai.OpenAI]):
             case Run(tool):
                 return _not_awaitable(self._run(step), tool.name)
             case Event() if self.on_event:
-                self.on_event(step)
+                _not_awaitable(self.on_event(step), "on_event")
             case Together(jobs):
                 for job in jobs:
                     self._drive(job)
@@ -81,6 +81,8 @@ class Assistant(BaseAssistant[openai.OpenAI]):
     def _check_fit(self) -> None:
         if isinstance(self.client, openai.AsyncOpenAI):
             raise _needs_async("This client")
+        if self.on_event and is_async(self.on_event):
+            raise _needs_async("on_event")
         for tool in self.tools:
             if is_async(tool.function):
                 raise _needs_async(tool.name)

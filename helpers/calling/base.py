@@ -38,6 +38,11 @@ class BaseAssistant(Conversation, Generic[Client]):
         self.client: Client = client
         self.on_event = on_event
         self._busy = threading.Lock()
+        if not hasattr(client, "chat"):
+            raise CourseError(
+                f"An assistant needs an OpenAI client, not {type(client).__name__}. For another "
+                "vendor, give openai.OpenAI the base_url of its OpenAI-compatible API."
+            )
         self._check_fit()
 
     @property
@@ -67,6 +72,7 @@ class BaseAssistant(Conversation, Generic[Client]):
 
     def save(self) -> str:
         """The conversation as JSON. It is sound at any moment, even from inside a tool."""
+        self._history.make_plain()
         return hide(saved.to_text(self._history), self.client.api_key)
 
     def restore(self, text: str) -> None:
@@ -93,10 +99,7 @@ class BaseAssistant(Conversation, Generic[Client]):
             )
         try:
             self._key = self.client.api_key
-            # The SDK takes its own objects among the dicts, so people add them.
-            self.messages[:] = [
-                m.to_dict() if isinstance(m, openai.BaseModel) else m for m in self.messages
-            ]
+            self._history.make_plain()
             yield
         finally:
             self._busy.release()

@@ -97,6 +97,9 @@ class Conversation:
 
     def _asking(self, question: Any, stream: bool, tool_choice: Any) -> Steps[Reply]:
         _check_stream(stream)
+        is_parts = isinstance(question, list) and all(isinstance(part, dict) for part in question)
+        if not (isinstance(question, str) or is_parts):
+            raise CourseError(f"A question must be text or content parts, not {question!r:.80}.")
         messages, choice_before = self._history.messages, self._history.tool_choice
         waiting = [self._history.result_of(call.id) for call in self._history.waiting()]
         before = [result["content"] for result in waiting]

@@ -6,6 +6,8 @@ from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from pydantic import BaseModel
+
 from helpers.calling.results import as_error
 from helpers.calling.usage import Usage
 from helpers.errors import CourseError
@@ -48,6 +50,14 @@ class History:
     # Some servers use an id again. An old approval must never fit a new call.
     retired_ids: list[str] = field(default_factory=list)
     ending: Ending = "done"  # of the last answer
+
+    def make_plain(self) -> None:
+        """The SDK takes its own objects among the dicts, so people add them."""
+        for number, message in enumerate(self.messages):
+            if not _is_plain(message):
+                self.messages[number] = message = _plain(message)
+            if not (isinstance(message, dict) and "role" in message):
+                raise CourseError(f"messages[{number}] is not a message: it has no role.")
 
     def open_with(self, system: str | None) -> None:
         """Put this system message first, in the place of any that is there."""
@@ -135,3 +145,18 @@ def latest_results(messages: list[Message]) -> dict[str, Message]:
     """The results that the model has not answered yet, by their call's id."""
     spoke = (n for n in reversed(range(len(messages))) if messages[n]["role"] == "assistant")
     return {m["tool_call_id"]: m for m in messages[next(spoke, 0) :] if m["role"] == "tool"}
+
+
+def _is_plain(message: Any) -> bool:
+    return isinstance(message, dict) and all(
+        isinstance(call, dict) and isinstance(call.get("function"), dict)
+        for call in message.get("tool_calls") or ()
+    )
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, BaseModel):
+        return value.model_dump(exclude_unset=True, by_alias=True, warnings=False)
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    return list(map(_plain, value)) if isinstance(value, list | tuple) else value

@@ -1,6 +1,8 @@
 """A history as text, and back. Text that is not wholly sound is refused."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, replace
 from typing import Any, Literal
 
@@ -15,18 +17,28 @@ _REQUIRED = ("messages", "pending", "usage", "tool_choice", "retired_ids")
 
 
 def to_text(history: History) -> str:
-    return json.dumps({"format": FORMAT, **asdict(replace(history, pending=history.waiting()))})
+    with _failing_as("These messages could not be restored, so they are not saved"):
+        _check_order(history.messages)
+        whole = asdict(replace(history, pending=history.waiting()))
+        return json.dumps({"format": FORMAT, **whole})
 
 
 def from_text(text: str) -> History:
-    try:
+    with _failing_as("This saved conversation is damaged"):
         return _read(text)
+
+
+@contextmanager
+def _failing_as(what: str) -> Iterator[None]:
+    try:
+        yield
+        return
     except ValidationError as error:
         first = error.errors()[0]
         cause = f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
     except (ValueError, TypeError, RecursionError) as error:
         cause = str(error)
-    raise CourseError(f"This saved conversation is damaged ({cause}). Nothing was changed.")
+    raise CourseError(f"{what} ({cause}). Nothing was changed.") from None
 
 
 def _read(text: str) -> History:
@@ -53,7 +65,7 @@ def _read(text: str) -> History:
 def _check_order(messages: list[Message]) -> None:
     unanswered: list[str] = []
     for number, message in enumerate(map(_Message.model_validate, messages), 1):
-        if message.content is None and not message.tool_calls:
+        if message.content is None and not (message.tool_calls or message.refusal):
             raise ValueError(f"message {number} is empty")
         if message.role == "tool" and message.tool_call_id in unanswered:
             unanswered.remove(message.tool_call_id)
@@ -79,6 +91,7 @@ class _Message(BaseModel):
     role: Literal["system", "developer", "user", "assistant", "tool"]
     content: str | list[dict[str, Any]] | None = None
     tool_calls: list[_Call] | None = None
+    refusal: str | None = None
     tool_call_id: str = ""
 
 
