@@ -480,10 +480,9 @@ def test_usage_is_summed_and_each_count_is_unknown_once_it_is_missing(make):
 def test_its_attributes_can_be_set_and_the_sdks_objects_added(make):
     assistant, sent = make(reply("Hi", usage={"total_tokens": 5}))
     earlier = openai.types.chat.ChatCompletionMessage(role="assistant", content="Hola")
-    assistant.messages, assistant.total_tokens, assistant.model = [earlier], 100, "another"
+    assistant.messages, assistant.model = [earlier], "another"
     assistant.ask("?")
     assert (sent[0]["model"], sent[0]["messages"][0]["content"]) == ("another", "Hola")
-    assert assistant.total_tokens == 105
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from typing import Any, Generic, TypeVar
 
 import openai
@@ -65,10 +64,6 @@ class BaseAssistant(Conversation, Generic[Client]):
     @property
     def total_tokens(self) -> int | None:
         return self.usage.total
-
-    @total_tokens.setter
-    def total_tokens(self, total: int | None) -> None:
-        self._history.usage = replace(self.usage, total=total)
 
     def save(self) -> str:
         """The conversation as JSON. It is sound at any moment, even from inside a tool."""
