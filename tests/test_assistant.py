@@ -12,6 +12,7 @@ from drivers import DRIVERS, Packets, client_for, results
 from support import KEY, assert_legal, call, chunk, events, reply
 
 from helpers import CourseError, Tool, ToolError
+from helpers.calling import threads
 from helpers.calling.wire import limits
 
 DONE = reply("Done.")
@@ -693,3 +694,11 @@ def test_an_on_event_that_hands_back_a_coroutine_is_an_error():
     assistant = DRIVERS["sync"](client, "a-model", on_event=lambda event: asyncio.sleep(0))
     with pytest.raises(CourseError, match="on_event is async"):
         assistant.ask("?")
+
+
+def test_a_timeout_that_cannot_be_kept_is_refused(monkeypatch):
+    monkeypatch.setattr(threads, "HAS_THREADS", False)
+    client, _ = client_for(DRIVERS["async"], [])
+    DRIVERS["async"](client, "a-model", [Tool("nap", "", {}, asyncio.sleep, timeout=1)])
+    with pytest.raises(CourseError, match="timeout of nap cannot be kept"):
+        DRIVERS["async"](client, "a-model", [Tool("nap", "", {}, lambda: 0, timeout=1)])

@@ -7,9 +7,10 @@ from typing import Any, Generic, TypeVar
 
 import openai
 
-from helpers.calling import saved
+from helpers.calling import saved, threads
 from helpers.calling.conversation import Conversation
 from helpers.calling.history import Message, PendingCall
+from helpers.calling.signatures import is_async
 from helpers.calling.steps import Event
 from helpers.calling.tool import Tool
 from helpers.calling.usage import Usage
@@ -42,6 +43,12 @@ class BaseAssistant(Conversation, Generic[Client]):
                 f"An assistant needs an OpenAI client, not {type(client).__name__}. For another "
                 "vendor, give openai.OpenAI the base_url of its OpenAI-compatible API."
             )
+        for tool in self.tools:
+            if tool.timeout and not (threads.HAS_THREADS or is_async(tool.function)):
+                raise CourseError(
+                    f"The timeout of {tool.name} cannot be kept, since a browser has no threads. "
+                    "Make the function async and use AsyncAssistant, or leave the timeout out."
+                )
         self._check_fit()
 
     @property

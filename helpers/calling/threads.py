@@ -7,6 +7,8 @@ from concurrent.futures import Future
 from contextvars import copy_context
 from typing import Any
 
+HAS_THREADS = sys.platform != "emscripten"  # a browser has none
+
 
 def in_thread(function: Callable[[], Any]) -> Future[Any]:
     """A thread of its own, not a pool's: one that hangs then holds up no other, nor the exit."""
@@ -21,8 +23,8 @@ def in_thread(function: Callable[[], Any]) -> Future[Any]:
         except BaseException as error:
             future.set_exception(error)
 
-    if sys.platform == "emscripten":  # a browser has no threads
-        work()
-    else:
+    if HAS_THREADS:
         threading.Thread(target=copy_context().run, args=[work], daemon=True).start()
+    else:
+        work()
     return future
