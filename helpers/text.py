@@ -8,7 +8,7 @@ from typing import Any, TypeGuard
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _CREDENTIALS = re.compile(
     r"\bsk-[\w*-]{8,}|\borg-\w{8,}|(?<=[?&]appid=)[^&\s]+|(?<=[?&]api_key=)[^&\s]+"
-    r"|(?<=Bearer )[\w.~+/=-]{8,}"
+    r"|(?<=Bearer )[\w.~+/=-]{8,}|\b[\w-]{1,20}\*{3,}[\w-]*"
 )
 _AS_TYPED = str.maketrans("‘’ʼ´“”‐‑–—", "''''\"\"----")
 

@@ -614,7 +614,7 @@ def test_a_key_of_any_shape_is_kept_out_of_errors(make):
     assistant, _ = make(*script, function=look, key="hunter2hunter2")
     assistant.max_steps = 1
     assistant.ask("?")
-    with pytest.raises(CourseError, match=r"Try again. Got \[hidden\]$"):
+    with pytest.raises(CourseError, match=r"It said: Got \[hidden\]$"):
         assistant.resume(stream=True)
     assert results(assistant)[0]["error"].endswith("Sent [hidden]")
 

@@ -182,7 +182,13 @@ def test_a_question_that_does_not_fit_is_taken_back(meet, small_context):
 
 
 @pytest.mark.parametrize(
-    ("status", "words"), [(400, "Unknown parameter"), (429, "content: too many tokens")]
+    ("status", "words"),
+    [
+        (400, "Unknown parameter"),
+        (429, "content: too many tokens"),
+        (400, "Invalid schema for function 'get_context_window'"),
+        (400, "The content was filtered."),
+    ],
 )
 def test_any_other_refusal_reaches_the_caller_at_once(meet, status, words):
     assistant, server = meet(no_rules, asks(500), (status, {"error": {"message": words}}))
@@ -193,9 +199,26 @@ def test_any_other_refusal_reaches_the_caller_at_once(meet, status, words):
 
 
 def test_a_change_that_does_not_help_is_not_kept(meet):
-    filtered = 400, {"error": {"message": "The content was filtered."}}
-    assistant, server = meet(no_rules, asks(1), filtered, filtered, DONE)
-    with pytest.raises(openai.BadRequestError, match="filtered"):
+    refused = 400, {"error": "Messages must have a 'content' field"}
+    assistant, server = meet(no_rules, asks(1), refused, refused, DONE)
+    with pytest.raises(openai.BadRequestError, match="field"):
         assistant.ask("?")
     assistant.resume()
     assert server.requests[-1].body == server.requests[1].body
+
+
+def test_a_shared_cache_that_is_full_costs_the_history_nothing(meet):
+    full = {"error": {"code": 500, "message": "Context size has been exceeded.", "type": "server"}}
+    assistant, _ = meet(no_rules, asks(280), events(full), DONE)
+    with pytest.raises(CourseError, match="Context size has been exceeded"):
+        assistant.ask("?", stream=True)
+    assert assistant.resume().text == "Done." and results(assistant) == [["x" * 280]]
+
+
+def test_a_model_that_refuses_tools_on_this_api_is_told_the_way_out(meet):
+    error = {"message": "To use function tools, use /v1/responses.", "param": "reasoning_effort"}
+    with pytest.raises(
+        CourseError, match='"reasoning_effort": "none".*use /v1/responses'
+    ) as caught:
+        meet(no_rules, (400, {"error": error}))[0].ask("?")
+    assert isinstance(caught.value, openai.BadRequestError)

@@ -21,6 +21,7 @@ from helpers.calling.results import as_error
 from helpers.calling.steps import Approve, Event, Reply, Run, Send, Steps, Together
 from helpers.calling.tool import Tool
 from helpers.calling.wire import refusals
+from helpers.calling.wire.complaints import Complaint
 from helpers.calling.wire.replies import Call, Output, as_dict, read_output, read_rejection
 from helpers.errors import CourseError, ToolError, needs_a_person
 from helpers.text import encodable, hide, shorten
@@ -181,12 +182,17 @@ class Conversation:
             try:
                 output = read_output((yield Send(request)), ids)
             except openai.APIStatusError as error:
-                if error.code == "tool_use_failed":
+                complaint = Complaint.read(error.status_code, error.body)
+                if "tool_use_failed" in complaint.codes:
                     output = read_rejection(as_dict(error.body), ids)
-                elif refusals.is_overflow(error):
-                    messages = refusals.without_largest_result(messages, error)
+                elif refusals.is_overflow(complaint) and (
+                    shorter := refusals.without_largest_result(messages)
+                ):
+                    messages = shorter
+                elif mend := refusals.mend_for(complaint, request):
+                    mends = [*mends, mend]
                 else:
-                    mends = [*mends, refusals.mend_for(error, request)]
+                    raise refusals.explained(complaint, error, self._key) from None
         self._history.messages[:], self._mends = messages, mends
         self._history.usage += output.usage
         return output

@@ -80,8 +80,8 @@ class History:
         return bool(self.messages) and self.messages[-1]["role"] in ("tool", "user")
 
     def hold(self, call: PendingCall) -> None:
-        self.result_of(call.id)["content"] = WAITING
         self.pending = [*self.waiting(), call]
+        self.result_of(call.id)["content"] = WAITING
 
     def waiting(self) -> list[PendingCall]:
         """Copies, so that what runs is what was shown. A call waits until it really starts."""

@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator, Iterator
 
 import httpx2
 
+from helpers.calling.wire.complaints import timed_out
 from helpers.calling.wire.limits import Watch
 from helpers.connection.settings import Settings
 from helpers.errors import CourseError
@@ -78,5 +79,5 @@ class _Body(httpx2.SyncByteStream, httpx2.AsyncByteStream):
 
     def _failure(self, error: Exception) -> CourseError:
         if isinstance(error, CourseError):  # the watch has stopped it
-            return failures.timed_out(str(error), self._response.request)
+            return timed_out(str(error), self._response.request)
         return failures.connection_failure(error, self._response.request, self._settings)

@@ -1,30 +1,37 @@
 """Whether to try again, and when. These are the SDK's rules, less the waits that cannot help."""
 
-import re
+import math
+import random
 import time
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
 
 import httpx2
 
+from helpers.calling.wire.complaints import Complaint
+from helpers.live.bodies import parsed
+
 RETRIES = 2
 FIRST_WAIT = 0.5
+LONGEST_BACKOFF = 8
 LONGEST_WAIT = 120
 
-_OUT_OF_CREDIT = re.compile(
-    r"insufficient.(quota|credit|balance)|billing.(hard.limit|not.active)|spend(ing)?.(limit|cap)"
-    r"|usage.limit.(exceeded|reached)",
-    re.IGNORECASE,
-)
+_OUT_OF_CREDIT = {
+    "insufficient_quota", "billing_hard_limit_reached", "billing_not_active",
+    "organization_spend_limit_exceeded", "project_spend_limit_exceeded",
+}  # fmt: skip
 
 
 def backoff(attempt: int) -> float:
-    return float(FIRST_WAIT * 2**attempt)
+    """A little less at random, so that a class that failed together does not retry together."""
+    return float(min(FIRST_WAIT * 2 ** min(attempt, 10), LONGEST_BACKOFF)) * random.uniform(0.75, 1)
 
 
 def wait_before_retry(response: httpx2.Response, attempt: int) -> float | None:
     """Seconds, or None if the response is final."""
-    if response.status_code < 400 or is_out_of_credit(response) or is_too_large(response):
+    if response.status_code < 400 or has_no_allowance(response):
+        return None
+    if is_out_of_credit(Complaint.read(response.status_code, parsed(response.content))):
         return None
     passing = response.status_code in (408, 409, 429) or response.status_code >= 500
     if not {"true": True, "false": False}.get(response.headers.get("x-should-retry", ""), passing):
@@ -34,24 +41,20 @@ def wait_before_retry(response: httpx2.Response, attempt: int) -> float | None:
 
 
 def wait_asked_for(response: httpx2.Response) -> float | None:
-    after = response.headers.get("retry-after", "")
-    in_body = re.search(r'"retryDelay":\s*"([\d.]+)s"', response.text)  # Gemini
-    for text, unit in (
-        (response.headers.get("retry-after-ms", ""), 0.001),
-        (after, 1.0),
-        (in_body[1] if in_body else "", 1.0),
-    ):
-        if re.fullmatch(r"[0-9]{1,12}(\.[0-9]+)?", text):
-            return float(text) * unit
+    for header, unit in (("retry-after-ms", 0.001), ("retry-after", 1.0)):
+        with suppress(ValueError):
+            if 0 <= (wait := float(response.headers.get(header, ""))) < math.inf:
+                return wait * unit
     with suppress(ValueError, OverflowError):
-        return max(parsedate_to_datetime(after).timestamp() - time.time(), 0)
+        date = parsedate_to_datetime(response.headers.get("retry-after", ""))
+        return max(date.timestamp() - time.time(), 0)
     return None
 
 
-def is_out_of_credit(response: httpx2.Response) -> bool:
-    return response.status_code == 402 or bool(_OUT_OF_CREDIT.search(response.text))
+def is_out_of_credit(complaint: Complaint) -> bool:
+    return complaint.status == 402 or bool(complaint.codes & _OUT_OF_CREDIT)
 
 
-def is_too_large(response: httpx2.Response) -> bool:
-    """One request that is over a whole minute's allowance."""
-    return "request too large" in response.text.lower()
+def has_no_allowance(response: httpx2.Response) -> bool:
+    limits = (response.headers.get(f"x-ratelimit-limit-{of}") for of in ("requests", "tokens"))
+    return response.status_code == 429 and "0" in limits

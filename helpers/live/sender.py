@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 
 import httpx2
 
+from helpers.calling.wire.complaints import Complaint
 from helpers.calling.wire.replies import as_dict
 from helpers.connection.settings import Settings
 from helpers.errors import CourseError
@@ -80,7 +81,7 @@ class Sender:
         if "choices" not in as_dict(body := body_of(response)):
             raise CourseError(
                 f"{self.settings.server} cannot answer a plain chat request. Check OPENAI_MODEL "
-                f"and OPENAI_BASE_URL. It said: {shorten(failures.words_of(body), 300)}"
+                f"and OPENAI_BASE_URL. It said: {shorten(Complaint.read(400, body).words, 300)}"
             )
 
     def _bridged(self, body: Any) -> Steps[tuple[Any, list[Bridge]]]:

@@ -7,7 +7,7 @@ import httpx2
 import requests
 from requests.adapters import BaseAdapter
 
-from helpers.live.failures import REFUSALS, refusal
+from helpers.live.failures import refusal
 from helpers.live.transport import LiveTransport
 from helpers.replay.exchanges import MODEL_ENDPOINTS, Request
 from helpers.replay.policy import Policy
@@ -47,7 +47,7 @@ class ReplayTransport(httpx2.BaseTransport, httpx2.AsyncBaseTransport):
 
 
 def _unless_refused(request: httpx2.Request, response: httpx2.Response) -> httpx2.Response:
-    if response.status_code in REFUSALS:
+    if response.status_code in (400, 422):
         response.request = request
         raise refusal(response)
     return response

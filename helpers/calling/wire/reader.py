@@ -6,14 +6,13 @@ from contextlib import contextmanager
 from typing import Any
 
 import httpx2
-import openai
 
+from helpers.calling.wire.complaints import Complaint, not_connected
 from helpers.calling.wire.limits import Watch
-from helpers.calling.wire.refusals import OVERFLOW, ContextFull
 from helpers.calling.wire.replies import as_dict, first_choice, text_of
 from helpers.calling.wire.stream import Assembler
 from helpers.errors import CourseError
-from helpers.text import Hider, hide, redact, shorten
+from helpers.text import Hider, hide
 
 _LENIENT = json.JSONDecoder(strict=False)  # some servers leave a newline unescaped
 
@@ -87,11 +86,9 @@ class Reader:
             raise CourseError(
                 "The server's reply is not JSON. Check its address, which usually ends in /v1."
             ) from None
-        if error := as_dict(body).get("error"):  # an error can arrive with status 200
-            said = redact(str(as_dict(error).get("message") or error), self._key)
-            if OVERFLOW.search(str(error)):
-                raise ContextFull(self._response, said)
-            raise CourseError(f"The server failed while replying. Try again. {shorten(said, 300)}")
+        if as_dict(body).get("error"):  # an error can arrive with status 200
+            advice = "The server failed while replying."
+            raise Complaint.read(200, body).as_error(advice, self._response, self._key)
         return body
 
     @contextmanager
@@ -99,7 +96,5 @@ class Reader:
         try:
             yield
         except httpx2.TransportError as error:
-            raise openai.APIConnectionError(
-                message="The connection broke in the middle of a reply.",
-                request=self._response.request,
-            ) from error
+            message = "The connection broke in the middle of a reply. Try again."
+            raise not_connected(message, self._response.request) from error

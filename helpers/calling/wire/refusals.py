@@ -1,7 +1,7 @@
 """A server may refuse a request that another would take. Say the same thing another way."""
 
-import re
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import openai
@@ -9,53 +9,68 @@ import openai
 from helpers.calling import history
 from helpers.calling.history import Message
 from helpers.calling.results import as_error
-from helpers.errors import CourseError
+from helpers.calling.wire.complaints import Complaint
 
 Request = dict[str, Any]
 Mend = Callable[[Request], Request]
 
-_REFUSALS = (400, 413, 422)
-OVERFLOW = re.compile(
-    r"context[ _](length|size|window)|(prompt|input) is too long|too many (input )?tokens"
-    r"|input token count.* exceeds|reduce the length of the messages",
-    re.IGNORECASE,
+_OVERFLOW_CODES = {"context_length_exceeded", "exceed_context_size_error"}
+# Gemini, Mistral and vLLM have no code for it, but a sentence that always opens their message.
+_OVERFLOW_OPENINGS = (
+    "The input token count",
+    "Prompt contains",
+    "This model's maximum context length",
 )
 TOO_BIG = as_error(
     "The tool ran, but its result does not fit in your context. If it only reads, ask for less."
 )
+_TRIM = (
+    "The conversation is too long for the model's context. Drop its oldest turns with "
+    "assistant.trim(turns=1), or all of them with turns=0, and ask again."
+)
+_OTHER_API = (
+    "This model does not take these options with tools on Chat Completions. Give the assistant "
+    'options={"reasoning_effort": "none"}.'
+)
 
 
-class ContextFull(CourseError, openai.BadRequestError):
-    def __init__(self, response: Any, body: object) -> None:
-        super().__init__(
-            "The conversation is too long for the model's context. Drop its oldest turns with "
-            "assistant.trim(turns=1), or all of them with turns=0, and ask again.",
-            response=response,
-            body=body,
-        )
+def is_overflow(complaint: Complaint) -> bool:
+    says_so = complaint.status == 400 and complaint.words.startswith(_OVERFLOW_OPENINGS)
+    return says_so or bool(complaint.codes & _OVERFLOW_CODES)
 
 
-def is_overflow(error: openai.APIStatusError) -> bool:
-    says_so = error.status_code in _REFUSALS and OVERFLOW.search(f"{error} {error.body}")
-    return bool(says_so) or isinstance(error, ContextFull)
-
-
-def without_largest_result(messages: list[Message], error: openai.APIStatusError) -> list[Message]:
+def without_largest_result(messages: list[Message]) -> list[Message] | None:
     """Only the latest results can be to blame: the server has taken all the others before."""
     results = history.latest_results(messages).values()
     largest = max(results, key=lambda result: len(result["content"]), default=None)
     if largest is None or len(largest["content"]) <= len(TOO_BIG):
-        raise ContextFull(error.response, error.body) from None
+        return None
     return [m | {"content": TOO_BIG} if m is largest else m for m in messages]
 
 
-def mend_for(error: openai.APIStatusError, request: Request) -> Mend:
-    """The change that this refusal calls for. With none left to try, it is raised."""
-    said = f"{error} {error.body}".lower()
-    for word, mend in _MENDS:
-        if error.status_code in _REFUSALS and word in said and mend(request) != request:
-            return mend
-    raise error
+def mend_for(complaint: Complaint, request: Request) -> Mend | None:
+    """The change that this refusal calls for, unless it has been made. None loses anything."""
+    if not complaint.is_refusal:
+        return None
+    mend: Mend
+    if "invalid_request_message_order" in complaint.codes:
+        mend = _with_an_answer_after_results
+    elif "stream_options" in (complaint.param or complaint.words):
+        mend = _without_stream_options
+    elif "'content' field" in complaint.words and not complaint.param:
+        mend = _without_null_content
+    else:
+        return None
+    return mend if mend(request) != request else None
+
+
+def explained(complaint: Complaint, error: openai.APIStatusError, key: str | None) -> Exception:
+    """The error to raise. Where the fix is one of the assistant's own settings, it is named."""
+    if is_overflow(complaint):
+        return replace(complaint, status=400).as_error(_TRIM, error.response, key)
+    if complaint.param == "reasoning_effort" and "/v1/responses" in complaint.words:
+        return complaint.as_error(_OTHER_API, error.response, key)
+    return error
 
 
 def _without_stream_options(request: Request) -> Request:
@@ -76,11 +91,3 @@ def _with_an_answer_after_results(request: Request) -> Request:
             messages.append({"role": "assistant", "content": history.NO_ANSWER})
         messages.append(message)
     return request | {"messages": messages}
-
-
-# Each with a word that the refusal has to hold. Servers have many for the order of messages.
-_MENDS: list[tuple[str, Mend]] = [
-    ("stream_options", _without_stream_options),
-    ("content", _without_null_content),
-    ("", _with_an_answer_after_results),
-]
