@@ -696,6 +696,22 @@ def test_an_on_event_that_hands_back_a_coroutine_is_an_error():
         assistant.ask("?")
 
 
+def test_a_stream_that_goes_silent_has_timed_out(make):
+    def silent():
+        yield events(chunk(content="Ho"), done=False)
+        raise httpx2.ReadTimeout("silent")
+
+    with pytest.raises(CourseError, match="Timed out") as caught:
+        make(Packets(silent()))[0].ask("?", stream=True)
+    assert isinstance(caught.value, openai.APITimeoutError)
+
+
+def test_a_stream_is_read_as_the_sdk_would_read_it(make):
+    huge = events(chunk(content="Hi") | {"padding": "x" * 2_000_000}, done=False)
+    answer = make(huge + b"data: [DONE] bye\n\n")[0].ask("?", stream=True)
+    assert (answer.text, answer.stop) == ("Hi", "done")
+
+
 def test_a_timeout_that_cannot_be_kept_is_refused(monkeypatch):
     monkeypatch.setattr(threads, "HAS_THREADS", False)
     client, _ = client_for(DRIVERS["async"], [])

@@ -33,7 +33,11 @@ def body_of(response: httpx2.Response) -> Any:
         content=response.content + b"\n\n",  # not every server closes its last event
         request=httpx2.Request("POST", "/"),
     )
-    return [parsed(event.data.encode()) for event in httpx2.EventSource(whole) if event.data]
+    return [
+        parsed(event.data.encode())
+        for event in httpx2.EventSource(whole, max_event_size=None)
+        if event.data
+    ]
 
 
 def response_with(status: int, content_type: str, body: Any) -> httpx2.Response:

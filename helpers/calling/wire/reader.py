@@ -7,7 +7,7 @@ from typing import Any
 
 import httpx2
 
-from helpers.calling.wire.complaints import Complaint, not_connected
+from helpers.calling.wire.complaints import Complaint, not_connected, timed_out
 from helpers.calling.wire.limits import Watch
 from helpers.calling.wire.replies import as_dict, first_choice, text_of
 from helpers.calling.wire.stream import Assembler
@@ -37,7 +37,7 @@ class Reader:
             if not self._in_events:
                 self._response.read()
             else:
-                for event in httpx2.EventSource(self._response):
+                for event in httpx2.EventSource(self._response, max_event_size=None):
                     yield from self._text_in(event)
                     if self._done:
                         break
@@ -48,7 +48,7 @@ class Reader:
             if not self._in_events:
                 await self._response.aread()
             else:
-                async for event in httpx2.EventSource(self._response):
+                async for event in httpx2.EventSource(self._response, max_event_size=None):
                     for text in self._text_in(event):
                         yield text
                     if self._done:
@@ -65,7 +65,7 @@ class Reader:
         return self._load(hide(whole, self._key))
 
     def _text_in(self, event: httpx2.ServerSentEvent) -> Iterator[str]:
-        self._done = event.data.strip() == "[DONE]"
+        self._done = event.data.lstrip().startswith("[DONE]")
         if event.data.strip() and event.event != "ping" and not self._done:
             text = self._hider.add(self._assembler.add(self._load(event.data)))
             self._watch.progress(self._assembler.characters)
@@ -95,6 +95,9 @@ class Reader:
     def _connection(self) -> Iterator[None]:
         try:
             yield
+        except httpx2.TimeoutException as error:
+            message = "Timed out: the reply stopped arriving. Try again, or raise the timeout."
+            raise timed_out(message, self._response.request) from error
         except httpx2.TransportError as error:
             message = "The connection broke in the middle of a reply. Try again."
             raise not_connected(message, self._response.request) from error
