@@ -284,3 +284,13 @@ def test_a_broken_network_setting_is_named(secure, monkeypatch, name, value, cau
     monkeypatch.setenv(name, value.format(secure.url.removeprefix("https://")))
     fails_with(cause)
     fails_with(cause, lambda lesson: lesson.http.get(f"{secure.url}/v1/forecast"))
+
+
+@pytest.mark.parametrize("retries", [0, 4])
+def test_a_clients_own_max_retries_is_obeyed(server, retries):
+    server.answer = lambda request: error(500, "Down")
+    client = connect("03_tools").client.with_options(max_retries=retries)
+    with pytest.raises(openai.InternalServerError):
+        client.chat.completions.create(model="m", messages=[{"role": "user", "content": "Hi"}])
+    assert len(server.requests) == retries + 1
+    assert not any("course" in name.lower() for name in server.requests[0].headers)

@@ -1,16 +1,14 @@
 """The real clients, with the layers under them: client, replay, live, network."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
-import httpx2
 import openai
 import requests
 from requests.adapters import BaseAdapter
 
 from helpers.connection.settings import Settings, load_settings
 from helpers.errors import CourseError
-from helpers.live.network import timeout_of
+from helpers.live.clients import clients_over
 from helpers.live.transport import LiveTransport
 from helpers.live.web import WebAdapter
 from helpers.replay.policy import Policy
@@ -34,22 +32,10 @@ def open_clients(policy: Policy) -> Clients:
         settings.require_server()
     transport = ReplayTransport(policy, LiveTransport(settings, policy.notify))
     base_url = settings.base_url if sends else "https://replay.invalid/v1"
-    options: dict[str, Any] = {
-        "api_key": (sends and settings.api_key) or "none",
-        "base_url": base_url,
-        "timeout": timeout_of(settings),
-        "max_retries": 0,  # the live layer retries, because it knows which failures are worth it
-    }
+    sdk = clients_over(transport, settings, base_url, settings.api_key if sends else None)
     http = _session(ReplayAdapter(transport, base_url, WebAdapter(settings.timeout)))
     http.trust_env = sends
-    return Clients(
-        policy,
-        openai.OpenAI(**options, http_client=httpx2.Client(transport=transport, trust_env=False)),
-        openai.AsyncOpenAI(
-            **options, http_client=httpx2.AsyncClient(transport=transport, trust_env=False)
-        ),
-        http,
-    )
+    return Clients(policy, *sdk, http)
 
 
 def make_current(clients: Clients) -> None:

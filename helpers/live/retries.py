@@ -12,6 +12,7 @@ from helpers.calling.wire.complaints import Complaint
 from helpers.live.bodies import parsed
 
 RETRIES = 2
+HEADER = "course-max-retries"  # how a client tells its transport; it is not sent on
 FIRST_WAIT = 0.5
 LONGEST_BACKOFF = 8
 LONGEST_WAIT = 120

@@ -24,7 +24,14 @@ from helpers.text import redact, shorten
 
 T = TypeVar("T")
 
-_NOT_FORWARDED = ("host", "content-length", "transfer-encoding", "accept-encoding", "connection")
+_NOT_FORWARDED = (
+    "host",
+    "content-length",
+    "transfer-encoding",
+    "accept-encoding",
+    "connection",
+    retries.HEADER,
+)
 _WAIT_WORTH_A_WORD = 5
 
 
@@ -54,9 +61,11 @@ class Sender:
         self._findings: dict[tuple[str, str], Finding] = {}
 
     def send(self, request: httpx2.Request) -> Steps[httpx2.Response]:
+        limit = int(request.headers.get(retries.HEADER, retries.RETRIES))
         body, crossed = yield from self._bridged(parsed(request.content))
         legacy = "functions" in crossed
-        received = yield from self._with_retries(Send(self._prepared(request, body), whole=legacy))
+        step = Send(self._prepared(request, body), whole=legacy)
+        received = yield from self._with_retries(step, limit)
         self._raise_any_failure(received)
         response = bridges.tools_to_functions(received) if legacy else received
         response.extensions["origin"] = Origin(self._name_of(received), received, crossed)
@@ -132,12 +141,12 @@ class Sender:
             return {"reasoning": {"effort": options["reasoning_effort"]}, **body}
         return body
 
-    def _with_retries(self, step: Send) -> Steps[httpx2.Response]:
+    def _with_retries(self, step: Send, limit: int = retries.RETRIES) -> Steps[httpx2.Response]:
         self.settings.require_server()
-        for attempt in range(retries.RETRIES + 1):
+        for attempt in range(limit + 1):
             outcome = yield step
             wait = _wait_after(outcome, attempt)
-            if wait is None or attempt == retries.RETRIES:
+            if wait is None or attempt == limit:
                 break
             if wait >= _WAIT_WORTH_A_WORD:
                 self.notify(f"{self.settings.server} asks for a wait of {wait:.0f} seconds.")

@@ -162,4 +162,5 @@ class Exchange(BaseModel):
         """The response as the client got it, which is after any bridge."""
         stored = self.response
         response = response_with(stored.status, stored.content_type, stored.body)
+        response.headers["x-should-retry"] = "false"  # it would only be played again
         return tools_to_functions(response) if "functions" in self.source.bridges else response

@@ -12,13 +12,12 @@ from pathlib import Path
 from typing import Any, Literal
 
 import httpx2
-import openai
 from pydantic import BaseModel, TypeAdapter
 
 from helpers.connection.settings import Settings, load_settings
 from helpers.errors import CourseError
 from helpers.files import read_json, write_whole
-from helpers.live.network import timeout_of
+from helpers.live.clients import clients_over
 from helpers.live.transport import LiveTransport
 from helpers.replay.exchanges import Exchange, Request
 from helpers.replay.misses import difference
@@ -36,15 +35,7 @@ class Recorded:
         self._tape = _Recorder(path, record_with) if record_with else _Player(path)
         self.model = self._tape.file.model
         self.problems = self._tape.problems
-        options: dict[str, Any] = {
-            "api_key": "none",
-            "base_url": _BASE_URL,
-            "timeout": timeout_of(self._tape.settings),
-            "max_retries": 0,
-        }
-        http: dict[str, Any] = {"transport": self._tape, "trust_env": False}
-        self.client = openai.OpenAI(**options, http_client=httpx2.Client(**http))
-        self.async_client = openai.AsyncOpenAI(**options, http_client=httpx2.AsyncClient(**http))
+        self.client, self.async_client = clients_over(self._tape, self._tape.settings, _BASE_URL)
 
     def ignore(self, volatile: str | re.Pattern[str]) -> None:
         """Leave this text, or whatever matches this pattern, out of the comparison of requests."""

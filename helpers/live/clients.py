@@ -1,0 +1,44 @@
+"""The SDK's clients, over a transport of ours."""
+
+from typing import Any
+
+import httpx2
+import openai
+
+from helpers.connection.settings import Settings
+from helpers.live import retries
+from helpers.live.network import timeout_of
+
+
+class _TellsItsTransport:
+    """The live transport retries, because it knows which failures are worth it."""
+
+    max_retries: int
+
+    @property
+    def default_headers(self) -> dict[str, Any]:
+        headers = super().default_headers  # type: ignore[misc]
+        return {**headers, retries.HEADER: str(self.max_retries)}
+
+
+class _Client(_TellsItsTransport, openai.OpenAI):
+    pass
+
+
+class _AsyncClient(_TellsItsTransport, openai.AsyncOpenAI):
+    pass
+
+
+def clients_over(
+    transport: Any, settings: Settings, base_url: str, key: str | None = None
+) -> tuple[openai.OpenAI, openai.AsyncOpenAI]:
+    options: dict[str, Any] = {
+        "api_key": key or "none",
+        "base_url": base_url,
+        "timeout": timeout_of(settings),
+    }
+    http: dict[str, Any] = {"transport": transport, "trust_env": False}
+    return (
+        _Client(**options, http_client=httpx2.Client(**http)),
+        _AsyncClient(**options, http_client=httpx2.AsyncClient(**http)),
+    )
