@@ -88,7 +88,7 @@ def assert_legal(messages):
         if message["role"] == "tool":
             assert message["tool_call_id"] == waiting.pop(0)
         assert message["role"] == "tool" or not waiting
-        assert isinstance(message["content"], str) or message["tool_calls"]
+        assert isinstance(message["content"], str | list) or message["tool_calls"]
         assert message.get("tool_calls") != []
         for one in message.get("tool_calls", []):
             assert isinstance(one["id"], str) and one["id"] and one["id"] not in seen

@@ -187,7 +187,7 @@ def test_an_async_call_past_its_timeout_is_cancelled():
 
 
 @pytest.mark.parametrize("driver", DRIVERS.values())
-def test_within_its_timeout_a_tools_own_value_or_error_comes_through(driver):
+def test_within_its_timeout_a_tools_own_value_or_error_comes_through(driver, caplog):
     def work(n: int):
         if n:
             raise [TimeoutError("its own"), StopIteration()][n - 1]
@@ -196,8 +196,11 @@ def test_within_its_timeout_a_tools_own_value_or_error_comes_through(driver):
     assistant = make(driver, work, calls(0, 1, 2), DONE, tool={"timeout": PATIENCE})
     assistant.ask("?")
     value, timed_out, stopped = results(assistant)
-    assert (value, timed_out) == (0, {"error": "TimeoutError: its own"})
-    assert "StopIteration" in stopped["error"]
+    assert (value, timed_out) == (
+        0,
+        {"error": "The tool failed. It may or may not have taken effect."},
+    )
+    assert stopped == timed_out and "its own" in caplog.text and "StopIteration" in caplog.text
 
 
 @pytest.mark.parametrize("driver", DRIVERS.values())

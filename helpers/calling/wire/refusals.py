@@ -10,6 +10,7 @@ from helpers.calling import history
 from helpers.calling.history import Message
 from helpers.calling.results import as_error
 from helpers.calling.wire.complaints import Complaint
+from helpers.calling.wire.replies import as_dict
 
 Request = dict[str, Any]
 Mend = Callable[[Request], Request]
@@ -70,6 +71,8 @@ def explained(complaint: Complaint, error: openai.APIStatusError, key: str | Non
         return replace(complaint, status=400).as_error(_TRIM, error.response, key)
     if complaint.param == "reasoning_effort" and "/v1/responses" in complaint.words:
         return complaint.as_error(_OTHER_API, error.response, key)
+    if complaint.words and not as_dict(error.body).get("message"):  # the SDK has left them out
+        return complaint.as_error(f"Error code: {complaint.status}.", error.response, key)
     return error
 
 
