@@ -9,7 +9,7 @@ import pytest
 from drivers import DRIVERS, client_for, results
 from support import KEY, call, chunk, events, reply, run
 
-from helpers import CourseError, Tool
+from helpers import CourseError, Tool, ToolError
 
 DONE = reply("Done.", usage={"prompt_tokens": 3, "completion_tokens": 1})
 ORDERS = reply(
@@ -325,3 +325,45 @@ def test_unsound_text_gets_a_clear_error_and_changes_nothing(make, text, cause):
     with pytest.raises(CourseError, match=cause):
         assistant.restore(text)
     assert assistant.save() == before
+
+
+def test_a_policy_asks_runs_or_refuses_by_the_arguments(make, ran):
+    def policy(arguments):
+        if arguments["bottles"] > 10:
+            raise ToolError("We have only 10.")
+        return arguments.pop("bottles") > 2
+
+    orders = (call("order", json.dumps({"bottles": n}), f"c{n}") for n in (2, 6, 12))
+    assistant = make(reply(None, *orders), DONE)
+    assistant.tools[0].needs_approval = policy
+    assert [(c.id, c.arguments) for c in assistant.ask("?").pending] == [("c6", {"bottles": 6})]
+    assistant.resume(approved=["c6"])
+    assert (ran, results(assistant)) == ([2, 6], [2, 6, {"error": "We have only 10."}])
+
+
+def test_a_policy_is_asked_again_on_resume_and_sees_what_has_run(make, ran):
+    def policy(arguments):
+        if sum(n for n in ran if n != "look") + arguments["bottles"] > 6:
+            raise ToolError("Sold out.")
+        return True
+
+    assistant = make(ORDERS, DONE)
+    assistant.tools[0].needs_approval = policy
+    assistant.resume(approved=[call.id for call in assistant.ask("?").pending])
+    assert (ran, results(assistant)[2]) == (["look", 2], {"error": "Sold out."})
+
+
+@pytest.mark.parametrize("answer", [None, "no", 0, 1])
+def test_a_policy_that_says_anything_else_runs_nothing(make, ran, answer):
+    assistant = make(ORDERS)
+    assistant.tools[0].needs_approval = lambda arguments: answer
+    with pytest.raises(CourseError, match="needs_approval must return True or False"):
+        assistant.ask("?")
+    assert (ran, assistant.pending) == ([], [])
+
+
+def test_a_policy_that_raises_runs_nothing_and_leaks_nothing(make, ran, caplog):
+    assistant = make(ORDERS, DONE)
+    assistant.tools[0].needs_approval = lambda arguments: arguments["hunter2"]
+    assert (assistant.ask("?").stop, ran) == ("done", ["look"])
+    assert "hunter2" in caplog.text and "hunter2" not in assistant.save()

@@ -13,7 +13,7 @@ import openai
 from helpers.calling.base import BaseAssistant
 from helpers.calling.results import as_result
 from helpers.calling.signatures import is_async
-from helpers.calling.steps import Approve, Event, Reply, Run, Send, Step, Steps, Together
+from helpers.calling.steps import Consult, Event, Reply, Run, Send, Step, Steps, Together
 from helpers.calling.threads import in_thread
 from helpers.calling.wire.reader import Reader
 from helpers.errors import CourseError
@@ -52,8 +52,8 @@ class Assistant(BaseAssistant[openai.OpenAI]):
         match step:
             case Send(request):
                 return self._send(request)
-            case Approve(approve, name, arguments):
-                return _not_awaitable(approve(name, arguments), "approve")
+            case Consult(name, function, arguments):
+                return _not_awaitable(function(*arguments), name)
             case Run(tool):
                 return _not_awaitable(self._run(step), tool.name)
             case Event() if self.on_event:
@@ -120,9 +120,9 @@ class AsyncAssistant(BaseAssistant[openai.AsyncOpenAI]):
         match step:
             case Send(request):
                 return await self._send(request)
-            case Approve(approve, name, arguments):
+            case Consult(_, function, arguments):
                 async with self._one_question_at_a_time:
-                    return await _awaited(approve(name, arguments))
+                    return await _awaited(function(*arguments))
             case Run():
                 return await self._run(step)
             case Event() if self.on_event:

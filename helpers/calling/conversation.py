@@ -6,8 +6,8 @@ a driver in `assistant.py` does it. Read `yield Send(...)` as "send this, and wa
 
 import json
 import logging
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import replace
 from typing import Any
@@ -18,7 +18,7 @@ from helpers.calling import history
 from helpers.calling.choice import allows
 from helpers.calling.history import DECLINED, History, Message, PendingCall
 from helpers.calling.results import as_error
-from helpers.calling.steps import Approve, Event, Reply, Run, Send, Steps, Together
+from helpers.calling.steps import Consult, Event, Reply, Run, Send, Steps, Together
 from helpers.calling.tool import Tool
 from helpers.calling.wire import refusals
 from helpers.calling.wire.complaints import Complaint
@@ -65,27 +65,48 @@ class Conversation:
             if not calls:
                 self._history.ending = output.ending
                 return Reply(output.text, output.ending)
-            now = [call for call in calls if not self._sets_aside(call)]
-            yield Together([self._answer(call) for call in now])
+            yield from self._answer_all(calls)
             if pending := self._history.waiting():
                 return Reply(output.text, "approval", pending)
             if output.ending == "refusal":
                 return Reply(output.text, "refusal")
         return Reply(output.text, "max_steps")
 
-    def _answer(self, call: Call, approved: bool = False) -> Steps[None]:
+    def _answer_all(self, calls: list[Call], approved: bool = False) -> Steps[None]:
+        """A policy may depend on what has run so far, so a reply that meets one runs in order."""
+        with_policy = {tool.name for tool in self.tools if callable(tool.needs_approval)}
+        if any(call.name in with_policy for call in calls):
+            for call in calls:
+                yield from self._answer(call, approved)
+        else:
+            yield Together([self._answer(call, approved) for call in calls])
+
+    def _answer(self, call: Call, approved: bool) -> Steps[None]:
         """Every call gets a result, and an error is a result."""
-        result = self._history.result_of(call.id)
+        result, run, needs_a_yes = self._history.result_of(call.id), None, True
+        with self._failure_as(result, call):
+            checked = self._check(call)
+            needs_a_yes = yield from _needs_a_yes(checked)
+            run = checked
+        if run and needs_a_yes and self.pause_for_approval and not approved:
+            self._history.hold(PendingCall(call.id, call.name, run.arguments))
+            return
         yield Event("call", call.arguments, call.name, call.id)
-        if_it_fails = history.NOT_CHECKED
+        if run:
+            with self._failure_as(result, call):
+                if needs_a_yes and self.approve:
+                    asked = Consult("approve", self.approve, (call.name, deepcopy(run.arguments)))
+                    approved = _yes_or_no(asked, (yield asked))
+                if needs_a_yes and not approved:
+                    raise ToolError(DECLINED)
+                result["content"] = history.UNFINISHED
+                result["content"] = hide((yield run), self._key)
+        yield Event("result", result["content"], call.name, call.id)
+
+    @contextmanager
+    def _failure_as(self, result: Message, call: Call) -> Iterator[None]:
         try:
-            tool, arguments = self._check(call)
-            if tool.needs_approval and self.approve:
-                approved = _yes_or_no((yield Approve(self.approve, tool.name, deepcopy(arguments))))
-            if tool.needs_approval and not approved:
-                raise ToolError(DECLINED)
-            result["content"], if_it_fails = history.UNFINISHED, history.FAILED
-            result["content"] = hide((yield Run(tool, arguments)), self._key)
+            yield
         except ToolError as error:
             result["content"] = as_error(hide(str(error), self._key))
         except Exception as error:
@@ -93,8 +114,8 @@ class Conversation:
                 raise
             # Its text may hold a path, a query or a password, so it is for the log alone.
             _log.exception("The call to %r failed", call.name)
-            result["content"] = if_it_fails
-        yield Event("result", result["content"], call.name, call.id)
+            started = result["content"] == history.UNFINISHED
+            result["content"] = history.FAILED if started else history.NOT_CHECKED
 
     def _asking(self, question: Any, stream: bool, tool_choice: Any) -> Steps[Reply]:
         _check_stream(stream)
@@ -129,14 +150,14 @@ class Conversation:
             for call in self._history.waiting()
         ]
         self._history.decide(ids)
-        yield Together([self._answer(call, approved=True) for call in calls])
+        yield from self._answer_all(calls, approved=True)
         return (yield from self._loop(stream))
 
     def _still_runnable(self, pending: PendingCall) -> Call:
         """The tools may have changed since the pause. What runs must be what was approved."""
         call = Call(pending.id, pending.name, pending.as_json())
         try:
-            if self._check(call)[1] != pending.arguments:
+            if self._check(call).arguments != pending.arguments:
                 raise ToolError("The tool now reads its arguments differently.")
         except ToolError as error:
             raise CourseError(
@@ -145,24 +166,14 @@ class Conversation:
             ) from None
         return call
 
-    def _check(self, call: Call) -> tuple[Tool, dict[str, Any]]:
+    def _check(self, call: Call) -> Run:
         if call.problem:
             raise ToolError(call.problem)
         for tool in self.tools:
             if tool.name == call.name:
-                return tool, tool.validate(call.arguments)
+                return Run(tool, tool.validate(call.arguments))
         names = ", ".join(tool.name for tool in self.tools) or "none"
         raise ToolError(f"Unknown tool {shorten(call.name, 80)!r}. The tools are: {names}.")
-
-    def _sets_aside(self, call: Call) -> bool:
-        """A person is asked only about a call that could run."""
-        if self.pause_for_approval:
-            with suppress(Exception):  # `_answer` will meet it again, and tell the model
-                tool, arguments = self._check(call)
-                if tool.needs_approval:
-                    self._history.hold(PendingCall(call.id, call.name, arguments))
-                    return True
-        return False
 
     def _within_tool_choice(self, calls: list[Call]) -> list[Call]:
         """Not every server enforces it. It holds until it is obeyed, and then the model is free."""
@@ -225,11 +236,18 @@ def _check_stream(stream: object) -> None:
         raise CourseError("stream must be True or False. To approve: resume(approved=[id]).")
 
 
-def _yes_or_no(answer: object) -> bool:
-    """To Python, "no" is true, and so is a coroutine that nobody has awaited."""
+def _needs_a_yes(run: Run) -> Steps[bool]:
+    if not callable(policy := run.tool.needs_approval):
+        return bool(policy)
+    asked = Consult("needs_approval", policy, (deepcopy(run.arguments),))
+    return _yes_or_no(asked, (yield asked))
+
+
+def _yes_or_no(asked: Consult, answer: object) -> bool:
+    """To Python, "no" is true, and None is false."""
     if not isinstance(answer, bool):
         raise CourseError(
-            f"approve must return True or False, not {shorten(repr(answer), 80)}. "
+            f"{asked.name} must return True or False, not {shorten(repr(answer), 80)}. "
             "The call was not run."
         )
     return answer

@@ -43,12 +43,12 @@ class Send:
 
 
 @dataclass(frozen=True)
-class Approve:
-    """A step: ask `approve` about a call, and give back its answer."""
+class Consult:
+    """A step: ask `approve` or a tool's policy about a call, and give back its answer."""
 
-    approve: Callable[[str, dict[str, Any]], object]
     name: str
-    arguments: dict[str, Any]
+    function: Callable[..., object]
+    arguments: tuple[Any, ...]
 
 
 @dataclass(frozen=True)
@@ -77,6 +77,6 @@ class Together:
     jobs: list["Steps[None]"]
 
 
-Step = Send | Approve | Run | Event | Together
+Step = Send | Consult | Run | Event | Together
 T = TypeVar("T")
 Steps = Generator[Step, Any, T]

@@ -19,6 +19,8 @@ from helpers.text import shorten
 if TYPE_CHECKING:
     from helpers.calling.validation import Validator
 
+Policy = Callable[[dict[str, Any]], object]  # from a call's arguments to True or False
+
 LEGAL_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 
 
@@ -28,7 +30,7 @@ class Tool:
     description: str
     parameters: Schema
     function: Callable[..., Any]
-    needs_approval: bool = False
+    needs_approval: bool | Policy = False
     timeout: float | None = None
     strict: bool = False
 
@@ -47,7 +49,7 @@ class Tool:
         cls,
         function: Callable[..., Any],
         *,
-        needs_approval: bool = False,
+        needs_approval: bool | Policy = False,
         timeout: float | None = None,
         strict: bool = False,
     ) -> "Tool":
