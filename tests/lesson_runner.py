@@ -24,6 +24,7 @@ class Exercise:
     starter: str
     solution: str
     check: str
+    to_paste: str  # the solution as it is shown, with its check
 
     def written(self, answer):
         """The source of an answer, which is whole or else an edit of the solution."""
@@ -43,7 +44,8 @@ def exercises(page):
             starter, _, check = cell.source.rstrip().rpartition("\n")
             folded = next(c.source for c in page[index:] if "<summary>Solution" in c.source)
             solution = re.search(r"Solution<.*?\n```python\n(.*)\n```\n", folded, re.DOTALL)[1]
-            yield Exercise(check.split('"')[1], starter, solution, check)
+            answer = solution.removesuffix(check).rstrip()
+            yield Exercise(check.split('"')[1], starter, answer, check, solution)
 
 
 def saved_texts(page):
@@ -75,17 +77,34 @@ async def finished(value):
 
 async def problems_in(path):
     page, notes, names = cells(path), notes_on(path), {"__name__": "lesson"}
-    for cell in page:
-        if cell.cell_type == "code":
-            await execute(cell.source, names)
+    from_starters = await run_cells(page, names)
     problems = list(untrue_facts(page, notes.FACTS, names))
     for name, verify in vars(notes).items():
         if name.startswith("verify_"):
             await finished(verify(names))
     released = released_solutions(path)
+    pasted = {name: value for name, value in names.items() if name not in from_starters}
     for exercise in exercises(page):
         problems += await misjudged(exercise, notes, released.get(exercise.number), names)
+        if exercise.check in exercise.to_paste:
+            said = await execute(exercise.to_paste, pasted)
+            if f"Exercise {exercise.number}: passed" not in said:
+                problems.append(
+                    f"{exercise.number}'s solution, pasted over its cell, gave:\n{said}"
+                )
     return problems
+
+
+async def run_cells(page, names):
+    """Returns the names that only the starters define, which a pasted solution would wipe out."""
+    from_starters = set()
+    for cell in page:
+        if cell.cell_type == "code":
+            before = set(names)
+            await execute(cell.source, names)
+            if has_tag(cell, "exercise"):
+                from_starters |= set(names) - before
+    return from_starters
 
 
 def untrue_facts(page, facts, names):
@@ -107,7 +126,9 @@ async def misjudged(exercise, notes, released, names):
         for kind, fewest in FEWEST.items()
         if len(set(getattr(notes, kind).get(number, []))) < fewest
     ]
-    trials = [(exercise.starter, "not ", ""), (exercise.solution, "passed", "")]
+    trials = [(exercise.starter, "not ", "")]
+    if exercise.check not in exercise.to_paste:
+        trials.append((exercise.solution, "passed", ""))
     for answer in notes.WRONG.get(number, []):
         words = answer[2] if isinstance(answer, tuple) and len(answer) == 3 else ""
         trials.append((exercise.written(answer), "not yet", words))

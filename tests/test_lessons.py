@@ -40,6 +40,8 @@ def test_each_exercise_is_followed_by_a_hint_and_then_a_solution(path):
             assert hint.source.startswith("<details><summary>Hint</summary>")
             assert solution.source.startswith("<details><summary>Solution</summary>")
             assert hint.source.count("<details>") == solution.source.count("<details>") == 1
+    if path.name[:2] <= LAST_OF_THE_COURSE:
+        assert all(exercise.to_paste.endswith(exercise.check) for exercise in exercises(page))
     if numbers := [exercise.number for exercise in exercises(page)]:
         assert sorted(numbers) == sorted(checks_of(path.name[:2]))
         assert sum(cell.source == f'progress("{path.name[:2]}")' for cell in page) == 1

@@ -12,7 +12,7 @@ WRONG = {
         ("except Exception", "except ZeroDivisionError"),
         ("except Exception", "except (ZeroDivisionError, KeyError, ValueError)"),
         ('logging.exception("A call failed")', "continue"),
-        ('{"error": f"The call failed with {type(error).__name__}."}', "str(error)"),
+        ('{"error": "The call failed."}', '"The call failed."'),
         ("    return results", '    return sorted(results, key=lambda r: r["tool_call_id"])'),
     ],
     "07.2": [
