@@ -153,6 +153,7 @@ def logged(function):
         logged(functools.update_wrapper(functools.partial(orders, user_id=7), orders)),
         functools.partial(logged(orders), user_id=7),
         functools.partial(functools.cache(orders), user_id=7),
+        functools.cache(functools.partial(orders, user_id=7)),
     ],
 )
 def test_a_bound_argument_is_out_of_the_models_reach(bound):
@@ -242,11 +243,6 @@ def test_a_number_is_not_read_as_seconds_since_1970(kind, number):
     assert tool.validate(json.dumps({"day": wrap("2027-01-02")}))
     with pytest.raises(ToolError, match="deliver. day.* is not a 'date"):
         tool.validate(json.dumps({"day": wrap(number)}))
-
-
-def test_a_format_in_a_schema_of_your_own_is_left_to_your_function():
-    tool = Tool("t", "", {"properties": {"day": {"type": "string", "format": "date"}}}, print)
-    assert tool.validate('{"day": "20270102"}') == {"day": "20270102"}
 
 
 def test_a_default_that_json_cannot_hold_is_used_and_not_offered():

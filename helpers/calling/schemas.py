@@ -24,6 +24,37 @@ _STRICT_FORMATS = {
 _CANNOT_BE_DROPPED = ("allOf", "oneOf", "not", "if", "patternProperties", "prefixItems")
 _STRICT_REFERENCE = re.compile(r"#(/(\$defs|definitions)/[^/]+)?")
 _TYPES = {str: "string", bool: "boolean", int: "integer", float: "number", type(None): "null"}
+_HOLD_SCHEMAS_BY_NAME = (
+    "properties", "patternProperties", "$defs", "definitions", "dependentSchemas", "dependencies",
+)  # fmt: skip
+_HOLD_SCHEMAS = (
+    "items", "prefixItems", "additionalItems", "unevaluatedItems", "contains", "propertyNames",
+    "additionalProperties", "unevaluatedProperties", "anyOf", "oneOf", "allOf", "not",
+    "if", "then", "else",
+)  # fmt: skip
+
+
+def subschemas(schema: Any) -> Iterator[Schema]:
+    """A schema and every schema in it, in any draft."""
+    if isinstance(schema, list):
+        for child in schema:
+            yield from subschemas(child)
+    elif isinstance(schema, dict):
+        yield schema
+        for keyword in _HOLD_SCHEMAS_BY_NAME:
+            yield from subschemas(list(schema.get(keyword, {}).values()))
+        yield from subschemas([schema.get(keyword) for keyword in _HOLD_SCHEMAS])
+
+
+def spelt_out(schema: Schema) -> Schema:
+    """Say what JSON Schema lets go unsaid and OpenAI does not. The meaning stays the same."""
+    schema = deepcopy(schema)
+    if schema:
+        schema.setdefault("type", "object")
+    for node in subschemas(schema):
+        if "array" in node.get("type", ""):
+            node.setdefault("items", {})
+    return schema
 
 
 def offerable(schema: Schema) -> Schema:
@@ -63,7 +94,7 @@ def _obstacle(node: Schema, is_top: bool) -> str | None:
         return "a $ref to anything but one of its $defs"
     if not node.keys() & {"type", "properties", "enum", "const", "anyOf", "$ref"}:
         return "a value of no particular type"
-    if "array" in node.get("type", "") and "items" not in node:
+    if "array" in node.get("type", "") and not isinstance(node.get("items"), dict):
         return "a list of no particular type"
     names_its_keys = is_top or bool(node.get("properties"))
     if _is_object(node) and node.get("additionalProperties", not names_its_keys) is not False:

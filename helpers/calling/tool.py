@@ -3,21 +3,19 @@
 import math
 import re
 from collections.abc import Callable
+from copy import deepcopy
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-import docstring_parser
 from pydantic_core import to_jsonable_python
 
 from helpers.calling.arguments import parse_arguments
-from helpers.calling.schemas import Schema, strict_schema
-from helpers.calling.signatures import TypedFunction
+from helpers.calling.docstrings import read_docstring
+from helpers.calling.schemas import Schema, spelt_out, strict_schema
+from helpers.calling.signatures import TypedFunction, bound_names, is_async_generator
 from helpers.errors import CourseError, ToolError
 from helpers.text import shorten
-
-if TYPE_CHECKING:
-    from helpers.calling.validation import Validator
 
 Policy = Callable[[dict[str, Any]], object]  # from a call's arguments to True or False
 
@@ -41,7 +39,7 @@ class Tool:
         if not (isinstance(seconds, int | float) and 0 < seconds < math.inf):
             raise CourseError(f"The timeout of {self.name} must be seconds above 0, or None.")
         # A bad schema should fail now, not in mid-conversation.
-        self._validator  # noqa: B018
+        self._known = _Contract(self)
         self.as_chat()
 
     @classmethod
@@ -55,26 +53,24 @@ class Tool:
     ) -> "Tool":
         """Take the name from the function, types from its signature, words from its docstring."""
         typed = TypedFunction(function)
-        doc = docstring_parser.parse(typed.__doc__ or "")
-        for note in doc.params:
-            if note.description and note.arg_name in typed.schema["properties"]:
-                typed.schema["properties"][note.arg_name]["description"] = note.description
-        description = (doc.description or "").strip()
+        fields = typed.schema.get("properties", {})
+        description, notes = read_docstring(typed.__doc__ or "", fields, bound_names(function))
+        for name, note in notes.items():
+            fields[name]["description"] = note
         return cls(
             typed.__name__, description, typed.schema, typed, needs_approval, timeout, strict
         )
 
     def as_legacy(self) -> dict[str, Any]:
         """An entry for `functions`."""
-        parameters = to_jsonable_python(self.parameters)  # a copy, and far quicker than deepcopy
-        return {"name": self.name, "description": self.description, "parameters": parameters}
+        return self._offer(self._contract.offered)
 
     def as_chat(self, strict: bool | None = None) -> dict[str, Any]:
         """An entry for `tools` in Chat Completions."""
-        function = self.as_legacy()
         if self.strict if strict is None else strict:
-            parameters = strict_schema(self.parameters, self._validator.allows_null)
-            function.update(parameters=parameters, strict=True)
+            function = {**self._offer(self._contract.strictly_offered), "strict": True}
+        else:
+            function = self.as_legacy()
         return {"type": "function", "function": function}
 
     def as_responses(self, strict: bool | None = None) -> dict[str, Any]:
@@ -84,9 +80,7 @@ class Tool:
 
     def validate(self, arguments: str) -> dict[str, Any]:
         """Turn a model's arguments into keyword arguments, or raise ToolError naming the field."""
-        values, problems = self._validator.check(parse_arguments(arguments))
-        if not problems and isinstance(self.function, TypedFunction):
-            problems = self.function.problems(values)
+        values, problems = self._contract.check(parse_arguments(arguments))
         if problems:
             listed = [
                 shorten(f"{'.'.join(map(str, place)) or 'arguments'}: {reason}", 400)
@@ -99,9 +93,55 @@ class Tool:
         """Validate, then call the function. Approval and the timeout are the caller's job."""
         return self.function(**self.validate(arguments))
 
-    @cached_property
-    def _validator(self) -> "Validator":
+    def _offer(self, schema: Schema) -> dict[str, Any]:
+        parameters = to_jsonable_python(schema)  # a copy, and far quicker than deepcopy
+        return {"name": self.name, "description": self.description, "parameters": parameters}
+
+    @property
+    def _contract(self) -> "_Contract":
+        if self._known.schema != self.parameters or self._known.function is not self.function:
+            self._known = _Contract(self)
+        return self._known
+
+
+class _Contract:
+    """What a model is offered and what it is held to, from one copy, so that they cannot differ."""
+
+    def __init__(self, tool: Tool) -> None:
         # Imported late: jsonschema is slow to load, and the first lessons have no use for it.
         from helpers.calling.validation import Validator
 
-        return Validator(self.name, self.parameters, isinstance(self.function, TypedFunction))
+        self.schema, self.function = deepcopy(tool.parameters), tool.function
+        if is_async_generator(self.function):
+            raise CourseError(
+                f"{tool.name} is an async generator, and a tool has one result. "
+                "Collect its items in a list, and return that."
+            )
+        if not isinstance(self.schema, dict) or self.schema.get("type", "object") != "object":
+            raise CourseError(
+                f'Fix the schema of {tool.name}: it must be a dict with "type": "object", since '
+                'arguments have names. Put each argument under "properties".'
+            )
+        self._typed = self.function if isinstance(self.function, TypedFunction) else None
+        self._validator = Validator(tool.name, self.schema, self._typed is not None)
+        self._bound = bound_names(self.function)
+        if clash := sorted(self._bound.intersection(self.schema.get("required", ()))):
+            raise CourseError(
+                f"Take {clash[0]} out of the schema of {tool.name}. It is bound, so no call may "
+                "set it."
+            )
+        self.offered = spelt_out(self.schema)
+
+    @cached_property
+    def strictly_offered(self) -> Schema:
+        return strict_schema(self.schema, self._validator.allows_null)
+
+    def check(self, values: dict[str, Any]) -> tuple[dict[str, Any], list[Any]]:
+        values, problems = self._validator.check(values)
+        if not problems and (taken := self._bound & values.keys()):
+            return values, [([name], "this is not yours to set") for name in sorted(taken)]
+        if self._typed is None:
+            return values, problems
+        if problems and (others := self._validator.problems_besides_formats(values)):
+            return values, others
+        return values, self._typed.problems(values) or problems  # pydantic says more of a format
