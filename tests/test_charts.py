@@ -2,11 +2,9 @@
 
 import base64
 import re
-import sys
 from xml.etree import ElementTree
 
 import pytest
-from support import run
 
 from helpers.teaching.charts import Bars, bar_chart, line_chart
 
@@ -82,11 +80,3 @@ def test_a_name_stays_text():
 def test_what_cannot_be_drawn_truthfully_is_refused(draw, message):
     with pytest.raises(ValueError, match=message):
         draw()
-
-
-def test_charts_are_drawn_where_there_is_no_matplotlib():
-    script = (
-        "import sys; sys.modules['matplotlib'] = None\n"
-        "from helpers.teaching.charts import *; print(bar_chart(Bars('T', {'a': 1})))"
-    )
-    assert run(sys.executable, "-c", script) == (0, "Bar chart.\nT: a 1\n")

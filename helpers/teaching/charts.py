@@ -6,10 +6,9 @@ from itertools import cycle
 from math import ceil, floor, isfinite, log10
 
 from helpers.teaching.drawing import Drawing, text_width
-from helpers.teaching.matplotlib_chart import Chart, new_figure
 from helpers.teaching.views import View
 
-__all__ = ["Bars", "Chart", "bar_chart", "line_chart", "new_figure"]
+__all__ = ["Bars", "bar_chart", "line_chart"]
 
 _FILLS = ("#93c5fd", "#c4b5fd", "#86efac", "#fcd34d")
 # Dashes as well as colours, for readers who cannot tell the colours apart.
