@@ -217,6 +217,43 @@ def test_a_near_miss_is_not_taken_for_the_place(gazetteer, asked):
         get_current_weather(asked)
 
 
+@pytest.mark.parametrize(
+    ("asked", "places", "found"),
+    [
+        ("San Juan, USA", [("San Juan", "AR", 110_000), ("San Juan", "PR", 0)], "Puerto Rico"),
+        ("San Juan, PR, USA", [("San Juan", "US", 36_000), ("San Juan", "PR", 0)], "Puerto Rico"),
+        ("San Juan, US", [("San Juan", "PR", 418_000), ("San Juan", "US", 36_000)], "Puerto Rico"),
+        ("Hamilton, UK", [("Hamilton", "BM", 900), ("Hamilton", "GB", 54_000)], "United Kingdom"),
+        ("Nuuk, Dinamarca", [("Nuuk", "GL", 15_000)], "Greenland"),
+        ("Ростов", [("Ростов", "RU", 31_000), ("Ростов-на-Дону", "RU", 1_130_000)], "Ростов,"),
+        ("Bath", [("Bathurst", "AU", 0), ("Bath", "GB", 0)], "Bath,"),
+        ("Frankfurt", [("Frankfurt am Main", "DE", 650_000), ("Frankfurt", "DE", 150)], "am Main"),
+        ("Washington", [("Washington D.C.", "US", 690_000), ("Washington", "GB", 67_000)], "D.C."),
+        ("北京", [("北京", "CN", 0), ("北京市", "CN", 19_000_000)], "北京市"),
+        ("Bombay", [("Mumbai", "IN", 0), ("Bombay", "US", 0)], "Mumbai"),
+    ],
+)
+def test_territories_and_names_that_begin_alike(server, asked, places, found):
+    hits = [hit(name, "", code, population=people) for name, code, people in places]
+    server.answer = lambda r: {"results": hits} if r.path == "/v1/search" else both_services(r)
+    assert found in get_current_weather(asked)["location"]
+
+
+def test_code_96_promises_no_hail(server):
+    storm = {"current": {"temperature_2m": 25, "weather_code": 96}}
+    server.answer = lambda r: storm if r.path == "/v1/forecast" else both_services(r)
+    assert get_current_weather("Portland")["conditions"] == "strong thunderstorm"
+
+
+@pytest.mark.parametrize("status", [400, 403, 429, 503])
+def test_a_refusal_gives_the_servers_own_reason(service, server, status):
+    reason = "Daily API request limit exceeded. Please try again tomorrow."
+    server.answer = lambda r: (status, {"reason" if service == "Open-Meteo" else "message": reason})
+    with pytest.raises(ToolError, match=reason) as caught:
+        get_current_weather("Portland")
+    assert "minute" not in str(caught.value) and "later" not in str(caught.value)
+
+
 def test_open_meteo_is_sent_what_recordings_hold(server):
     server.answer = both_services
     get_current_weather("Boston, MA")

@@ -16,6 +16,13 @@ _COUNTRY_NICKNAMES = {
     "turkey": "TR", "holland": "NL", "korea": "KR", "republic korea": "KR",
     "eeuu": "US", "ee uu": "US",
 }  # fmt: skip
+# Geocoders file these territories as countries, and people also name them by their state.
+_TERRITORIES = {
+    "AU": "CC CX NF", "CN": "HK MO", "DK": "FO GL", "FI": "AX",
+    "FR": "BL GF GP MF MQ NC PF PM RE TF WF YT",
+    "GB": "AI BM FK GG GI GS IM IO JE KY MS PN SH TC VG",
+    "NL": "AW BQ CW SX", "NO": "SJ", "NZ": "CK NU TK", "US": "AS GU MP PR UM VI",
+}  # fmt: skip
 _FILLER = re.compile(r"\b(the|of|state|province|prefecture|county|region)\b")
 
 
@@ -34,6 +41,12 @@ def is_country(name: str, code: str) -> bool:
     """In any language, so that "España" is ES."""
     english = country_code(name)
     return english == code if english else plain(name) in _translated_names(code)
+
+
+def holds_territory(name: str, code: str) -> bool:
+    """Whether this is the state that the territory belongs to, as "USA" is for PR."""
+    holders = (state for state, codes in _TERRITORIES.items() if code in codes.split())
+    return any(is_country(name, state) for state in holders)
 
 
 def us_state_code(name: str) -> str | None:

@@ -7,11 +7,24 @@ from dataclasses import dataclass
 import pycountry
 
 from helpers.errors import ToolError
-from helpers.weather.names import country_code, is_country, plain, states, us_state_code
+from helpers.weather.names import (
+    country_code,
+    holds_territory,
+    is_country,
+    plain,
+    states,
+    us_state_code,
+)
 
 # Where a qualifier is both a US state and a country, how many times bigger the country's town
 # may be before we take it instead.
 STATE_PREFERENCE = 20
+# The same for a town in a country's territory: "Hamilton, UK" is not in Bermuda.
+MAINLAND_PREFERENCE = 5
+# And for a town whose name only begins with what was asked: "Frankfurt" is also a hamlet.
+EXACT_PREFERENCE = 100
+# Endings that people leave off a name.
+_ENDING = re.compile(r"( city| dc|[市都])$")
 
 
 @dataclass(frozen=True)
@@ -66,9 +79,29 @@ class Query:
         for describes in (_names, _names_part):
             fitting = [p for p in candidates if all(describes(q, p) for q in self.qualifiers)]
             if fitting:
-                first = fitting[0]
-                return next((p for p in fitting if self._is_state_reading(p, first)), first)
+                best = fitting[0]
+                for outranks in (self._is_exact, self._is_mainland, self._is_state_reading):
+                    best = next((p for p in fitting if outranks(p, best)), best)
+                return best
         return None
+
+    def _is_exact(self, place: Place, first: Place) -> bool:
+        """Ростов is not Ростов-на-Дону, though that is larger."""
+        asked, longer = plain(self.city), _ENDING.sub("", plain(first.name))
+        return (
+            asked in (plain(place.name), _ENDING.sub("", plain(place.name)))
+            and longer.startswith(asked)
+            and longer != asked
+            and place.population * EXACT_PREFERENCE >= first.population
+        )
+
+    def _is_mainland(self, place: Place, first: Place) -> bool:
+        return (
+            any(holds_territory(q, first.country_code) for q in self.qualifiers)
+            and not any(holds_territory(q, place.country_code) for q in self.qualifiers)
+            and plain(place.name) == plain(first.name)
+            and place.population * MAINLAND_PREFERENCE >= first.population
+        )
 
     def _is_state_reading(self, place: Place, first: Place) -> bool:
         """CA is California for Richmond, but Canada for London, whose namesake is a village."""
@@ -85,7 +118,10 @@ def _names(qualifier: str, place: Place) -> bool:
     for names in states(place.country_code).values():
         if plain(qualifier) in names and names & known:
             return True
-    return plain(qualifier) in known or is_country(qualifier, place.country_code)
+    code = place.country_code
+    return (
+        plain(qualifier) in known or is_country(qualifier, code) or holds_territory(qualifier, code)
+    )
 
 
 def _names_part(qualifier: str, place: Place) -> bool:

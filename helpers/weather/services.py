@@ -1,5 +1,6 @@
 """Open-Meteo and OpenWeather, behind the same two methods."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
@@ -7,6 +8,7 @@ from typing import Any, ClassVar
 import requests
 
 from helpers.errors import ToolError
+from helpers.text import printable, redact, shorten
 from helpers.weather.names import country_code, us_state_code
 from helpers.weather.places import Place, Query
 
@@ -32,7 +34,9 @@ WMO_CODES = {
     71: "light snow", 73: "moderate snow", 75: "heavy snow", 77: "snow grains",
     80: "light showers", 81: "moderate showers", 82: "violent showers",
     85: "light snow showers", 86: "heavy snow showers",
-    95: "thunderstorm", 96: "thunderstorm with light hail", 99: "thunderstorm with heavy hail",
+    # The WMO's 96 has hail, but Open-Meteo gives it to any strong storm.
+    95: "thunderstorm", 96: "strong thunderstorm", 97: "heavy thunderstorm",
+    99: "thunderstorm with heavy hail",
 }  # fmt: skip
 
 
@@ -58,7 +62,7 @@ class Service:
             self.scripted = response.headers.get("Course-Source") == "scripted"
             if response.ok:
                 return response.json()
-            problem = self._refusal(response.status_code, path)
+            problem = self._refusal(response.status_code, path, self._reason(response))
         except requests.Timeout:
             problem = f"did not answer within {TIMEOUT_SECONDS} seconds. Try again later."
             kind = Unreachable
@@ -75,17 +79,26 @@ class Service:
         # Raised out here so that it is not chained to an error that quotes the URL and its key.
         raise kind(f"{self.name} {problem}")
 
-    def _refusal(self, status: int, path: str) -> str:
+    def _reason(self, response: requests.Response) -> str:
+        """The service's own words, less any address or key that they quote."""
+        try:
+            body = response.json()
+            words = re.sub(r"\S*://\S*", "[address]", body.get("reason") or body["message"])
+        except (ValueError, LookupError, TypeError, AttributeError):
+            return ""
+        return f" It said: {shorten(printable(redact(words, self.key)), 300)}"
+
+    def _refusal(self, status: int, path: str, reason: str) -> str:
         if status == 401:
             return f"did not authorise the request (HTTP 401).{KEY_ADVICE if self.key else ''}"
         if status == 404 and self.own_url:
             advice = GEOCODER_ADVICE if path == "/v1/search" else "Check that address, or clear it."
             return f"has no {path} at COURSE_WEATHER_URL (HTTP 404). {advice}"
         if status == 429:
-            return "has had too many requests (HTTP 429). Wait a minute."
+            return f"has had too many requests (HTTP 429).{reason}"
         if status >= 500:
-            return f"has a fault of its own (HTTP {status}). Try again later."
-        return f"rejected the request (HTTP {status})."
+            return f"has a fault of its own (HTTP {status}).{reason or ' Try again later.'}"
+        return f"rejected the request (HTTP {status}).{reason}"
 
 
 class OpenMeteo(Service):
