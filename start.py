@@ -5,6 +5,7 @@ python3 start.py test      run the tests
 python3 start.py doctor    any other words go to the `course` command
 """
 
+import ast
 import hashlib
 import os
 import re
@@ -18,6 +19,18 @@ VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 STAMP = VENV / "installed.txt"
 UV = "uv==0.13.15"
+UV_NAMES = {
+    "index-url": "UV_DEFAULT_INDEX", "extra-index-url": "UV_INDEX", "find-links": "UV_FIND_LINKS",
+    "trusted-host": "UV_INSECURE_HOST", "constraint": "UV_CONSTRAINT", "cert": "SSL_CERT_FILE",
+    "proxy": "HTTPS_PROXY",
+}  # fmt: skip
+# These of pip's settings have no say in which packages are fetched, or from where.
+NOT_FOR_UV = {
+    "break-system-packages", "cache-dir", "default-timeout", "disable-pip-version-check",
+    "no-cache-dir", "no-input", "progress-bar", "quiet", "require-virtualenv", "retries",
+    "root-user-action", "timeout", "user",
+}  # fmt: skip
+ELSEWHERE = ("target", "prefix", "root")  # pip's settings that install outside .venv
 LONGEST_NAME = 165  # of any file in .venv, with its folders: one of JupyterLab's
 WINDOWS_MAX_PATH = 260
 
@@ -55,37 +68,55 @@ def check_path_length() -> None:
 
 
 def install() -> None:
-    pip = [PYTHON, "-m", "pip", "install", "-q"]
+    settings = pip_settings()
+    for name in ELSEWHERE:
+        if settings.get(name):
+            sys.exit(
+                f"pip's configuration sets `{name}`, so it would install outside .venv. Remove "
+                "that line, then try again. `python3 -m pip config debug` shows which file has it."
+            )
     if (ROOT / "wheels").is_dir():
         print("Installing requirements.txt from wheels/, once.", flush=True)
-        pip += ["--no-index", "--find-links", "wheels"]
+        source = ["--no-index", "--find-links", "wheels"]
         cause = "that wheels/ was made for this Python"
     else:
         print("Installing requirements.txt, once.", flush=True)
-        cause = "the network"
-        if succeeds(*pip, UV) and install_with_uv():
+        source, cause = [], "the network"
+        if install_with_uv(settings):
             return
-        print("Trying again with pip alone, which takes a minute or two.", flush=True)
-    if not succeeds(*pip, "-r", "requirements.txt"):
-        sys.exit(f"The install failed; pip's message is above. Check {cause}, then try again.")
+        print("Using pip alone, which takes a minute or two.", flush=True)
+    if not pip_install("-r", "requirements.txt", *source):
+        sys.exit(
+            "The install failed, and pip's message above says why. "
+            f"If it could not find a package, check {cause}. Then try again."
+        )
 
 
-def install_with_uv() -> bool:
-    """uv reads none of pip's settings, so hand it those that say where packages come from."""
-    listing = subprocess.run([PYTHON, "-m", "pip", "config", "list"], capture_output=True).stdout
-    pairs = re.findall(r"(?m)^(global|install|:env:)\.([\w-]+)='(.*)'", os.fsdecode(listing))
-    order = ["global", "install", ":env:"]
-    settings = {name: value for _, name, value in sorted(pairs, key=lambda p: order.index(p[0]))}
-    if "no-index" in settings:
+def pip_install(*words: str) -> bool:
+    return succeeds(PYTHON, "-m", "pip", "install", "-q", *words)
+
+
+def install_with_uv(settings: "dict[str, str]") -> bool:
+    """uv reads none of pip's settings, so it is used only if it can be told all that matter."""
+    if settings.keys() - UV_NAMES.keys() - NOT_FOR_UV or not pip_install(UV):
         return False
-    names = {"index-url": "UV_DEFAULT_INDEX", "cert": "SSL_CERT_FILE", "proxy": "HTTPS_PROXY"}
-    env = {names[name]: value for name, value in settings.items() if name in names}
+    env = {"UV_INDEX_STRATEGY": "unsafe-best-match"}  # as pip does; every version is pinned
+    for name in settings.keys() & UV_NAMES.keys():
+        value = settings[name]
+        env[UV_NAMES[name]] = ",".join(value.split()) if name == "find-links" else value
     return succeeds(
         *(PYTHON, "-m", "uv", "pip", "install", "-q", "-r", "requirements.txt"),
         *("--python", PYTHON, "--system-certs"),
         "--link-mode=copy",  # OneDrive refuses hard links
         env={**env, **os.environ},
     )
+
+
+def pip_settings() -> "dict[str, str]":
+    listing = subprocess.run([PYTHON, "-m", "pip", "config", "list"], capture_output=True).stdout
+    pairs = re.findall(r"(?m)^(global|install|:env:)\.([\w-]+)=(.*)", os.fsdecode(listing))
+    pairs.sort(key=lambda pair: ["global", "install", ":env:"].index(pair[0]))
+    return {name: ast.literal_eval(text).replace("\n", " ").strip() for _, name, text in pairs}
 
 
 def links_to_course() -> "list[Path]":
@@ -107,6 +138,10 @@ def succeeds(*command: object, env: "dict[str, str] | None" = None) -> bool:
 def main() -> int:
     if sys.version_info < (3, 11):  # noqa: UP036  (this file is run before anything is checked)
         sys.exit(f"The course needs Python 3.11 or newer. This is {sys.version.split()[0]}.")
+    # Everything goes into .venv, both now and from `%pip install` in a notebook.
+    os.environ["PIP_USER"] = "no"
+    for name in ELSEWHERE:
+        os.environ.pop(f"PIP_{name.upper()}", None)
     set_up()
     # iCloud marks everything in .venv as hidden, and Python skips a hidden .pth file.
     if all(map(is_hidden, links_to_course())):

@@ -14,6 +14,7 @@ from support import ROOT, run
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="the stand-in Python is a shell script")
 
 STAND_IN = """#!/bin/sh
+env > "$LOG.$2"
 echo "$* [$UV_DEFAULT_INDEX] [$PYTHONPATH]" >> "$LOG"
 case "$*" in *"config list"*) printf "$PIP_SETTINGS";; $FAILS) exit 3;; esac
 """
@@ -32,6 +33,7 @@ def project(tmp_path, monkeypatch):
     shutil.copy(ROOT / "start.py", folder)
     monkeypatch.setenv("LOG", str(tmp_path / "log"))
     monkeypatch.setenv("PYTHONPATH", "")
+    monkeypatch.setenv("PIP_USER", "no")
     monkeypatch.delenv("UV_DEFAULT_INDEX", raising=False)
     return folder
 
@@ -77,7 +79,12 @@ def test_uv_installs_once_and_again_when_the_pins_change_or_the_folder_moves(pro
 
 @pytest.mark.parametrize(
     "trouble",
-    [{"FAILS": "*uv==*"}, {"FAILS": "-m?uv*"}, {"PIP_SETTINGS": "global.no-index='true'"}],
+    [
+        {"FAILS": "*uv==*"},
+        {"FAILS": "-m?uv*"},
+        {"PIP_SETTINGS": "global.no-index='true'"},
+        {"PIP_SETTINGS": "install.keyring-provider='import'"},
+    ],
 )
 def test_pip_takes_over_where_uv_cannot_work(project, trouble):
     done = start(project, **trouble)
@@ -90,6 +97,33 @@ def test_uv_uses_the_index_that_pip_would(project):
     assert "[https://near.invalid]" in asked and "far.invalid" not in asked
 
 
+def environment_of(module):
+    lines = Path(f"{os.environ['LOG']}.{module}").read_text("utf-8").splitlines()
+    return dict(line.partition("=")[::2] for line in lines)
+
+
+def test_uv_looks_in_every_other_place_that_pip_would(project):
+    settings = (
+        "global.extra-index-url='\\\\nhttps://a.invalid\\\\nhttps://b.invalid'\\n"
+        ":env:.find-links='/one /two'\\nglobal.timeout='5'\\nfreeze.all='true'"
+    )
+    assert PIP not in start(project, PIP_SETTINGS=settings).asked
+    told = environment_of("uv")
+    assert told["UV_INDEX"] == "https://a.invalid https://b.invalid"
+    assert told["UV_FIND_LINKS"] == "/one,/two"
+
+
+def test_pip_installs_into_the_venv_wherever_it_usually_does(project):
+    (project / "wheels").mkdir()
+    refused = start(project, PIP_SETTINGS="global.target='/elsewhere'")
+    assert refused.code == 1 and "`target`" in refused.output and "install" not in refused.asked
+    start(project, PIP_USER="yes", PIP_TARGET="/elsewhere")
+    assert "PIP_TARGET" not in environment_of("pip")
+    assert environment_of("pip")["PIP_USER"] == "no"
+    start(project, PIP_USER="yes")
+    assert environment_of("-m")["PIP_USER"] == "no", "for %pip install in a notebook"
+
+
 def test_a_folder_of_wheels_is_all_that_is_used(project):
     (project / "wheels").mkdir()
     installs = [line for line in start(project).asked.splitlines() if "install" in line]
@@ -98,7 +132,7 @@ def test_a_folder_of_wheels_is_all_that_is_used(project):
 
 def test_a_failed_install_runs_nothing_and_is_tried_again(project):
     failed = start(project, FAILS="*install*")
-    assert failed.code == 1 and "Check the network" in failed.output
+    assert failed.code == 1 and "check the network" in failed.output
     assert "helpers.commands" not in failed.asked
     assert "install" in start(project).asked
 
