@@ -3,7 +3,7 @@ import re
 import pytest
 from support import KEY, LESSONS, course_command, polite_model, reply
 
-from helpers.commands import doctor
+from helpers.commands import doctor, init, releases
 
 
 @pytest.fixture
@@ -39,6 +39,44 @@ def test_doctor_reports_every_problem_and_fails(examine, course):
     code, output = examine()
     assert code == 1
     assert re.findall(r"PROBLEM +(\w+)", output) == ["recordings", "settings"]
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "notebooks/openai.py",
+        "notebooks/helpers.py",
+        "notebooks/helpers/__init__.py",
+        "notebooks-es/dotenv.py",
+        "notebooks/json.py",
+        "pytest.py",
+    ],
+)
+def test_a_file_that_hides_a_package_is_named(examine, course, name):
+    for path in (name, "notebooks/my_tools.py", "notebooks/test.py", "notebooks/requests/a.txt"):
+        (course / path).parent.mkdir(exist_ok=True)
+        (course / path).touch()
+    code, output = examine()
+    [said] = re.findall("PROBLEM +(.*)", output)
+    assert code == 1 and name.removesuffix("/__init__.py") in said and str(course) not in said
+    assert not re.search("my_tools|/test.py|requests", said)
+
+
+def test_a_folder_from_another_release_is_named_and_a_teachers_edit_is_not(
+    examine, tmp_path, monkeypatch, capsys
+):
+    init.run(tmp_path)
+    monkeypatch.chdir(tmp_path)
+    for name in (".originals/03_tools.ipynb", "docs/settings.md"):
+        (tmp_path / name).write_bytes((tmp_path / name).read_bytes() + b"\n")
+    assert examine()[0] == 0
+    (tmp_path / releases.STAMP).write_text("0.9.0")
+    assert re.search("PROBLEM +course folder +.*0.9.0.*Update a course folder", examine()[1])
+    (tmp_path / releases.STAMP).unlink()  # as 1.1 left it
+    init.run(tmp_path)
+    assert "Update a course folder" in capsys.readouterr().out
+    code, output = examine()
+    assert code == 1 and "an older release" in output
 
 
 def test_doctor_finds_out_what_a_server_really_does(examine, server):

@@ -2,10 +2,11 @@
 
 import platform
 import subprocess
+import sys
 from collections import Counter
 from collections.abc import Callable
 from functools import partial
-from importlib.metadata import version
+from importlib.metadata import packages_distributions, version
 from pathlib import Path
 
 from jupyter_client.kernelspec import NoSuchKernel
@@ -13,9 +14,11 @@ from jupyter_client.manager import start_new_kernel
 from jupyter_core.paths import jupyter_path
 
 from helpers.cases import load_cases
+from helpers.commands import releases
 from helpers.commands.notebooks import read, select
 from helpers.connection.settings import NAMES, Settings, host_of, load_settings
 from helpers.errors import CourseError, ToolError
+from helpers.files import PACKAGE, course_root
 from helpers.liquor import get_products
 from helpers.live.probes import CAP
 from helpers.live.transport import LiveTransport
@@ -72,6 +75,8 @@ def run() -> int:
     report.line("ok", "packages", ", ".join(f"{name} {version(name)}" for name in packages))
     report.attempt("kernel", _kernel)
     report.attempt("widgets", _widgets)
+    report.attempt("file names", _file_names)
+    report.attempt("course folder", _folder)
     report.attempt("data", _data)
     report.attempt("recordings", _recordings)
     try:
@@ -109,6 +114,33 @@ def _widgets() -> str:
     if not any(Path(folder).is_dir() for folder in folders):
         raise CourseError("JupyterLab has no widget extension. Install requirements.txt again.")
     return f"ipywidgets {version('ipywidgets')}, with its JupyterLab extension"
+
+
+def _file_names() -> str:
+    """Python looks in the working folder for a module, and a lesson works in its own."""
+    root = course_root()
+    modules = [
+        path
+        for folder in (root, *sorted(root.glob("notebooks*/")))
+        for path in (*folder.glob("*.py"), *(init.parent for init in folder.glob("*/__init__.py")))
+        if path.resolve() != PACKAGE
+    ]
+    taken = {"helpers", "toolcalling", *sys.stdlib_module_names, *packages_distributions()}
+    clashes = [
+        f"Rename {path.relative_to(root).as_posix()}: `import {path.stem}` can find it in place "
+        "of the real one."
+        for path in modules
+        if path.stem in taken
+    ]
+    if clashes:
+        raise CourseError(f"{' '.join(clashes)} Then restart the kernel.")
+    return "none hides a package"
+
+
+def _folder() -> str:
+    if mismatch := releases.mismatch(course_root()):
+        raise CourseError(mismatch)
+    return f"goes with release {releases.installed()}"
 
 
 def _data() -> str:

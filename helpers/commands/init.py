@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from helpers.commands import releases
 from helpers.commands.editions import SHEET, Edition, lessons_folder
 from helpers.commands.notebooks import is_scratch, lessons_in
 from helpers.commands.originals import ORIGINALS
@@ -19,6 +20,7 @@ def run(folder: Path, lang: str | None = None) -> int:
     is_new = not lessons_in(main)
     edition = Edition(main, lang if lang and is_new else language_of(main).language)
     try:
+        releases.stamp(folder)
         if edition.language != "en" or (main / LANGUAGE_FILE).exists():
             edition.mark()
         written = [_copy(path, folder, edition) for path in _contents()]
@@ -30,7 +32,9 @@ def run(folder: Path, lang: str | None = None) -> int:
         ) from None
     copied, kept = written.count(True), written.count(False)
     print(f"Copied {copied} files into {folder}, and left {kept} that were already there.")
-    if lessons == main:
+    if mismatch := releases.mismatch(folder):
+        print(mismatch)
+    elif lessons == main:
         print("Go into that folder and run `course lab`.")
     else:
         print(f"Its notebooks/ is in another language, so these lessons are in {lessons.name}/.")
