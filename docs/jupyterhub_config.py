@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from helpers.commands.classroom import environment
+from helpers.commands.classroom import environment, network
 
 c = get_config()  # noqa: F821  (JupyterHub provides it)
 
@@ -15,7 +15,8 @@ c.PAMAuthenticator.allowed_groups = {"learners"}
 c.JupyterHub.bind_url = "http://127.0.0.1:8000"
 
 c.Spawner.cmd = [sys.executable, "-P", "-m", "helpers.commands.classroom"]
-c.Spawner.environment = environment(Path(__file__).parent, lang=None)  # or "es", "ja", "zh"
+lang = None  # or "es", "ja", "zh"
+c.Spawner.environment = network() | environment(Path(__file__).parent, lang=lang)
 # Each open lesson holds a kernel, so stop those that have had no tab for ten minutes.
 c.Spawner.args = ["--MappingKernelManager.cull_idle_timeout=600"]
 # A whole class signs in within the same minute.

@@ -60,6 +60,27 @@ def test_the_hub_does_not_start_in_explore_mode_with_no_server(tmp_path):
         classroom.environment(tmp_path)
 
 
+def test_learners_get_the_hubs_certificates_and_proxy_but_no_password(monkeypatch, capsys):
+    shell = {
+        "SSL_CERT_FILE": "/etc/school.pem",
+        "https_proxy": "http://proxy.invalid:3128",
+        "HTTP_PROXY": "teacher:hunter2@proxy.invalid:3128",
+        "NO_PROXY": "school.invalid",
+        "OPENAI_API_KEY": KEY,
+    }
+    monkeypatch.setattr(os, "environ", shell)
+    config = Config()
+    runpy.run_path(os.fspath(ROOT / "docs/jupyterhub_config.py"), {"get_config": lambda: config})
+    assert config.Spawner.environment == {
+        "SSL_CERT_FILE": "/etc/school.pem",
+        "https_proxy": "http://proxy.invalid:3128",
+        "NO_PROXY": "school.invalid,localhost,127.0.0.1",
+        "no_proxy": "school.invalid,localhost,127.0.0.1",
+    }
+    said = capsys.readouterr().err
+    assert "HTTP_PROXY" in said and "hunter2" not in said
+
+
 def test_the_shipped_configuration_is_closed_and_starts_the_course():
     config = Config()
     runpy.run_path(os.fspath(ROOT / "docs/jupyterhub_config.py"), {"get_config": lambda: config})

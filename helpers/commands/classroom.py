@@ -9,6 +9,8 @@ from helpers.connection.settings import OWN_MODEL, shared_settings
 from helpers.errors import CourseError
 
 LANGUAGE = "_COURSE_HUB_LANGUAGE"
+_CERTIFICATES = ("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE")
+_PROXIES = ("HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY")
 
 
 def environment(folder: Path, lang: str | None = None) -> dict[str, str]:
@@ -31,6 +33,23 @@ def environment(folder: Path, lang: str | None = None) -> dict[str, str]:
             "COURSE_TIMEOUT": str(settings.timeout),
         }
     return {name: value for name, value in values.items() if value}
+
+
+def network() -> dict[str, str]:
+    """The hub's own certificates and proxies, which JupyterHub would keep from learners."""
+    values = {name: os.environ[name] for name in _CERTIFICATES if name in os.environ}
+    proxies = {name: url for name, url in os.environ.items() if name.upper() in _PROXIES}
+    for name, url in proxies.items():
+        if "@" in url:
+            print(f"{name} holds a sign-in, so learners are not given it.", file=sys.stderr)
+        else:
+            values[name] = url
+    if proxies:
+        # A learner's server has to reach the hub, which a proxy cannot.
+        listed = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")  # noqa: SIM112
+        direct = "*" if listed == "*" else ",".join(filter(None, [listed, "localhost,127.0.0.1"]))
+        values |= {"NO_PROXY": direct, "no_proxy": direct}
+    return values
 
 
 def main(extra: list[str]) -> int:
