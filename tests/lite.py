@@ -3,10 +3,14 @@
 import re
 import threading
 from contextlib import contextmanager
-from functools import partial
+from functools import cache, partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 
 import nbformat
+import pytest
+from chromium import CHROMIUM, QUIET, sync_playwright
+from support import KEY, copy_course, course_command
 
 PATIENCE = 240_000
 # With no graphics card, drawing Jupyter's spinners takes more time than starting Python does.
@@ -15,6 +19,20 @@ const style = new CSSStyleSheet();
 style.replaceSync("*, ::before, ::after { animation: none !important; }");
 document.adoptedStyleSheets = [style];
 """
+
+
+# A browser trusts 127.0.0.1 as it does https. Under any other name it withholds service workers.
+CLASSROOM = "classroom.test"
+ONLY_LOOPBACK = (
+    f"--host-resolver-rules=MAP {CLASSROOM} 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+)
+EXERCISE, ANSWER = "01.2", """
+def next_move(text, finish_reason):
+    moves = {"usable": "use it", "cut off": "raise the cap"}
+    return moves.get(verdict(text, finish_reason), "ask again")
+
+check("01.2", next_move)
+"""  # fmt: skip
 
 
 class QuietHandler(SimpleHTTPRequestHandler):
@@ -31,6 +49,52 @@ def serving(folder):
             yield f"http://127.0.0.1:{server.server_port}"
         finally:
             server.shutdown()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(
+            executable_path=CHROMIUM, args=[*QUIET, "--disable-gpu", ONLY_LOOPBACK]
+        )
+
+
+@cache
+def _built(tmp_path_factory):
+    """Once for all the test files."""
+    course = copy_course(tmp_path_factory.mktemp("course"))
+    (course / ".env").write_text(f"OPENAI_API_KEY={KEY}")
+    (course / "progress").mkdir()
+    (course / "progress/v1-01.1.txt").write_text("passed")
+    top = tmp_path_factory.mktemp("www")
+    code, output = course_command("site", top / "my class/llm", "--lite", cwd=course)
+    assert code == 0, output
+    return top
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    top = _built(tmp_path_factory)
+    with serving(top) as origin:
+        yield SimpleNamespace(folder=top / "my class/llm", url=f"{origin}/my%20class/llm")
+
+
+@pytest.fixture
+def asked(page, site):
+    """Every address that the browser asks for, none of which may lie outside the site."""
+    page.context.add_init_script(NO_SPINNERS)
+    urls = []
+    page.context.on("request", lambda request: urls.append(request.url))
+    yield urls
+    inside = (site.url, site.url.replace("127.0.0.1", CLASSROOM), "data:", "blob:")
+    # JupyterLite's service worker answers these two itself.
+    sent = [url for url in urls if not url.endswith(("/api/drive", "/service-worker-heartbeat"))]
+    assert [url for url in sent if not url.startswith(inside)] == []
+
+
+def open_lesson(page, url, name):
+    page.goto(f"{url}/notebooks/{name}.html")
+    page.locator("nav a.button").click()
 
 
 def wait_for_notebook(page):
@@ -59,9 +123,17 @@ def wait_for_cells(page):
     page.wait_for_function(f"!{busy}", timeout=PATIENCE, polling=250)
 
 
-def download(page, folder):
+def answer_dialog(page, text):
+    page.locator(".jp-Dialog input").fill(text)
+    page.keyboard.press("Enter")
+
+
+def download(page, folder, name=None):
+    """Give a name if this is the browser's first download, which asks for one."""
     with page.expect_download() as started:
         page.locator("[data-jp-item-name=download]:visible").click()
+        if name:
+            answer_dialog(page, name)
     path = folder / started.value.suggested_filename
     started.value.save_as(path)
     return nbformat.read(path, as_version=4)

@@ -3,78 +3,30 @@
 # ruff: noqa: F811  (a fixture is imported, and then named as an argument)
 import csv
 import zipfile
-from types import SimpleNamespace
 
 import nbformat
 import pytest
-from chromium import CHROMIUM, QUIET, expect, page, sync_playwright  # noqa: F401
-from lite import (
-    NO_SPINNERS,
+from chromium import expect, page  # noqa: F401
+from lite import (  # noqa: F401
+    ANSWER,
+    CLASSROOM,
+    EXERCISE,
+    asked,
+    browser,
     download,
+    open_lesson,
     run_all,
     run_cell,
-    serving,
+    site,
     wait_for_cells,
     wait_for_notebook,
 )
-from support import KEY, LESSONS, copy_course, course_command
+from support import KEY, LESSONS, course_command
 
 from helpers.languages import available
 from helpers.translation.translator import Translator
 
 pytestmark = pytest.mark.heavy
-
-# A browser trusts 127.0.0.1 as it does https. Under any other name it withholds service workers.
-CLASSROOM = "classroom.test"
-ONLY_LOOPBACK = (
-    f"--host-resolver-rules=MAP {CLASSROOM} 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
-)
-EXERCISE, ANSWER = "01.2", """
-def next_move(text, finish_reason):
-    moves = {"usable": "use it", "cut off": "raise the cap"}
-    return moves.get(verdict(text, finish_reason), "ask again")
-
-check("01.2", next_move)
-"""  # fmt: skip
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(
-            executable_path=CHROMIUM, args=[*QUIET, "--disable-gpu", ONLY_LOOPBACK]
-        )
-
-
-@pytest.fixture(scope="module")
-def site(tmp_path_factory):
-    course = copy_course(tmp_path_factory.mktemp("course"))
-    (course / ".env").write_text(f"OPENAI_API_KEY={KEY}")
-    (course / "progress").mkdir()
-    (course / "progress/v1-01.1.txt").write_text("passed")
-    top = tmp_path_factory.mktemp("www")
-    code, output = course_command("site", top / "my class/llm", "--lite", cwd=course)
-    assert code == 0, output
-    with serving(top) as origin:
-        yield SimpleNamespace(folder=top / "my class/llm", url=f"{origin}/my%20class/llm")
-
-
-@pytest.fixture
-def asked(page, site):
-    """Every address that the browser asks for, none of which may lie outside the site."""
-    page.add_init_script(NO_SPINNERS)
-    urls = []
-    page.context.on("request", lambda request: urls.append(request.url))
-    yield urls
-    inside = (site.url, site.url.replace("127.0.0.1", CLASSROOM), "data:", "blob:")
-    # JupyterLite's service worker answers these two itself.
-    sent = [url for url in urls if not url.endswith(("/api/drive", "/service-worker-heartbeat"))]
-    assert [url for url in sent if not url.startswith(inside)] == []
-
-
-def open_lesson(page, url, name):
-    page.goto(f"{url}/notebooks/{name}.html")
-    page.locator("nav a.button").click()
 
 
 def texts(cell):
@@ -106,7 +58,7 @@ def test_every_lesson_runs_and_shows_what_it_shows_when_installed(
     expect(pictures).to_have_count(lesson.read_text("utf-8").count("](figures/"))
     for picture in pictures.all():
         expect(picture).not_to_have_js_property("naturalWidth", 0)
-    saved, ran = nbformat.read(lesson, as_version=4), download(page, tmp_path)
+    saved, ran = nbformat.read(lesson, as_version=4), download(page, tmp_path, "Ada")
     for before, after in zip(saved.cells, ran.cells, strict=True):
         assert after.source == before.source
         if before.cell_type == "code" and before.source:
@@ -133,7 +85,7 @@ def test_a_learner_passes_an_exercise_comes_back_and_hands_it_in(page, site, ask
     wait_for_notebook(page)
     expect(cell).to_contain_text(f"Exercise {EXERCISE}: passed")
     (tmp_path / "Ada").mkdir()
-    download(page, tmp_path / "Ada")
+    download(page, tmp_path / "Ada", "Ada")
     code, output = course_command("report", tmp_path, "--csv", tmp_path / "marks.csv")
     assert code == 0, output
     [marks] = csv.DictReader((tmp_path / "marks.csv").read_text("utf-8-sig").splitlines())

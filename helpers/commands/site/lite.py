@@ -48,7 +48,7 @@ def write_lite(folder: Path, sources: Sources) -> None:
     translated = [language for language in sources.languages if language != "en"]
     kernel = write_kernel(folder / "kernel", extensions / KERNEL, sources)
     _configure(folder, kernel)
-    _save_stand_ins(folder)
+    _add_extension(folder)
     for language in translated:
         _add_entrance(folder, language, kernel)
     _mark_read_only(folder)
@@ -100,18 +100,17 @@ def _as_served(name: str, content: bytes) -> bytes:
 def _configure(folder: Path, kernel: dict[str, Any]) -> None:
     path = folder / "jupyter-lite.json"
     config = json.loads(path.read_bytes())
-    config["jupyter-config-data"] |= {
-        "litePluginSettings": {f"{KERNEL}:kernel": kernel},
-        "exposeAppInBrowser": True,  # to saving.js
-    }
+    config["jupyter-config-data"]["litePluginSettings"] = {f"{KERNEL}:kernel": kernel}
     _write_json(path, config)
 
 
-def _save_stand_ins(folder: Path) -> None:
-    shutil.copyfile(BROWSER / "saving.js", folder / "saving.js")
-    page = folder / "lab/index.html"
-    script = b'<script src="../saving.js"></script>'
-    page.write_bytes(page.read_bytes().replace(b"</head>", script + b"</head>", 1))
+def _add_extension(folder: Path) -> None:
+    """What the course changes in JupyterLab: see browser/page/entry.js."""
+    shutil.copytree(BROWSER / "page", folder / "extensions/course", copy_function=shutil.copyfile)
+    config = json.loads((folder / "jupyter-lite.json").read_bytes())
+    extension = {"name": "course", "load": "entry.js", "extension": "plugins"}
+    config["jupyter-config-data"]["federated_extensions"].append(extension)
+    _write_json(folder / "jupyter-lite.json", config)
 
 
 def _add_entrance(folder: Path, language: str, kernel: dict[str, Any]) -> None:
