@@ -224,3 +224,14 @@ def test_a_placeholder_key_leaves_replies_alone(server, monkeypatch, stream):
     server.answer = lambda request: events(chunk("stop", content=text)) if stream else reply(text)
     lesson = connect("03_tools")
     assert Assistant(lesson.client, lesson.model, []).ask("Hi", stream=stream).text == text
+
+
+@pytest.mark.parametrize("ask", [by_sdk, by_async_sdk])
+def test_the_shells_own_headers_do_not_go_to_the_server_in_dotenv(course, server, monkeypatch, ask):
+    (course / ".env").write_text(f"OPENAI_BASE_URL={server.url}/v1\nOPENAI_API_KEY=class-key")
+    monkeypatch.delenv("OPENAI_BASE_URL")
+    monkeypatch.setenv("OPENAI_ORG_ID", "org-personal")
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "authorization: Bearer personal\napi-key: personal")
+    ask(connect("03_tools"))
+    headers = server.requests[0].headers
+    assert "personal" not in str(headers) and headers["authorization"] == "Bearer class-key"

@@ -34,9 +34,14 @@ def clients_over(
 ) -> tuple[openai.OpenAI, openai.AsyncOpenAI]:
     options: dict[str, Any] = {
         "api_key": key or "none",
+        "admin_api_key": "",
         "base_url": base_url,
         "timeout": timeout_of(settings),
     }
+    # The SDK fills these from the shell, whose own server may be another.
+    if withheld := settings.withheld_headers:
+        headers = {name: openai.omit for name in withheld if name.lower() != "authorization"}
+        options["default_headers"] = {**headers, "Authorization": f"Bearer {key or 'none'}"}
     http: dict[str, Any] = {"transport": transport, "trust_env": False}
     return (
         _Client(**options, http_client=httpx2.Client(**http)),
