@@ -235,3 +235,15 @@ def test_the_shells_own_headers_do_not_go_to_the_server_in_dotenv(course, server
     ask(connect("03_tools"))
     headers = server.requests[0].headers
     assert "personal" not in str(headers) and headers["authorization"] == "Bearer class-key"
+
+
+@pytest.mark.parametrize("ask", [by_sdk, by_async_sdk, by_requests])
+def test_connecting_in_another_mode_retires_the_earlier_clients(server, monkeypatch, ask):
+    first, second = connect("03_tools"), connect("15_ship_it")
+    ask(first)  # the same settings, so it is still true to the banner
+    monkeypatch.setenv("COURSE_MODE", "replay")
+    connect("15_ship_it")
+    for earlier in (first, second):
+        with pytest.raises(CourseError, match="made before the settings changed"):
+            ask(earlier)
+    assert len(server.requests) == 1

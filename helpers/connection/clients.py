@@ -1,6 +1,7 @@
 """The real clients, with the layers under them: client, replay, live, network."""
 
 from dataclasses import dataclass, replace
+from weakref import WeakSet
 
 import openai
 import requests
@@ -24,6 +25,7 @@ class Clients:
 
 
 _current: Clients | None = None
+_policies: WeakSet[Policy] = WeakSet()
 
 
 def open_clients(policy: Policy) -> Clients:
@@ -39,8 +41,14 @@ def open_clients(policy: Policy) -> Clients:
 
 
 def make_current(clients: Clients) -> None:
-    """The weather function takes no client, so it uses these from now on."""
+    """The weather function takes no client, so it uses these from now on.
+
+    Earlier clients with other settings stop, or one could spend money under a Replay banner.
+    """
     global _current
+    for earlier in _policies:
+        earlier.is_retired |= _destination(earlier) != _destination(clients.policy)
+    _policies.add(clients.policy)
     _current = clients
 
 
@@ -59,6 +67,11 @@ def current_web() -> tuple[requests.Session, Settings]:
             "or set COURSE_MODE=live for today's."
         )
     return _session(WebAdapter(settings.timeout)), settings
+
+
+def _destination(policy: Policy) -> object:
+    mode, settings = policy.run.mode, policy.settings
+    return mode if mode == "replay" else (mode, replace(settings, origins={}, warnings=()))
 
 
 def _session(adapter: BaseAdapter) -> requests.Session:

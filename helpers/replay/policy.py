@@ -28,7 +28,7 @@ _TO_ASK_ANYTHING = (
 _TO_FETCH_WEATHER = "--keep-weather fetches nothing. Leave it out, or script this place."
 
 
-@dataclass
+@dataclass(eq=False)
 class Policy:
     recording: Recording
     run: Run
@@ -36,6 +36,7 @@ class Policy:
     journal: Journal | None = None  # is told all that is used; in live mode, that is a recording
     notify: Callable[[str], None] = lambda note: None
     name: str = "this lesson"
+    is_retired: bool = False  # a later `connect` has shown a banner that is not true of this one
 
     @property
     def model(self) -> str:
@@ -48,6 +49,11 @@ class Policy:
 
     def replay(self, request: Request) -> httpx2.Response | None:
         """The recorded response, or None if the request is to be sent. A miss raises."""
+        if self.is_retired:
+            raise CourseError(
+                "This client was made before the settings changed, so nothing was sent. Run the "
+                "cells above this one again, so that they use the new `lesson`."
+            )
         exchange = self._to_replay(request)
         if exchange is None:
             if self._must_replay(request):
