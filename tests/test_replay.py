@@ -9,7 +9,10 @@ import pytest
 from support import ROOT, reply
 
 from helpers import CourseError, connect, scripted
+from helpers.connection.run import Run
+from helpers.replay import credentials
 from helpers.replay.exchanges import SCRIPTED_MODEL
+from helpers.replay.journal import used_in
 from helpers.replay.recordings import Recording
 from helpers.weather import get_current_weather
 
@@ -166,3 +169,43 @@ def test_every_shipped_reply_says_where_it_came_from(path):
 def test_whatever_is_counted_is_real(name):
     exchanges = Recording.load(ROOT / f"data/recordings/{name}.json")
     assert {exchange.source.kind for exchange in exchanges if not exchange.pinned} == {"recorded"}
+
+
+@pytest.fixture
+def logs_in(course, server, monkeypatch, tmp_path):
+    """Record a program on a service that echoes what it is sent. Then replay it."""
+    token = "a1b2c3d4e5f6a7b8c9d0"
+    server.answer = lambda request: {"access": token, "echo": request.body, "at": request.path}
+
+    def logs_in(program):
+        monkeypatch.setenv(*Run("live", journal=str(tmp_path)).environment().popitem())
+        program(connect("mine").http, server.url)
+        used_in(tmp_path)["mine"].save(path := course / "data/recordings/mine.json")
+        monkeypatch.setenv(*Run("replay").environment().popitem())
+        program(connect("mine").http, server.url)
+        return path.read_text(), token
+
+    return logs_in
+
+
+@pytest.mark.parametrize("name", ["password", "clientSecret", "api_key", "pin"])
+def test_a_login_replays_with_neither_its_password_nor_its_token_stored(logs_in, name):
+    def program(http, url):
+        token = http.post(f"{url}/login", json={"user": {name: "hunter2"}}).json()["access"]
+        assert http.post(f"{url}/of/{token}", json={"note": f"I hold {token}"}).ok
+
+    stored, token = logs_in(program)
+    assert "hunter2" not in stored and token not in stored
+
+
+def test_a_forms_password_is_masked_too():
+    assert credentials.masked("user=ana&password=a%26b&x=1") == "user=ana&password=[hidden]&x=1"
+
+
+def test_two_logins_that_replay_could_not_tell_apart_are_refused(logs_in):
+    def program(http, url):
+        for password in ("wrong", "right"):
+            http.post(f"{url}/login", json={"password": password})
+
+    with pytest.raises(CourseError, match="differ only in a password"):
+        logs_in(program)

@@ -13,6 +13,7 @@ from helpers.connection.settings import host_of
 from helpers.live.bodies import EVENT_STREAM, JSON, body_of, parsed, response_with, type_of
 from helpers.live.bridges import Bridge, tools_to_functions
 from helpers.live.sender import Origin
+from helpers.replay import credentials
 
 SCRIPTED_MODEL = "scripted-example"
 MODEL_ENDPOINTS = ("/chat/completions", "/responses", "/models")
@@ -61,6 +62,7 @@ class Request(BaseModel):
             if not _SECRET_PARAMETERS.fullmatch(name)
         }
         body = parsed(request.content) or None
+        body = body if for_model else credentials.masked(body)
         return cls(method=request.method, path=path, query=query, body=body)
 
     @property
@@ -88,7 +90,7 @@ class Request(BaseModel):
 
     def matched(self) -> dict[str, Any]:
         """The parts that decide whether two requests are the same."""
-        body = self.body
+        body = self.body if self.is_for_model else credentials.masked(self.body)
         if isinstance(body, dict):
             body = {key: value for key, value in body.items() if key not in _NOT_MATCHED}
         return {"method": self.method, "path": self.path, "query": self.query, "body": body}

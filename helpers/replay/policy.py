@@ -11,7 +11,7 @@ from helpers.connection.run import Run
 from helpers.connection.settings import Settings
 from helpers.errors import CourseError
 from helpers.live.bodies import body_of
-from helpers.replay import notes
+from helpers.replay import credentials, notes
 from helpers.replay.exchanges import Exchange, Request, Source
 from helpers.replay.journal import Journal
 from helpers.replay.misses import explain_miss
@@ -36,6 +36,8 @@ class Policy:
     journal: Journal | None = None  # is told all that is used; in live mode, that is a recording
     notify: Callable[[str], None] = lambda note: None
     name: str = "this lesson"
+    _credentials: dict[str, list[str]] = field(default_factory=dict)  # those sent, by request
+    _tokens: list[str] = field(default_factory=list)  # those that a service has handed out
     is_retired: bool = False  # a later `connect` has shown a banner that is not true of this one
 
     @property
@@ -82,7 +84,24 @@ class Policy:
             if exchange.flaw:
                 self.refuse(exchange.flaw)
             exchange.by_name = request.model not in (None, self.model)
-            self.journal.add(exchange)
+            self.journal.add(self._without_credentials(exchange))
+
+    def sends(self, request: Request, secrets: list[str]) -> None:
+        """A web request holds these credentials, which its recording will not."""
+        if self.is_recording and self._credentials.setdefault(request.key(), secrets) != secrets:
+            self.refuse(
+                f"Two requests to {request.path} differ only in a password or a token. Neither is "
+                "stored, so replay could not tell them apart. Make them differ in another way."
+            )
+
+    def _without_credentials(self, exchange: Exchange) -> Exchange:
+        if not (request := exchange.request).is_for_model:
+            self._tokens += credentials.given_in(exchange.response.body, request.body)
+            body = credentials.masked(exchange.response.body)
+            sent = self._credentials.get(request.key(), [])
+            exchange.response.body = credentials.without(body, sent)
+        # Replay hands out [hidden] for a token, so that is what later requests will hold.
+        return Exchange.model_validate(credentials.without(exchange.model_dump(), self._tokens))
 
     def refuse(self, message: str) -> NoReturn:
         message = printable(redact(message, *self.settings.secrets))

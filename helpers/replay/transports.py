@@ -9,6 +9,7 @@ from requests.adapters import BaseAdapter
 
 from helpers.live.failures import refusal
 from helpers.live.transport import LiveTransport
+from helpers.replay import credentials
 from helpers.replay.exchanges import MODEL_ENDPOINTS, Request
 from helpers.replay.policy import Policy
 
@@ -68,6 +69,9 @@ class ReplayAdapter(BaseAdapter):
             return _as_requests(self.model.respond(same), request)
 
         asked = Request.of(same, for_model=False)
+        if self.policy.is_recording and "multipart/" in same.headers.get("content-type", ""):
+            self.policy.refuse("An upload cannot be recorded: its bytes differ every time.")
+        self.policy.sends(asked, credentials.sent_in(same))
         if (replayed := self.policy.replay(asked)) is not None:
             return _as_requests(replayed, request)
         try:
