@@ -1,43 +1,71 @@
-"""What was scripted lately, so that a display can say so in whichever cell it turns up.
+"""Where the latest replies came from, so that a display can say so in whichever cell they turn up.
 
 The mark cannot travel inside a message or a result: those are sent on, and matched against
-recordings, exactly as they are.
+recordings, exactly as they are. So we remember the very objects. A copy, such as a stream that
+was joined by hand, goes by whoever said those words last.
 """
 
 from collections import deque
+from collections.abc import Iterator
 from typing import Any
 
-_marked: deque[str] = deque(maxlen=2000)
+import httpx2
+
+MODEL = "scripted-example"
+
+_seen: deque[tuple[Any, bool]] = deque(maxlen=4000)
 _WORDS = ("content", "text", "refusal")
 
 
-def mark(value: Any) -> None:
-    """Remember that this JSON value, such as a weather result, is made up."""
-    _marked.append(repr(value))
+def mark(value: Any, is_scripted: bool = True) -> None:
+    """Remember whether this JSON value, such as a weather result, is made up."""
+    _seen.appendleft((value, is_scripted))
 
 
 def is_marked(value: Any) -> bool:
-    return repr(value) in _marked
+    alike = [(seen is value, is_scripted) for seen, is_scripted in list(_seen) if seen == value]
+    return max(alike, key=lambda found: found[0], default=(False, False))[1]
 
 
-def mark_reply(body: Any) -> None:
+def is_in_use() -> bool:
+    """A program with nothing scripted in it has no reason to remember what was said."""
+    return bool(_seen)
+
+
+def mark_reply(body: Any, is_scripted: bool = True) -> None:
     """Remember the words and the calls of a whole reply, from any of the three APIs."""
-    if isinstance(body, list):
-        for item in body:
-            mark_reply(item)
-    elif isinstance(body, dict):
-        if "function" in body or "call_id" in body:
-            mark(name_of_call(body))
-            return
-        for key, item in body.items():
-            if key in _WORDS and isinstance(item, str) and item:
-                mark(item)
-            else:
-                mark_reply({"function": item} if key == "function_call" and item else item)
+    for part in _parts(body):
+        mark(part, is_scripted)
+
+
+def mark_when_read(response: httpx2.Response, is_scripted: bool) -> httpx2.Response:
+    """The objects that a learner will hold are those that the SDK gets from `json()`."""
+    read = response.json
+
+    def marked(**options: Any) -> Any:
+        mark_reply(body := read(**options), is_scripted)
+        return body
+
+    response.json = marked  # type: ignore[method-assign]
+    return response
 
 
 def name_of_call(call: dict[str, Any]) -> Any:
     """A call is known by its id, which outlives any mending of its name or arguments."""
     function = call.get("function")
     arguments = function.get("arguments") if isinstance(function, dict) else None
-    return ["call", call.get("call_id") or call.get("id") or arguments]
+    return call.get("call_id") or call.get("id") or arguments
+
+
+def _parts(body: Any) -> Iterator[Any]:
+    if isinstance(body, list):
+        for item in body:
+            yield from _parts(item)
+    elif isinstance(body, dict) and ("function" in body or "call_id" in body):
+        yield name_of_call(body)
+    elif isinstance(body, dict):
+        for key, item in body.items():
+            if key in _WORDS and isinstance(item, str) and item:
+                yield item
+            else:
+                yield from _parts({"function": item} if key == "function_call" and item else item)

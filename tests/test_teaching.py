@@ -2,13 +2,14 @@ import json
 
 import ipywidgets
 import pytest
-from support import call, reply
+from support import HELLO, call, reply
 
-from helpers import CourseError, scripted
+from helpers import Assistant, CourseError, connect, scripted
 from helpers.commands.saving import before_save
 from helpers.teaching import check, show, show_json, side_by_side, table
 from helpers.teaching.views import panel
 from helpers.teaching.widgets import picker, stepper
+from helpers.testing import FakeModel
 
 HOSTILE = "<img src=x onerror=alert(1)>\x1b[2J"
 
@@ -96,3 +97,17 @@ def test_saving_drops_a_widget_only_where_there_is_a_stand_in():
     before_save({"type": "notebook", "content": {"cells": cells}}, path="a.ipynb")
     assert set(cells[0]["outputs"][0]["data"]) == {"text/html", "text/plain"}
     assert cells[0]["outputs"][1]["data"] == theirs
+
+
+@pytest.mark.parametrize("scripted_first", [True, False])
+def test_the_same_words_are_labelled_by_where_they_came_from(server, scripted_first):
+    lesson = connect("03_tools")
+    clients = [("Scripted model", FakeModel(["Hello."] * 3).client), ("Model", lesson.client)]
+    said = []
+    for label, client in clients if scripted_first else reversed(clients):
+        response = client.chat.completions.create(model="m", messages=HELLO)
+        assistant = Assistant(client, "m")
+        assistant.ask("Hello")
+        assistant.ask("Hello", stream=True)
+        said += [(label, one) for one in (response.choices[0].message, *assistant.messages[1::2])]
+    assert [repr(show(one)) for _, one in said] == [f"{label}: Hello." for label, _ in said]

@@ -12,6 +12,7 @@ from helpers.live.transport import LiveTransport
 from helpers.replay import credentials
 from helpers.replay.exchanges import MODEL_ENDPOINTS, Request
 from helpers.replay.policy import Policy
+from helpers.scripted import mark_when_read
 
 
 class ReplayTransport(httpx2.BaseTransport, httpx2.AsyncBaseTransport):
@@ -51,7 +52,7 @@ def _unless_refused(request: httpx2.Request, response: httpx2.Response) -> httpx
     if response.status_code in (400, 422):
         response.request = request
         raise refusal(response)
-    return response
+    return mark_when_read(response, response.headers.get("Course-Source") == "scripted")
 
 
 class ReplayAdapter(BaseAdapter):

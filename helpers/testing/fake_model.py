@@ -11,7 +11,7 @@ import httpx2
 import openai
 
 from helpers.errors import CourseError
-from helpers.scripted import mark_reply
+from helpers.scripted import mark_reply, mark_when_read
 from helpers.testing import chat_replies, response_replies, rules
 from helpers.testing.events import MODEL
 from helpers.testing.steps import Call, HttpError, Speech, Step, as_speech
@@ -64,7 +64,7 @@ class FakeModel:
         body = json.loads(request.content)
         self.requests.append(body)
         try:
-            return routes[request.url.path](body)
+            return mark_when_read(routes[request.url.path](body), is_scripted=True)
         except rules.BadRequest as problem:
             return _failure(HttpError(400, str(problem)))
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from itertools import count
 from typing import Any
 
+from helpers import scripted
 from helpers.calling.arguments import parse_arguments
 from helpers.calling.history import NO_ANSWER, Ending, Message
 from helpers.calling.usage import Usage
@@ -67,6 +68,8 @@ def read_output(body: Any, used_ids: set[str]) -> Output:
     message = {"role": "assistant", "content": text if text.strip() else NO_ANSWER, **extras}
     if calls:
         message.update(content=text or None, tool_calls=list(map(_for_history, calls, entries)))
+    if (is_scripted := body.get("model") == scripted.MODEL) or scripted.is_in_use():
+        scripted.mark_reply(message, is_scripted)
     return Output(message, text, calls, ending, Usage.read(as_dict(body.get("usage"))))
 
 

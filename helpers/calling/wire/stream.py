@@ -14,6 +14,7 @@ from helpers.calling.wire.replies import (
     text_of,
 )
 
+_ABOUT = ("id", "model", "usage")
 _JOINED_APART = ("role", "tool_calls", "function_call", "reasoning_details")
 _REASONING_TEXTS = ("text", "summary", "data", "signature")
 
@@ -39,11 +40,11 @@ class Assembler:
         self._finish_reason: str | None = None
         self._message: Message = {}
         self._drafts: list[_Draft] = []
-        self._usage: Any = None
+        self._about: dict[str, Any] = {}  # the reply as a whole
 
     def add(self, chunk: Any) -> str:
         """Take in one chunk, and return whatever text it brought."""
-        self._usage = as_dict(chunk).get("usage") or self._usage
+        self._about |= {k: v for k, v in as_dict(chunk).items() if v and k in _ABOUT}
         choice = first_choice(chunk)  # empty in the last chunk, which carries only usage
         self._finish_reason = choice.get("finish_reason") or self._finish_reason
         delta = as_dict(choice.get("delta"))
@@ -70,7 +71,7 @@ class Assembler:
         ]
         message = {"role": "assistant", **self._message, "tool_calls": calls}
         choice = {"message": message, "finish_reason": finish_reason}
-        return {"choices": [choice], "usage": self._usage}
+        return {"choices": [choice], **self._about}
 
     def _add_to_call(self, entry: dict[str, Any]) -> None:
         function = as_dict(entry.get("function"))
