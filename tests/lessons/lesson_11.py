@@ -180,10 +180,19 @@ def verify_a_failed_request_costs_only_itself(names):
         "cases": names["cases"][:3],
         "METHODS": {"prompt only": {}},
         "jobs": names["jobs"][:3],
-        "replies": {},
+        "kept": {},
     }
     for source in (ask, run, text_of, score):
         execute(source, mine)
     assert [row["no reply"] for row in mine["scores"]["prompt only"]] == [False, True, False]
     execute(run, mine)
     assert len(mine["replies"]) == 3 and len(model.requests) == 4
+
+
+def verify_another_model_is_asked_afresh_and_a_rejected_key_stops_the_run(names):
+    model = FakeModel([http_error(401)] * 144)
+    ask, run = [cell.source for cell in cells(LESSONS[11]) if cell.cell_type == "code"][4:6]
+    live = replace(names["lesson"], client=model.client, mode="live", model="another")
+    mine = names | {"lesson": live, "kept": dict(names["kept"])}
+    execute(f"{ask}\n{run}", mine)
+    assert (len(model.requests), mine["replies"]) == (3, {})
