@@ -65,6 +65,7 @@ def with_good_tools(names, measure):
 
 
 FACTS = [
+    ("the baseline is 10 of 25", "10 of 25 count as right"),
     ("the empty `<think>` block", "<think>\n\n</think>"),
     (
         "The call is right. Notice that the model wrote no id",
