@@ -4,6 +4,7 @@ import asyncio
 import json
 from collections import Counter
 from contextlib import suppress
+from copy import deepcopy
 from itertools import count
 
 import httpx2
@@ -28,6 +29,8 @@ from helpers import Assistant, AsyncAssistant, CourseError, Tool
 DICE = st.randoms(use_true_random=True)
 NAMES = ["order", "order", "order", "look", "look", "unknown.tool"]
 FATES = ["works"] * 6 + ["raises", "is interrupted", 7]
+ITEM = {"type": "object", "properties": {"count": {"type": "integer"}}}
+ITEMS = [{"count": 1}, {"count": 2.0}, {}] * 3 + [{"cuont": 5}]
 ENDINGS = ["tool_calls"] * 6 + ["stop", "length", "content_filter", "error", "dropped"]
 FAILURES = [None] * 16 + ["rate limit", "overflow", "broken", "interrupt"]
 EXPECTED = (CourseError, openai.OpenAIError, KeyboardInterrupt, asyncio.CancelledError)
@@ -42,6 +45,7 @@ class Machine(RuleBasedStateMachine):
         self.serials, self.runs = count(), Counter()
         self.forbidden, self.need_approval, self.approved = set(), set(), set()
         self.no_calls = False
+        self.sent, self.received, self.shown = {}, {}, {}  # each call's arguments, by its serial
 
     @initialize(driver=st.sampled_from(list(DRIVERS)), dice=DICE)
     def start(self, driver, dice):
@@ -51,24 +55,29 @@ class Machine(RuleBasedStateMachine):
     def new(self, driver):
         is_async = driver == "async"
         kind = AsyncAssistant if is_async else Assistant
-        schema = {"properties": {"fate": {"type": "string"}}}
+        schema = {"properties": {"serial": {}, "fate": {"type": "string"}, "item": ITEM}}
         work = self.work_async if is_async else self.work
         tools = [Tool("look", "", schema, work), Tool("order", "", schema, work, True)]
         client, _ = client_for(kind, iter(lambda: self.serve, None))
         how = {"pause_for_approval": True} if self.pauses else {"approve": self.approve}
-        return kind(client, "a-model", tools, "Be brief.", max_steps=3, **how)
+        return kind(client, "a-model", tools, "Be brief.", 3, on_event=self.on_event, **how)
 
-    def work(self, serial, fate):
+    def on_event(self, event):
+        if self.dice.random() < 0.04:
+            raise CourseError("The page has gone.")
+
+    def work(self, serial, fate, item):
         self.runs[serial] += 1
+        self.received[serial] = {"serial": serial, "fate": fate, "item": item}
         if fate == "raises":
             raise ValueError(serial)
         if fate == "is interrupted":
             self.interrupt()
         return "x" * 200
 
-    async def work_async(self, serial, fate):
+    async def work_async(self, serial, fate, item):
         await asyncio.sleep(0)
-        result = self.work(serial, fate)
+        result = self.work(serial, fate, item)
         await asyncio.sleep(0)
         return result
 
@@ -80,7 +89,13 @@ class Machine(RuleBasedStateMachine):
     def approve(self, name, arguments):
         answer = self.dice.choice([True, True, True, False, "no", None])
         self.approved |= {arguments["serial"]} if answer is True else set()
+        self.show(arguments)
         return answer
+
+    def show(self, arguments):
+        """Whoever is shown the arguments may scribble on them."""
+        self.shown[arguments["serial"]] = deepcopy(arguments)
+        arguments["item"]["count"] = 99
 
     def serve(self, body):
         step, ending = self.dice.choice(FAILURES), self.dice.choice(ENDINGS)
@@ -94,10 +109,17 @@ class Machine(RuleBasedStateMachine):
         for _ in range(self.dice.choice([0, 0, 1, 2, 3])):
             name, fate, id = map(self.dice.choice, (NAMES, FATES, ["a", "b", ""]))
             serial = next(self.serials)
-            calls.append(call(name, json.dumps({"serial": serial, "fate": fate}), id))
+            item = self.dice.choice(ITEMS)
+            self.sent[serial] = {"serial": serial, "fate": fate, "item": item}
+            calls.append(call(name, json.dumps(self.sent[serial]), id))
             if name == "order":
                 self.need_approval.add(serial)
-            if ending not in ("tool_calls", "stop") or fate == 7 or self.no_calls:
+            if (
+                ending not in ("tool_calls", "stop")
+                or fate == 7
+                or "cuont" in item
+                or self.no_calls
+            ):
                 self.forbidden.add(serial)
         if not body.get("stream"):
             return reply(None, *calls, finish="length" if ending == "dropped" else ending)
@@ -117,6 +139,7 @@ class Machine(RuleBasedStateMachine):
                 outcome = asyncio.run(as_a_task(outcome))
             assert outcome.pending == self.assistant.pending
             assert (outcome.stop == "approval") == bool(outcome.pending)
+            return outcome
 
     @rule(dice=DICE)
     def take_a_turn(self, dice):
@@ -124,12 +147,26 @@ class Machine(RuleBasedStateMachine):
         if self.assistant.messages[-1]["role"] == "tool" and dice.random() < 0.8:
             chosen = [call for call in self.assistant.pending if dice.random() < 0.7]
             self.approved |= {call.arguments["serial"] for call in chosen}
+            for one in chosen:
+                self.show(one.arguments)
             for _ in range(dice.randint(1, 2)):  # an impatient second click
-                self.attempt("resume", stream, approved=[call.id for call in chosen])
+                outcome = self.attempt("resume", stream, approved=[call.id for call in chosen])
+                self.no_approval_was_lost(chosen, raised=outcome is None)
         else:
             self.no_calls = dice.random() < 0.15
+            before = deepcopy(self.assistant.messages), self.assistant.pending
             self.attempt("ask", "?", stream, tool_choice="none" if self.no_calls else None)
             self.no_calls = False
+            if len(self.assistant.messages) == len(before[0]):  # the question was taken back
+                assert (self.assistant.messages, self.assistant.pending) == before
+
+    def no_approval_was_lost(self, chosen, raised):
+        """Each call ran. Or else the caller got an error, and it still waits or says so."""
+        said = {m.get("tool_call_id"): m["content"] for m in self.assistant.messages}
+        for one in chosen:
+            still_waits = one.id in [call.id for call in self.assistant.pending]
+            unsure = "may have taken effect" in said[one.id]
+            assert self.runs[one.arguments["serial"]] or (raised and (still_waits or unsure))
 
     @rule(driver=st.sampled_from(list(DRIVERS)), dice=DICE)
     def carry_on_in_another_process(self, driver, dice):
@@ -152,6 +189,11 @@ class Machine(RuleBasedStateMachine):
     @invariant()
     def no_call_runs_twice(self):
         assert set(self.runs.values()) <= {1}
+
+    @invariant()
+    def a_tool_receives_what_was_validated_and_approved(self):
+        for serial, received in self.received.items():
+            assert received == self.sent[serial] == self.shown.get(serial, received)
 
     @invariant()
     def none_runs_unapproved_or_cut_off(self):
