@@ -11,7 +11,7 @@ import httpx2
 import openai
 import pytest
 from drivers import DRIVERS, client_for
-from hypothesis import settings
+from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
     RuleBasedStateMachine,
@@ -213,6 +213,7 @@ def test_whatever_happens(examples, pauses):
         derandomize=True,
         database=None,
         deadline=None,
+        phases=[Phase.generate],  # a seed cannot be shrunk, and trying takes minutes
         max_examples=examples,
         stateful_step_count=15,
     )
