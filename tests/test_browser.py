@@ -184,30 +184,56 @@ def test_markup_in_a_reply_shows_as_text(page, lab, model):
     assert page.locator(".jp-OutputArea img, .jp-OutputArea mjx-container").count() == 0
 
 
-def test_the_one_score_survives_a_reload_and_a_restart(page, lab):
-    def expect_score(score):
-        expect(page.get_by_text(re.compile(r"^\d of 4 passed$"))).to_have_text([score])
+def test_a_score_is_true_or_says_that_it_is_a_saved_copy(page, lab):
+    score = page.locator(".course-score-09:visible b")
+    saved_copy = page.locator(".course-saved-copy:visible")
 
-    lab.open_lesson("09_streaming")
-    lab.run_all()
-    for number in (1, 2, 3):
+    def expect_live(passes):
+        expect(score).to_have_text([re.compile(rf"^{passes} of \d+ passed$")])
+        expect(saved_copy).to_have_count(0)
+
+    def solve(number):
         solution = page.locator("details", has_text="Solution").nth(number - 1).locator("pre")
         source = solution.text_content()
         name = re.search(r"def (\w+)", source)[1]
         lab.run(f'check("09.{number}"', f'{source}\ncheck("09.{number}", {name})')
-        expect_score(f"{number} of 4 passed")
-        if number == 1:
-            lab.save()
-            page.reload()
-            lab.wait_for_the_kernel()
 
-    lab.menu("Kernel", "Restart Kernel and Clear Outputs of All Cells…")
+    def reload():
+        lab.save()
+        page.reload()
+        lab.wait_for_the_kernel()
+
+    lab.open_lesson("09_streaming")
+    lab.run_all()
+    expect_live(0)
+    solve(1)
+    expect_live(1)
+    lab.menu("Kernel", "Restart Kernel…")
     page.get_by_role("button", name="Confirm Kernel Restart").click()
-    expect(lab.output("connect(")).to_be_empty()
-    lab.wait_for_the_kernel()
+    reload()
     lab.run("connect(")
-    lab.run('progress("09")')
-    expect_score("3 of 4 passed")
+    solve(2)  # this kernel has never drawn the score
+    expect_live(2)
+    reload()
+    expect_live(2)
+
+    page.locator(".jp-DirListing-item", has_text="00_start_here").dblclick()
+    expect(page.get_by_role("heading", name="00 · Start here")).to_be_visible()
+    expect(saved_copy).to_have_count(1)  # as it was shipped
+    lab.wait_for_the_kernel()
+    lab.run_all()
+    expect_live(2)
+    page.locator(".lm-TabBar-tab", has_text="09_streaming").click()
+    solve(3)
+    expect_live(3)
+    page.locator(".lm-TabBar-tab", has_text="00_start_here").click()
+    expect_live(3)
+
+    page.route("**/api/contents/?no_track*", lambda route: route.abort())
+    expect(saved_copy).to_have_count(1)
+    page.unroute_all()
+    shutil.rmtree(lab.course / "progress")
+    expect_live(0)
 
 
 def test_a_hint_opens_without_its_solution(page, lab):

@@ -10,6 +10,7 @@ from helpers.connection.run import current_run
 from helpers.files import course_root
 
 FORMAT = 1
+PREFIX = f"v{FORMAT}-"
 _unsaved: set[str] = set()
 
 
@@ -22,6 +23,10 @@ def has_passed(exercise: str) -> bool:
         return False
 
 
+def all_are_saved() -> bool:
+    return not _unsaved
+
+
 def keep_pass(exercise: str) -> None:
     """Raises OSError if the pass will last only as long as this kernel."""
     _unsaved.add(exercise)
@@ -32,4 +37,4 @@ def keep_pass(exercise: str) -> None:
 
 
 def _file(exercise: str) -> Path:
-    return course_root() / "progress" / f"v{FORMAT}-{exercise}.txt"
+    return course_root() / "progress" / f"{PREFIX}{exercise}.txt"

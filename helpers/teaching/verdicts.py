@@ -4,8 +4,9 @@ from typing import Literal
 
 from helpers.connection.run import current_run
 from helpers.languages import translated
-from helpers.teaching.boards import catch_up_script, update_boards
-from helpers.teaching.passes import has_passed, keep_pass
+from helpers.teaching.boards import live_script, update_boards
+from helpers.teaching.marks import as_metadata
+from helpers.teaching.passes import keep_pass
 from helpers.teaching.views import View, box, present, prose, stack
 
 _COLOURS = {"passed": "green", "not yet": "amber", "not tried": "grey"}
@@ -26,13 +27,13 @@ def advice(sentence: str) -> View:
 
 
 def _show(exercise: str, state: str, feedback: View) -> None:
-    # `course report` reads this first line from saved notebooks.
     title = f"Exercise {exercise}: {state}"
-    present(View(box(_COLOURS[state], title, feedback.html), f"{title}\n{feedback.text}"))
+    verdict = View(box(_COLOURS[state], title, feedback.html), f"{title}\n{feedback.text}")
+    present(verdict, as_metadata(state, [exercise]))
 
 
 def _pass(exercise: str) -> View:
-    praise, is_new = advice("It handled every case that we tried."), not has_passed(exercise)
+    praise = advice("It handled every case that we tried.")
     try:
         keep_pass(exercise)
     except OSError as error:
@@ -40,7 +41,6 @@ def _pass(exercise: str) -> View:
             "This pass could not be saved in the progress folder, so a restart will forget it."
         )
         praise = stack(praise, advice(warning), advice(f"Cause: {error.strerror}."))
-    if not is_new:
-        return praise
     update_boards()
-    return View(praise.html + catch_up_script(exercise.partition(".")[0]), praise.text)
+    # After a reload, the notebook's scores may have come back without their script.
+    return View(praise.html + live_script(), praise.text)

@@ -167,11 +167,11 @@ def kernel() -> Any:
     return sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
 
 
-def present(view: View) -> None:
+def present(view: View, metadata: dict[str, Any] | None = None) -> None:
     if kernel():
         from IPython.display import display
 
-        display(view)
+        display(view, metadata=metadata)
     else:
         # A script's output may be piped to something that has no letter for 上海.
         encoding = sys.stdout.encoding or "utf-8"
