@@ -59,6 +59,9 @@ def parser() -> argparse.ArgumentParser:
     report = add("report", "say who passed which exercise, from a folder of handed-in notebooks")
     report.add_argument("folder", metavar="DIR", type=Path)
     report.add_argument("--csv", metavar="FILE", type=Path, help="also write a gradebook")
+    report.add_argument(
+        "--by", metavar="LAYOUT", help="where the names are: folder, file, moodle..."
+    )
     translate = add("translate", "update the translations' catalogues, and list what is missing")
     translate.add_argument("languages", nargs="*", metavar="LANG", help="es, ja or zh")
     if languages := available():

@@ -7,9 +7,13 @@ from pathlib import Path
 
 from rich.cells import cell_len
 
+from helpers.commands.report.files import files_in, owner
 from helpers.commands.report.gradebook import Results, passes, write_gradebook
-from helpers.commands.report.learners import learners
-from helpers.commands.report.reading import Reader, State, Unusable, files_in, lesson_of
+from helpers.commands.report.layouts import Layout
+from helpers.commands.report.learners import choose_layout, learners
+from helpers.commands.report.places import Place, places
+from helpers.commands.report.platforms import Names
+from helpers.commands.report.reading import Reader, State, Unusable, Work, lesson_of
 from helpers.errors import CourseError
 from helpers.text import printable
 
@@ -17,37 +21,62 @@ MARKS = {State.PASSED: "+", State.FAILED: "x", State.NOT_TRIED: "."}
 HARDEST = 5
 
 
-def run(folder: Path, csv: Path | None = None) -> int:
+def run(folder: Path, csv: Path | None = None, by: str | None = None) -> int:
     if not folder.is_dir():
         raise CourseError(f"{folder} is not a folder. Unpack the handed-in notebooks into one.")
-    results = _gather(folder)
-    print(*_table(results), "", *_hardest(results), sep="\n")
+    reader, course = Reader(), owner(folder.resolve())
+    files = places(_read(folder, reader), reader.titles)
+    by = "one" if course and by is None else by
+    layout = choose_layout(files, (course or folder.resolve()).name, by)
+    names = {path: _line(name) for path, name in learners(files, layout).items()}
+    results = _results(files, names, reader.exercises)
+    print(*_how_read(files, layout, names), "", *_table(results), "", *_hardest(results), sep="\n")
     if csv:
         write_gradebook(csv, results)
         print(f"\nWrote {csv}")
     return 0
 
 
-def _gather(folder: Path) -> Results:
-    reader, found = Reader(), {}
-    for path in files_in(folder):
+def _read(folder: Path, reader: Reader) -> dict[Path, Work]:
+    def skip(path: Path, cause: str) -> None:
+        print(f"Skipped {_line(str(path.relative_to(folder)))}: {cause}.", file=sys.stderr)
+
+    found = {}
+    for path in files_in(folder, skip):
         try:
-            found[path.relative_to(folder)] = reader.states(path)
+            found[path.relative_to(folder)] = reader.work(path)
         except Unusable as cause:
-            print(f"Skipped {_line(str(path.relative_to(folder)))}: {cause}.", file=sys.stderr)
+            skip(path, str(cause))
     if not found:
         raise CourseError(f"{folder} holds no notebook from this course.")
+    return found
 
-    lessons = {path: set(map(lesson_of, states)) for path, states in found.items()}
-    handed_in = set().union(*lessons.values())
-    exercises = {name for name in reader.exercises if lesson_of(name) in handed_in}
-    blank = dict.fromkeys(sorted(exercises.union(*found.values())), State.NOT_TRIED)
+
+def _results(files: list[Place], names: Names, known: set[str]) -> Results:
+    seen = {exercise for file in files for exercise in file.work.states}
+    lessons = set(map(lesson_of, seen))
+    exercises = sorted(seen | {name for name in known if lesson_of(name) in lessons})
     results: Results = {}
-    for path, learner in learners(lessons, reader.lessons, folder.resolve().name).items():
-        best = results.setdefault(_line(learner), dict(blank))
-        for exercise, state in found[path].items():
+    for file in files:
+        best = results.setdefault(names[file.path], dict.fromkeys(exercises, State.NOT_TRIED))
+        for exercise, state in file.work.states.items():
             best[exercise] = max(best[exercise], state)
     return dict(sorted(results.items(), key=lambda item: item[0].casefold()))
+
+
+def _how_read(files: list[Place], layout: Layout, names: Names) -> list[str]:
+    """What a teacher needs in order to see that a row is not one person."""
+    lines = []
+    if stored := sum(bool(file.work.learner) for file in files):
+        lines.append(f"Notebooks that carry their learner's name: {stored} of {len(files)}.")
+    if stored < len(files) or layout.names:
+        lines.append(f"Layout: {layout.word} ({layout.meaning}). --by chooses another.")
+    if alone := sum(not f.work.learner and f.path not in layout.names for f in files):
+        lines.append(f"Files with no name, each in a row of its own: {alone}.")
+    copies = Counter((names[file.path], lesson) for file in files for lesson in file.work.lessons)
+    if twice := sorted({name for (name, _), count in copies.items() if count > 1}):
+        lines.append(f"The best of several copies of a lesson counts for: {', '.join(twice)}.")
+    return lines
 
 
 def _table(results: Results) -> list[str]:

@@ -1,76 +1,97 @@
-"""Whose notebook is this? All that we have to go by is its path."""
+"""Whose notebook is this? It says so itself, or one layout says, or the teacher is asked."""
 
-import os
-import re
-import unicodedata
-from collections import Counter, defaultdict
-from pathlib import Path
+from collections import Counter
 
-# How learning platforms name a download's folders and files.
-_PLATFORMS = [
-    re.compile(pattern)
-    for pattern in (
-        r"(?P<name>.+)_(?P<id>\d+)_assignsubmission_",  # Moodle
-        r"(?P<name>[^_]+)_(?:LATE_|late_)?(?P<id>\d{3,})_\d{3,}_",  # Canvas
-        r".+_(?P<name>[^_]+)(?P<id>)_attempt_\d{4}-",  # Blackboard
-        r"(?P<id>\d+)-\d+ - (?P<name>.+?) ?- ",  # Brightspace
-    )
-]
-_COPY = r" ?\(\d+\)|-Copy\d+|\.fresh\d*"
-_EDGES = " _-."
+from helpers.commands.report.layouts import (
+    Layout,
+    fitting,
+    grouped,
+    layouts_of,
+    share_a_lesson,
+    stored_names,
+)
+from helpers.commands.report.places import Place, spelling
+from helpers.commands.report.platforms import PLATFORMS, Names
+from helpers.errors import CourseError
+
+EXAMPLES = 6
 
 
-def learners(files: dict[Path, set[str]], lessons: list[str], top: str) -> dict[Path, str]:
-    """`files` gives the lesson numbers in each file, and `top` names the folder they are in."""
-    by_platform = {path: who for path in files if (who := _named_by_platform(path))}
-    namesakes = Counter(name for name, _ in set(by_platform.values()))
-    names = {
-        path: f"{name} ({number})" if namesakes[name] > 1 else name
-        for path, (name, number) in by_platform.items()
+def choose_layout(files: list[Place], top: str, word: str | None) -> Layout:
+    layouts = layouts_of(files, top)
+    if word is not None:
+        if word not in layouts:
+            raise CourseError(f"There is no layout {word!r}. Choose from: {', '.join(layouts)}.")
+        return layouts[word]
+    fits = fitting(layouts, files)
+    unnamed = [file for file in files if not file.work.learner]
+    if fits and all(other.groups(unnamed) == fits[0].groups(unnamed) for other in fits):
+        return fits[0]
+    if fits:
+        raise _asking("More than one layout fits these files, and they disagree.", fits, files)
+    near = [layout for layout in layouts.values() if layout.names or layout.word == "each"]
+    raise _asking("No one layout explains all of these files.", near, files)
+
+
+def learners(files: list[Place], layout: Layout) -> Names:
+    """Whose each file is. A file that nothing names goes by its path, and so stays apart."""
+    if layout.word in PLATFORMS:
+        names = _by_platform(files, layout)
+    else:
+        names = _by_stored_name(files, layout)
+    usual = {spelling(name): name for name in sorted(names.values(), reverse=True)}
+    return {
+        file.path: usual[spelling(names[file.path])] if file.path in names else file.path.as_posix()
+        for file in files
     }
-    others = {path: numbers for path, numbers in files.items() if path not in names}
-    return names | _named_by_path(others, lessons, top)
 
 
-def _named_by_platform(path: Path) -> tuple[str, str] | None:
-    found = (platform.match(part) for part in _parts(path) for platform in _PLATFORMS)
-    return next(((match["name"], match["id"]) for match in found if match), None)
+def _by_platform(files: list[Place], layout: Layout) -> Names:
+    """A platform knows who logged in, so it makes the rows. A stored name only labels one."""
+    groups = layout.groups(file for file in files if file.path in layout.names)
+    bearers = Counter(spelling(name) for group in groups for name in stored_names(group))
+    bearers.update(spelling(layout.names[g[0].path]) for g in groups if not stored_names(g))
+    names = _stored(files) | layout.names
+    for group in groups:
+        match stored_names(group):
+            case [name] if bearers[spelling(name)] == 1:
+                names |= {file.path: name for file in group}
+    return names
 
 
-def _named_by_path(files: dict[Path, set[str]], lessons: list[str], top: str) -> dict[Path, str]:
-    """A subfolder is one learner's, unless it holds one lesson under several people's names."""
-    titles = [name.replace("_", "[ _-]") for name in lessons]
-    lesson = re.compile("|".join([*titles, r"lesson[ _-]?\d+", r"^notebooks(-\w\w)?$"]), re.I)
-    folders = {
-        path: tuple(part for part in _parts(path)[:-1] if lesson.sub("", part)) for path in files
-    }
-    in_name = _names_in_files(files, lesson)
-    seen = defaultdict(set)
-    for path, numbers in files.items():
-        for number in numbers if in_name[path] else ():
-            seen[folders[path], number].add(in_name[path])
-    shared = {()} | {folder for (folder, _), names in seen.items() if len(names) > 1}
-
-    trails = {}
-    for path, folder in folders.items():
-        # Downloads of the same name are numbered, and may well be different people's.
-        nameless = top + "".join(re.findall(r" ?\(\d+\)", path.name))
-        trails[path] = (*folder, in_name[path] or nameless) if folder in shared else folder
-    wrapping = len(os.path.commonprefix([trail[:-1] for trail in trails.values()]))
-    return {path: "/".join(trail[wrapping:]) for path, trail in trails.items()}
+def _by_stored_name(files: list[Place], layout: Layout) -> Names:
+    """A file with no stored name takes that of the others that the layout puts it with."""
+    stored, names = _stored(files), dict(layout.names)
+    for group in layout.groups(files):
+        named = [file for file in group if file.path in stored]
+        # The folder that holds everything may be no more than the teacher's inbox.
+        if len(stored_names(named)) == 1 and (len(group) < len(files) or layout.word == "one"):
+            names |= {file.path: stored[named[0].path] for file in group}
+    return names | stored
 
 
-def _names_in_files(files: dict[Path, set[str]], lesson: re.Pattern[str]) -> dict[Path, str]:
-    """What is left of each file's name, without the lesson's."""
-    stems = {p: re.sub(rf"{_COPY}|\.ipynb.*|\.json$", "", _parts(p)[-1], flags=re.I) for p in files}
-    names = {path: lesson.sub("", stem) for path, stem in stems.items()}
-    # In ana_03 the number is the lesson's, unless it is in student_03 beside student_04.
-    untitled = [path for path in files if names[path] == stems[path] and files[path]]
-    numbered = {p: re.subn(rf"(?<!\d)0?{int(min(files[p]))}(?!\d)", "", names[p]) for p in untitled}
-    if all(count or not re.search(r"\d", name) for name, count in numbered.values()):
-        names |= {path: name for path, (name, _) in numbered.items()}
-    return {path: name.strip(_EDGES) for path, name in names.items()}
+def _stored(files: list[Place]) -> Names:
+    """Two people of one name are told apart by having a folder each, with the same lesson in it."""
+    named = [file for file in files if file.work.learner]
+    names = {file.path: file.work.learner for file in named}
+    homes = grouped((file for file in named if file.folders), lambda file: file.folders[0])
+    own = [file for home in homes if len(stored_names(home)) == 1 for file in home]
+    for namesakes in grouped(own, lambda file: spelling(file.work.learner)):
+        if share_a_lesson(grouped(namesakes, lambda file: file.folders[0])):
+            names |= {f.path: f"{f.work.learner} ({f.folders[0]})" for f in namesakes}
+    return names
 
 
-def _parts(path: Path) -> list[str]:
-    return [unicodedata.normalize("NFC", part) for part in path.parts]  # macOS takes é apart
+def _asking(problem: str, layouts: list[Layout], files: list[Place]) -> CourseError:
+    offers: dict[tuple[str, ...], Layout] = {}
+    for layout in layouts:
+        offers.setdefault(tuple(sorted(set(learners(files, layout).values()))), layout)
+    lines = [f"{problem} Run it again with the one that is right:"]
+    for rows, layout in offers.items():
+        shown = ", ".join(rows[:EXAMPLES]) + ", ..." * (len(rows) > EXAMPLES)
+        count = f"{len(rows)} learner{'s' * (len(rows) > 1)}"
+        lines += [
+            f"  --by {layout.word}  ({layout.meaning})",
+            f"      {count}: {' '.join(shown.split())}",
+        ]
+    return CourseError("\n".join(lines))

@@ -1,20 +1,20 @@
-"""What a saved notebook says about its exercises. Nothing in it is run."""
+"""What a saved notebook says about its exercises and its learner. Nothing in it is run."""
 
 import json
-import os
 import re
-from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
 from enum import IntEnum
 from pathlib import Path
 from typing import Any
 
 from helpers.commands.notebooks import all_lessons, read
-from helpers.languages import LANGUAGE_FILE
+from helpers.commands.originals import original
+from helpers.files import course_root
+from helpers.teaching.marks import NOT_YET, PASSED, marks_in
 
 _CHECK = re.compile(r"""\bcheck(?:_async)?\(\s*["'](\d\d\.\d+)["']""")
-_VERDICT = re.compile(r"Exercise (\d\d\.\d+): (passed|not yet|not tried)$", re.MULTILINE)
-_CONNECT = re.compile(r"""\bconnect\(["']\d\d_""")
-_NOT_WORK = ("__MACOSX", "__pycache__", "figures", LANGUAGE_FILE)
+_CONNECT = re.compile(r"""\bconnect\(["'](\d\d)_""")
 
 
 class State(IntEnum):
@@ -23,79 +23,82 @@ class State(IntEnum):
     PASSED = 2
 
 
+@dataclass(frozen=True)
+class Work:
+    states: dict[str, State]
+    lessons: set[str]  # the numbers of those that it is a copy of
+    learner: str  # the name that the browser version's Download stored in it, if any
+
+
 class Unusable(Exception):
     pass
 
 
 class Reader:
     def __init__(self) -> None:
-        self.lessons = [path.stem for path in all_lessons()]
+        self.titles = [path.stem for path in all_lessons()]
         self.exercises: set[str] = set()
         self._starters: set[str] = set()
         for path in all_lessons():
-            for cell in read(path).cells:
-                if cell.cell_type == "code" and (names := _CHECK.findall(cell.source)):
-                    self.exercises.update(names)
-                    self._starters.add(_words(cell.source))
+            sources = [cell.source for cell in read(path).cells if cell.cell_type == "code"]
+            self.exercises.update(name for source in sources for name in _CHECK.findall(source))
+            self._starters.update(map(_words, sources + _first_sources(path)))
 
-    def states(self, path: Path) -> dict[str, State]:
-        cells = _code_cells(path)
-        states = {name: State.NOT_TRIED for source, _ in cells for name in _CHECK.findall(source)}
-        for source, shown in cells:
-            for name, verdict in (found.groups() for found in map(_VERDICT.match, shown) if found):
-                state = State.PASSED if verdict == "passed" else State.NOT_TRIED
-                # A starter that is there to be fixed says "not yet" before anyone has touched it.
-                if verdict == "not yet" and _words(source) not in self._starters:
-                    state = State.FAILED
-                states[name] = max(states.get(name, state), state)
-        if not states and not any(_CONNECT.search(source) for source, _ in cells):
+    def work(self, path: Path) -> Work:
+        # Browsers and platforms may add a suffix of their own.
+        if not path.is_file() or not re.search(r"\.ipynb|\.json$", path.name, re.IGNORECASE):
+            if not path.exists():
+                raise Unusable("it is a link to something that is not there")
+            packed = path.suffix.lower() == ".zip"
+            raise Unusable("unpack it first" if packed else "it is not a notebook")
+        try:
+            work = self._work_in(json.loads(path.read_bytes()))  # nbformat would take far longer
+        except OSError as error:
+            raise Unusable(f"it cannot be read ({error.strerror})") from None
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+            raise Unusable("it is damaged, or not a notebook") from None
+        if not work.lessons and not work.states:
             raise Unusable("it is not one of this course's lessons")
-        return states
+        return work
+
+    def _work_in(self, notebook: dict[str, Any]) -> Work:
+        found, lessons = [], set()
+        for source, outputs in _code_cells(notebook):
+            checked = _CHECK.findall(source)
+            lessons.update(map(lesson_of, checked), _CONNECT.findall(source))
+            # A starter that is there to be fixed says "not yet" before anyone has touched it.
+            miss = State.NOT_TRIED if _words(source) in self._starters else State.FAILED
+            has_raised = any(output.get("output_type") == "error" for output in outputs)
+            found += [(name, miss if has_raised else State.NOT_TRIED) for name in checked]
+            states = {PASSED: State.PASSED, NOT_YET: miss}
+            for name, verdict in (mark for output in outputs for mark in marks_in(output).items()):
+                found.append((name, states.get(verdict, State.NOT_TRIED)))
+        return Work(dict(sorted(found)), lessons, _learner(notebook))  # sorted, so the best is last
 
 
 def lesson_of(exercise: str) -> str:
     return exercise.partition(".")[0]
 
 
-def files_in(folder: Path) -> Iterator[Path]:
-    """Everything that was handed in. Of a whole course folder, that is only its notebooks."""
-    for parent, folders, files in os.walk(folder):
-        if "notebooks" in folders and "data" in folders:
-            folders[:] = [name for name in folders if name.startswith("notebooks")]
-            files = [name for name in files if name.endswith(".ipynb")]
-        folders[:] = sorted(filter(_may_be_work, folders))
-        yield from (Path(parent, name) for name in sorted(filter(_may_be_work, files)))
+def _first_sources(lesson: Path) -> list[str]:
+    """The lesson's cells as they were handed out: the teacher may have solved their own copy."""
+    with suppress(ValueError):
+        if content := original(course_root(), lesson.name):
+            return [source for source, _ in _code_cells(json.loads(content))]
+    return []
 
 
-def _may_be_work(name: str) -> bool:
-    return not name.startswith(".") and name not in _NOT_WORK
+def _code_cells(notebook: dict[str, Any]) -> list[tuple[str, list[dict[str, Any]]]]:
+    cells = (cell for cell in notebook["cells"] if cell["cell_type"] == "code")
+    return [("".join(cell["source"]), cell.get("outputs", [])) for cell in cells]
 
 
-def _code_cells(path: Path) -> list[tuple[str, list[str]]]:
-    """Each one's source, and the text of what it displayed. nbformat would take far longer."""
-    # Browsers and platforms may add a suffix of their own.
-    if not path.is_file() or not re.search(r"\.ipynb|\.json$", path.name, re.IGNORECASE):
-        packed = path.suffix.lower() == ".zip"
-        raise Unusable("unpack it first" if packed else "it is not a notebook")
-    try:
-        return [
-            (_text(cell["source"]), [_displayed(output) for output in cell.get("outputs", [])])
-            for cell in json.loads(path.read_bytes())["cells"]
-            if cell["cell_type"] == "code"
-        ]
-    except OSError as error:
-        raise Unusable(f"it cannot be read ({error.strerror})") from None
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        raise Unusable("it is damaged, or not a notebook") from None
+def _learner(notebook: dict[str, Any]) -> str:
+    match notebook:
+        case {"metadata": {"course": {"learner": str(name)}}}:
+            return _words(name)
+    return ""
 
 
-def _displayed(output: dict[str, Any]) -> str:
-    return _text(output.get("data", {}).get("text/plain", ""))
-
-
-def _text(lines: str | list[str]) -> str:
-    return (lines if isinstance(lines, str) else "".join(lines)).replace("\r\n", "\n")
-
-
-def _words(source: str) -> str:
-    return " ".join(source.split())
+def _words(text: str) -> str:
+    return " ".join(text.split())

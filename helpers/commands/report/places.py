@@ -1,0 +1,102 @@
+"""What is left of each file's path once the course's own words are taken out of it."""
+
+import os
+import re
+import unicodedata
+from dataclasses import dataclass
+from pathlib import Path
+
+from helpers.commands.report.reading import Work
+
+# What Jupyter, a browser or a learner adds to a file's name, and the browser version's prefix.
+_ADDED = re.compile(
+    r" ?\(\d+\)|-Copy\d+|^Copy of |\.fresh\d*|[ _-]v\d+(?=\.)|\.ipynb.*|\.json$"
+    r"|(?<![a-z])notebooks(-\w\w)?_",
+    re.IGNORECASE,
+)
+_EDGES = " _-."
+
+
+@dataclass(frozen=True)
+class Place:
+    """One handed-in file, in the terms that layouts use."""
+
+    path: Path
+    work: Work
+    folders: tuple[str, ...]  # without lessons' folders, and those that wrap the whole hand-in
+    name: str  # the file's name, without the lesson's
+    start: str  # as much of `name` as stood before the lesson's
+    names_lesson: bool
+
+
+def places(files: dict[Path, Work], titles: list[str]) -> list[Place]:
+    spellings = [re.escape(title).replace("_", "[ _-]") for title in titles]
+    title = re.compile("|".join([*spellings, r"lesson[ _-]?\d+"]), re.IGNORECASE)
+    folders, names = _folders(files, title), _file_names(files, title)
+    return [
+        Place(path, files[path], folders[path], _joined(cut), _joined(cut[:1]), len(cut) > 1)
+        for path, cut in names.items()
+    ]
+
+
+def parts(path: Path) -> list[str]:
+    return [unicodedata.normalize("NFC", part) for part in path.parts]  # macOS takes é apart
+
+
+def spelling(name: str) -> str:
+    """The same for "Ana Paz", "ana paz" and "Ana_Paz"."""
+    return re.sub(r"[\s_.-]+", " ", unicodedata.normalize("NFC", name).casefold()).strip()
+
+
+def _folders(files: dict[Path, Work], title: re.Pattern[str]) -> dict[Path, tuple[str, ...]]:
+    # 03/ is a lesson's folder, unless there is a 04/ that holds lesson 03 too.
+    numbers = [(part, path) for path in files for part in path.parts[:-1] if _is_number(part)]
+    are_lessons = all(part.zfill(2) in files[path].lessons for part, path in numbers)
+    trails = {}
+    for path in files:
+        kept = [
+            part
+            for part in parts(path)[:-1]
+            if not re.fullmatch(r"notebooks(-\w\w)?", part)
+            and not (are_lessons and _is_number(part))
+        ]
+        names = (_joined(title.split(part)) if title.search(part) else part for part in kept)
+        trails[path] = tuple(filter(None, names))
+    # The last folder that they all share may be one learner's, unless the notebooks say otherwise.
+    end = None if len({spelling(work.learner) for work in files.values()} - {""}) > 1 else -1
+    wrapping = len(os.path.commonprefix([trail[:end] for trail in trails.values()]))
+    return {path: trail[wrapping:] for path, trail in trails.items()}
+
+
+def _file_names(files: dict[Path, Work], title: re.Pattern[str]) -> dict[Path, list[str]]:
+    """Each file's name, cut where it gives its lesson's title or number."""
+    stems = {path: _ADDED.sub("", parts(path)[-1]) for path in files}
+    cut = {path: title.split(stem) for path, stem in stems.items()}
+    at_number = {
+        path: _cut_at_number(stems[path], work.lessons)
+        for path, work in files.items()
+        if len(cut[path]) == 1
+    }
+    # In ana_03 the number is the lesson's. In student_03 beside student_04 it is the learner's.
+    serial = {_shape(stems[path]) for path, pieces in at_number.items() if len(pieces) == 1}
+    return cut | {p: pieces for p, pieces in at_number.items() if _shape(stems[p]) not in serial}
+
+
+def _cut_at_number(stem: str, lessons: set[str]) -> list[str]:
+    for lesson in sorted(lessons):
+        for number in (rf"(?<!\d){lesson}", rf"(?<![^\W_]){int(lesson)}"):
+            if found := re.fullmatch(rf"(.*){number}(?!\d)(.*)", stem, re.DOTALL):
+                return list(found.groups())
+    return [stem]
+
+
+def _shape(stem: str) -> str:
+    return re.sub(r"\d+", "0", spelling(stem))
+
+
+def _is_number(part: str) -> bool:
+    return bool(re.fullmatch(r"\d\d?", part))
+
+
+def _joined(pieces: list[str]) -> str:
+    return " ".join(piece.strip(_EDGES) for piece in pieces).strip()
