@@ -22,7 +22,8 @@ def worked_lesson(course, name, code=None):
     later = dropwhile(lambda cell: cell is not first, notebook.cells)
     solution = next(cell for cell in later if "solution" in cell.metadata.get("tags", []))
     answer = re.search(r"```python\n(.*?)```", solution.source, re.DOTALL)[1]
-    first.source = f"{answer}\n{first.source.splitlines()[-1]}"
+    checking = first.source.splitlines()[-1]  # which 1.1's solutions leave out
+    first.source = f"{answer.replace(checking, '')}\n{checking}"
     second.source = f'check("{name[:2]}.2", lambda *arguments: 7)'
 
     client = NotebookClient(notebook, resources={"metadata": {"path": course / "notebooks"}})

@@ -194,9 +194,7 @@ def test_a_score_is_true_or_says_that_it_is_a_saved_copy(page, lab):
 
     def solve(number):
         solution = page.locator("details", has_text="Solution").nth(number - 1).locator("pre")
-        source = solution.text_content()
-        name = re.search(r"def (\w+)", source)[1]
-        lab.run(f'check("09.{number}"', f'{source}\ncheck("09.{number}", {name})')
+        lab.run(f'check("09.{number}"', solution.text_content())
 
     def reload():
         lab.save()
