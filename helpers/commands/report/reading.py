@@ -2,14 +2,13 @@
 
 import json
 import re
-from contextlib import suppress
 from dataclasses import dataclass
 from enum import IntEnum
 from pathlib import Path
 from typing import Any
 
 from helpers.commands.notebooks import all_lessons, read
-from helpers.commands.originals import original
+from helpers.commands.originals import original_notebook
 from helpers.files import course_root
 from helpers.teaching.marks import NOT_YET, PASSED, marks_in
 
@@ -40,9 +39,11 @@ class Reader:
         self.exercises: set[str] = set()
         self._starters: set[str] = set()
         for path in all_lessons():
-            sources = [cell.source for cell in read(path).cells if cell.cell_type == "code"]
-            self.exercises.update(name for source in sources for name in _CHECK.findall(source))
-            self._starters.update(map(_words, sources + _first_sources(path)))
+            # The teacher may have solved their own copy, so the original counts as well.
+            copies = filter(None, [read(path), original_notebook(course_root(), path.name)])
+            for source in (source for copy in copies for source, _ in _code_cells(copy)):
+                self.exercises.update(_CHECK.findall(source))
+                self._starters.add(_words(source))
 
     def work(self, path: Path) -> Work:
         # Browsers and platforms may add a suffix of their own.
@@ -62,7 +63,8 @@ class Reader:
         return work
 
     def _work_in(self, notebook: dict[str, Any]) -> Work:
-        found, lessons = [], set()
+        found: list[tuple[str, State]] = []
+        lessons: set[str] = set()
         for source, outputs in _code_cells(notebook):
             checked = _CHECK.findall(source)
             lessons.update(map(lesson_of, checked), _CONNECT.findall(source))
@@ -78,14 +80,6 @@ class Reader:
 
 def lesson_of(exercise: str) -> str:
     return exercise.partition(".")[0]
-
-
-def _first_sources(lesson: Path) -> list[str]:
-    """The lesson's cells as they were handed out: the teacher may have solved their own copy."""
-    with suppress(ValueError):
-        if content := original(course_root(), lesson.name):
-            return [source for source, _ in _code_cells(json.loads(content))]
-    return []
 
 
 def _code_cells(notebook: dict[str, Any]) -> list[tuple[str, list[dict[str, Any]]]]:
