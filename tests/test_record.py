@@ -25,8 +25,8 @@ from helpers.commands import record, staging
 from helpers.commands.editions import lessons_folder
 from helpers.commands.main import main
 from helpers.commands.originals import keep_originals
-from helpers.connection.settings import DEFAULT_MODEL
 from helpers.files import write_whole
+from helpers.live.settings import DEFAULT_MODEL
 from helpers.replay.recordings import Recording
 
 

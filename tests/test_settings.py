@@ -7,7 +7,9 @@ from support import KEY, run
 
 from helpers import CourseError, connect
 from helpers.commands import classroom
-from helpers.connection.settings import DEFAULT_MODEL, OPENAI_URL, OWN_MODEL, load_settings
+from helpers.connection.places import OPENAI_URL
+from helpers.connection.settings import OWN_MODEL, load_settings
+from helpers.live.settings import DEFAULT_MODEL
 
 
 @pytest.mark.parametrize(

@@ -7,12 +7,12 @@ import httpx2
 
 from helpers.calling.wire.complaints import timed_out
 from helpers.calling.wire.limits import Watch
-from helpers.connection.settings import Settings
 from helpers.errors import CourseError
 from helpers.live import failures
 from helpers.live.bodies import is_stream
 from helpers.live.hiding import LineHider
 from helpers.live.network import NETWORK_ERRORS
+from helpers.live.settings import ModelSettings
 
 _KEEP_ALIVE = re.compile(
     rb'\s*((:|event:|id:|retry:).*|data:\s*(\{\s*("type":\s*"(ping|keep.?alive)".*)?\})?)?\s*'
@@ -20,7 +20,7 @@ _KEEP_ALIVE = re.compile(
 _NO_LONGER_TRUE = ("content-encoding", "content-length", "transfer-encoding", "set-cookie")
 
 
-def watched(response: httpx2.Response, settings: Settings) -> httpx2.Response:
+def watched(response: httpx2.Response, settings: ModelSettings) -> httpx2.Response:
     headers = [(k, v) for k, v in response.headers.raw if k.decode().lower() not in _NO_LONGER_TRUE]
     body = _Body(response, settings)
     return httpx2.Response(
@@ -29,7 +29,7 @@ def watched(response: httpx2.Response, settings: Settings) -> httpx2.Response:
 
 
 class _Body(httpx2.SyncByteStream, httpx2.AsyncByteStream):
-    def __init__(self, response: httpx2.Response, settings: Settings) -> None:
+    def __init__(self, response: httpx2.Response, settings: ModelSettings) -> None:
         self._response, self._settings = response, settings
         self._hider = LineHider(*settings.secrets)
         self._partial = bytearray()  # a line whose end has yet to come

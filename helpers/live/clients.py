@@ -5,9 +5,9 @@ from typing import Any
 import httpx2
 import openai
 
-from helpers.connection.settings import Settings
 from helpers.live import retries
 from helpers.live.network import timeout_of
+from helpers.live.settings import ModelSettings
 
 
 class _TellsItsTransport:
@@ -30,7 +30,7 @@ class _AsyncClient(_TellsItsTransport, openai.AsyncOpenAI):
 
 
 def clients_over(
-    transport: Any, settings: Settings, base_url: str, key: str | None = None
+    transport: Any, settings: ModelSettings, base_url: str, key: str | None = None
 ) -> tuple[openai.OpenAI, openai.AsyncOpenAI]:
     options: dict[str, Any] = {
         "api_key": key or "none",

@@ -10,10 +10,10 @@ import httpx2
 
 from helpers.calling.wire.complaints import Complaint, not_connected, timed_out
 from helpers.calling.wire.replies import as_dict
-from helpers.connection.settings import Settings, host_of
 from helpers.errors import CourseError
 from helpers.live import retries
 from helpers.live.bodies import is_stream, parsed
+from helpers.live.settings import ModelSettings, host_of
 from helpers.text import printable
 
 _NO_SUCH_MODEL = {"model_not_found", "model_decommissioned", "invalid_model", "DeploymentNotFound"}
@@ -21,7 +21,7 @@ _MODEL_OPTIONS = ("reasoning_effort", "reasoning.effort", "max_tokens", "max_com
 _NOT_TLS = ("WRONG_VERSION_NUMBER", "RECORD_LAYER_FAILURE", "UNKNOWN_PROTOCOL")
 
 
-def response_failure(response: httpx2.Response, settings: Settings) -> CourseError | None:
+def response_failure(response: httpx2.Response, settings: ModelSettings) -> CourseError | None:
     """None for a success, and for a refusal that has nothing to do with the set-up."""
     if is_stream(response):
         return None
@@ -53,7 +53,7 @@ def lacks_endpoint(response: httpx2.Response) -> bool:
 
 
 def connection_failure(
-    error: Exception, request: httpx2.Request, settings: Settings
+    error: Exception, request: httpx2.Request, settings: ModelSettings
 ) -> CourseError:
     server = settings.server
     if isinstance(error, httpx2.ReadTimeout | httpx2.WriteTimeout | httpx2.PoolTimeout):
@@ -68,10 +68,10 @@ def connection_failure(
     elif isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout):
         message = (
             f"Could not connect to {server}. Start the server, or check OPENAI_BASE_URL and the "
-            "network. COURSE_MODE=replay needs neither."
+            "network."
         )
     else:
-        message = f"The connection to {server} broke in mid-reply. Run the cell again."
+        message = f"The connection to {server} broke in mid-reply. Try again."
     return not_connected(message, request)
 
 
@@ -79,7 +79,7 @@ def is_tls(error: BaseException) -> bool:
     return any("SSL" in repr(cause) for cause in _causes(error))
 
 
-def _advice(complaint: Complaint, response: httpx2.Response, settings: Settings) -> str | None:
+def _advice(complaint: Complaint, response: httpx2.Response, settings: ModelSettings) -> str | None:
     server, status = settings.server, complaint.status
     if 300 <= status < 400:
         target = host_of(response.headers.get("location", "")) or "another page"
@@ -96,7 +96,7 @@ def _advice(complaint: Complaint, response: httpx2.Response, settings: Settings)
     if retries.is_out_of_credit(complaint):
         return (
             "The account is out of credit, or at its spending limit, and waiting will not help. "
-            "See its billing page, or go back to COURSE_MODE=replay."
+            "See its billing page."
         )
     if status == 413:
         return f"The request is too large for {server} (HTTP 413). Send less."
@@ -121,7 +121,7 @@ def _advice(complaint: Complaint, response: httpx2.Response, settings: Settings)
     if status in (404, 405, 501):
         return (
             f"{server} has no such endpoint (HTTP {status}). Check OPENAI_BASE_URL, which "
-            "usually ends in /v1. `course doctor` lists what the server can do."
+            "usually ends in /v1."
         )
     if status >= 500 or status in (408, 409):
         return f"{server} failed (HTTP {response.status_code}). Try again later."
@@ -133,7 +133,7 @@ def _is_ours(complaint: Complaint) -> bool:
     return complaint.param.startswith("reasoning") or "unsupported_parameter" in complaint.codes
 
 
-def _tls_advice(error: Exception, settings: Settings) -> str:
+def _tls_advice(error: Exception, settings: ModelSettings) -> str:
     causes = " ".join(map(repr, _causes(error)))
     if any(reason in causes for reason in _NOT_TLS):
         # Only on this machine can the key do without encryption.

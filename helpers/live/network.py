@@ -5,8 +5,8 @@ from typing import Any, TypeVar
 
 import httpx2
 
-from helpers.connection.settings import Settings
 from helpers.errors import CourseError
+from helpers.live.settings import ModelSettings
 
 Client = TypeVar("Client", httpx2.Client, httpx2.AsyncClient)
 
@@ -19,11 +19,11 @@ PROXY_ADVICE = (
 )
 
 
-def timeout_of(settings: Settings) -> httpx2.Timeout:
+def timeout_of(settings: ModelSettings) -> httpx2.Timeout:
     return httpx2.Timeout(settings.timeout, connect=min(5, settings.timeout))
 
 
-def open_connections(kind: type[Client], settings: Settings, **options: Any) -> Client:
+def open_connections(kind: type[Client], settings: ModelSettings, **options: Any) -> Client:
     # An office proxy cannot reach a server on this machine.
     direct = settings.is_local and settings.base_url.startswith("http:")
     if not direct:

@@ -13,13 +13,13 @@ import httpx2
 
 from helpers.calling.wire.complaints import Complaint
 from helpers.calling.wire.replies import as_dict
-from helpers.connection.settings import Settings
 from helpers.errors import CourseError
 from helpers.live import bridges, failures, retries
 from helpers.live.bodies import body_of, is_stream, parsed
 from helpers.live.bridges import Body, Bridge
 from helpers.live.network import timeout_of
 from helpers.live.probes import PROBES, Finding, chat
+from helpers.live.settings import ModelSettings
 from helpers.text import redact, shorten
 
 T = TypeVar("T")
@@ -56,7 +56,7 @@ class Origin:
 
 
 class Sender:
-    def __init__(self, settings: Settings, notify: Callable[[str], None]) -> None:
+    def __init__(self, settings: ModelSettings, notify: Callable[[str], None]) -> None:
         self.settings, self.notify = settings, notify
         self._findings: dict[tuple[str, str], Finding] = {}
 

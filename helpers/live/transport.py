@@ -7,18 +7,20 @@ from typing import Any, TypeVar
 import httpx2
 from anyio import sleep as sleep_async
 
-from helpers.connection.settings import Settings
 from helpers.live.arriving import watched
 from helpers.live.bodies import is_stream
 from helpers.live.network import NETWORK_ERRORS, open_connections
 from helpers.live.probes import Finding
 from helpers.live.sender import Send, Sender, Steps
+from helpers.live.settings import ModelSettings
 
 T = TypeVar("T")
 
 
 class LiveTransport(httpx2.BaseTransport, httpx2.AsyncBaseTransport):
-    def __init__(self, settings: Settings, notify: Callable[[str], None] = lambda _: None) -> None:
+    def __init__(
+        self, settings: ModelSettings, notify: Callable[[str], None] = lambda _: None
+    ) -> None:
         self._settings, self._sender = settings, Sender(settings, notify)
         self._http: httpx2.Client | None = None
         self._async_http: httpx2.AsyncClient | None = None

@@ -9,16 +9,15 @@ import httpx2
 from pydantic import BaseModel, model_validator
 
 from helpers.calling.wire.replies import as_dict, first_choice, text_of
-from helpers.connection.settings import host_of
 from helpers.live.bodies import EVENT_STREAM, JSON, body_of, parsed, response_with, type_of
 from helpers.live.bridges import Bridge, tools_to_functions
 from helpers.live.sender import Origin
+from helpers.live.settings import host_of
 from helpers.replay import credentials
 
 SCRIPTED_MODEL = "scripted-example"
 MODEL_ENDPOINTS = ("/chat/completions", "/responses", "/models")
 
-_WEATHER_PATHS = ("/v1/search", "/v1/forecast", "/geo/1.0/direct", "/data/2.5/weather")
 _SECRET_PARAMETERS = re.compile(
     r"appid|(.+[-_])?(api)?(key|token|secret|password|signature)|sig|auth", re.IGNORECASE
 )
@@ -68,10 +67,6 @@ class Request(BaseModel):
     @property
     def is_for_model(self) -> bool:
         return self.path.removeprefix("/v1") in MODEL_ENDPOINTS
-
-    @property
-    def is_for_weather(self) -> bool:
-        return self.path.endswith(_WEATHER_PATHS)
 
     @property
     def model(self) -> str | None:

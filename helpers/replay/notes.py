@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from helpers.live.bridges import Bridge
 from helpers.replay.exchanges import Exchange, Request, Source
+from helpers.replay.recordings import is_for_weather
 
 SAMPLE_WEATHER = "Sample weather: these values are scripted, not observed."
 _BRIDGED: dict[Bridge, str] = {
@@ -16,7 +17,7 @@ _BRIDGED: dict[Bridge, str] = {
 def replayed(exchange: Exchange, mode: str, instead_of: str | None) -> Iterator[str]:
     request, source = exchange.request, exchange.source
     scripted = source.kind == "scripted"
-    if scripted and request.is_for_weather:
+    if scripted and is_for_weather(request):
         yield SAMPLE_WEATHER
     elif exchange.pinned:
         origin = "scripted" if scripted else f"recorded from {source.model}"

@@ -15,7 +15,7 @@ from helpers.replay import credentials, notes
 from helpers.replay.exchanges import Exchange, Request, Source
 from helpers.replay.journal import Journal
 from helpers.replay.misses import explain_miss
-from helpers.replay.recordings import Recording
+from helpers.replay.recordings import Recording, is_for_weather
 from helpers.text import printable, redact
 
 REPLAY_MODEL = "replay"
@@ -110,7 +110,7 @@ class Policy:
         raise CourseError(message) from None
 
     def _must_replay(self, request: Request) -> bool:
-        return self.run.mode == "replay" or (self.run.keep_weather and request.is_for_weather)
+        return self.run.mode == "replay" or (self.run.keep_weather and is_for_weather(request))
 
     def _to_replay(self, request: Request) -> Exchange | None:
         # While recording, a repeat gets its first response again, as it will in replay.

@@ -13,6 +13,8 @@ from helpers.files import data_file, read_json, write_whole
 from helpers.replay.exchanges import Exchange, Request
 from helpers.text import readable_json
 
+_WEATHER_PATHS = ("/v1/search", "/v1/forecast", "/geo/1.0/direct", "/data/2.5/weather")
+
 
 class _File(BaseModel):
     format: Literal[1]
@@ -26,6 +28,10 @@ def recording_path(name: str) -> Path:
     if not re.fullmatch(r"\w[\w .-]*", name):
         raise CourseError(f"{name!r} is not a lesson's name. Use one such as '03_tools'.")
     return data_file("recordings") / f"{name}.json"
+
+
+def is_for_weather(request: Request) -> bool:
+    return request.path.endswith(_WEATHER_PATHS)
 
 
 class Recording:
@@ -74,7 +80,7 @@ class Recording:
                 counts["pinned"] += exchange.pinned
                 counts["bridged"] += bool(exchange.source.bridges)
             else:
-                what = "weather" if exchange.request.is_for_weather else "other"
+                what = "weather" if is_for_weather(exchange.request) else "other"
                 counts[f"{exchange.source.kind} {what}"] += 1
         return counts
 

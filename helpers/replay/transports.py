@@ -12,6 +12,7 @@ from helpers.live.transport import LiveTransport
 from helpers.replay import credentials
 from helpers.replay.exchanges import MODEL_ENDPOINTS, Request
 from helpers.replay.policy import Policy
+from helpers.replay.recordings import is_for_weather
 from helpers.scripted import mark_when_read
 
 
@@ -82,7 +83,7 @@ class ReplayAdapter(BaseAdapter):
             if not self.policy.is_recording:
                 raise
             # A tool would turn this into a result, and the recording would have a hole in it.
-            fix = "Record with --keep-weather." if asked.is_for_weather else "Record again later."
+            fix = "Record with --keep-weather." if is_for_weather(asked) else "Record again later."
             self.policy.refuse(f"{address.host} is out of reach. {fix}")
         headers = {"content-type": response.headers.get("content-type", "")}
         copy = httpx2.Response(response.status_code, headers=headers, content=content)

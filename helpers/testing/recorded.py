@@ -14,10 +14,10 @@ from typing import Any, Literal
 import httpx2
 from pydantic import BaseModel, TypeAdapter
 
-from helpers.connection.settings import Settings, load_settings
 from helpers.errors import CourseError
 from helpers.files import read_json, write_whole
 from helpers.live.clients import clients_over
+from helpers.live.settings import ModelSettings, load_model_settings
 from helpers.live.transport import LiveTransport
 from helpers.replay.exchanges import Exchange, Request
 from helpers.replay.misses import difference
@@ -69,7 +69,7 @@ class _Compared(Request):
 
 
 class _Tape(httpx2.BaseTransport, httpx2.AsyncBaseTransport):
-    def __init__(self, path: Path, file: _File, settings: Settings) -> None:
+    def __init__(self, path: Path, file: _File, settings: ModelSettings) -> None:
         self.path, self.file, self.settings = path, file, settings
         self.patterns: list[re.Pattern[str]] = []
         self.problems: list[str] = []  # kept, because the program under test may catch the error
@@ -82,7 +82,7 @@ class _Tape(httpx2.BaseTransport, httpx2.AsyncBaseTransport):
 class _Player(_Tape):
     def __init__(self, path: Path) -> None:
         empty = _File(format=1, model="not-recorded")
-        super().__init__(path, read_json(path, _FILE) if path.exists() else empty, Settings())
+        super().__init__(path, read_json(path, _FILE) if path.exists() else empty, ModelSettings())
         self._unused, self._lock = list(self.file.exchanges), threading.Lock()
 
     def handle_request(self, request: httpx2.Request) -> httpx2.Response:
@@ -125,8 +125,8 @@ class _Player(_Tape):
 
 class _Recorder(_Tape):
     def __init__(self, path: Path, folder: Path) -> None:
-        settings = load_settings(mode="live", folder=folder)
-        if not settings.api_key and settings.base_url == Settings().base_url:
+        settings = load_model_settings(folder)
+        if not settings.has_server:
             raise CourseError(
                 "--record-replies needs OPENAI_API_KEY, or OPENAI_BASE_URL and OPENAI_MODEL for a "
                 f"local server. Set them in the environment, or in {folder / '.env'}."
