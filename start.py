@@ -15,6 +15,7 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
+SOURCES = (ROOT, ROOT / "toolcalling" / "src")
 VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 STAMP = VENV / "installed.txt"
@@ -48,7 +49,9 @@ def set_up() -> None:
     install()
     for link in links_to_course():
         # Python may read this file in a Windows code page, so keep the folder's name out of it.
-        link.write_text(os.path.relpath(ROOT, link.parent.resolve()) + "\n")
+        link.write_text(
+            "".join(os.path.relpath(top, link.parent.resolve()) + "\n" for top in SOURCES)
+        )
     STAMP.write_text(wanted)
 
 
@@ -120,7 +123,7 @@ def pip_settings() -> "dict[str, str]":
 
 
 def links_to_course() -> "list[Path]":
-    """The .pth file through which .venv finds `helpers`."""
+    """The .pth file through which .venv finds `helpers` and `toolcalling`."""
     name = "site-packages/*function_calling_course*.pth"
     return [*VENV.glob(f"Lib/{name}"), *VENV.glob(f"lib/python*/{name}")]
 
@@ -145,7 +148,7 @@ def main() -> int:
     set_up()
     # iCloud marks everything in .venv as hidden, and Python skips a hidden .pth file.
     if all(map(is_hidden, links_to_course())):
-        folders = [str(ROOT), os.environ.get("PYTHONPATH")]
+        folders = [*map(str, SOURCES), os.environ.get("PYTHONPATH")]
         os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, folders))
     words = sys.argv[1:]
     if words[:1] == ["test"]:

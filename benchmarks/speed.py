@@ -18,8 +18,8 @@ import openai
 from conversations import hold_conversations
 
 from helpers import Assistant, AsyncAssistant, Tool
-from helpers.replay.exchanges import Exchange, Request, Response, Source
 from helpers.replay.recordings import Recording
+from toolcalling.replay.exchanges import Exchange, Request, Response, Source
 
 ROOT = Path(__file__).resolve().parent.parent
 Work = Callable[[], object]

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from helpers.errors import ToolError
+from toolcalling import ToolError
 
 __all__ = ["BikeScheme"]
 

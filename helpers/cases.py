@@ -5,10 +5,11 @@ from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
-from helpers.errors import CourseError
-from helpers.files import data_file, read_json
+from helpers.files import data_file
 from helpers.pharmacy import shelf
-from helpers.text import fold
+from toolcalling import CourseError
+from toolcalling.files import read_json
+from toolcalling.text import fold
 
 __all__ = ["customer_messages", "load_cases"]
 

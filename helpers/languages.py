@@ -6,7 +6,8 @@ from typing import Literal
 
 from pydantic import BaseModel, TypeAdapter
 
-from helpers.files import PACKAGE, read_json
+from helpers.files import PACKAGE
+from toolcalling.files import read_json
 
 NAMES = {"en": "English", "es": "Español", "ja": "日本語", "zh": "简体中文"}
 CATALOGUES = PACKAGE / "translation" / "catalogues"

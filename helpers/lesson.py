@@ -7,12 +7,12 @@ from typing import Any
 import openai
 import requests
 
-from helpers.calling.base import BaseAssistant
-from helpers.connection.clients import make_current, open_clients
-from helpers.connection.lessons import banner, lesson_policy
-from helpers.connection.settings import Settings, load_settings
+from helpers.replay.clients import make_current, open_clients
+from helpers.replay.lessons import banner, lesson_policy
 from helpers.replay.recordings import Recording
+from helpers.settings import Settings, load_settings
 from helpers.teaching.views import Notes, panel, present
+from toolcalling.drivers.base import BaseAssistant
 
 _COLOURS = {"replay": "blue", "explore": "green", "live": "amber"}
 

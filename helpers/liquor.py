@@ -5,9 +5,10 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
-from helpers.errors import ToolError
-from helpers.files import data_file, read_json
-from helpers.text import fold
+from helpers.files import data_file
+from toolcalling import ToolError
+from toolcalling.files import read_json
+from toolcalling.text import fold
 
 __all__ = ["get_categories", "get_products"]
 

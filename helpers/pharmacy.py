@@ -5,9 +5,10 @@ from urllib.parse import urlencode
 
 from pydantic import BaseModel, StringConstraints, TypeAdapter
 
-from helpers.errors import ToolError
-from helpers.files import data_file, read_json
-from helpers.text import fold
+from helpers.files import data_file
+from toolcalling import ToolError
+from toolcalling.files import read_json
+from toolcalling.text import fold
 
 __all__ = ["is_urgent", "search_medicine", "shelf"]
 

@@ -5,7 +5,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, StrictInt, TypeAdapter
 
-from helpers.files import data_file, read_json
+from helpers.files import data_file
+from toolcalling.files import read_json
 
 __all__ = ["load_tool_cases", "other_tools"]
 

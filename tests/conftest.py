@@ -4,10 +4,10 @@ import signal
 import pytest
 from support import Loopback, copy_course, polite_model
 
-import helpers.connection.clients
 import helpers.lesson
-from helpers.connection.run import VARIABLE
-from helpers.connection.settings import NAMES, OWN_MODEL
+import helpers.replay.clients
+from helpers.run import VARIABLE
+from helpers.settings import NAMES, OWN_MODEL
 
 # A shell's background jobs ignore Ctrl-C, and would pass that on to the commands that we interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -21,7 +21,7 @@ def shared_course(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def isolated(request, monkeypatch, shared_course):
     """No test sees the tester's own .env or shell, unless it is marked live."""
-    monkeypatch.setattr(helpers.connection.clients, "_current", None)
+    monkeypatch.setattr(helpers.replay.clients, "_current", None)
     monkeypatch.setattr(helpers.lesson, "_latest", None)
     if request.node.get_closest_marker("live"):
         if not os.environ.get("COURSE_TEST_LIVE"):
@@ -44,7 +44,7 @@ def course(tmp_path, monkeypatch, isolated):
 def server(monkeypatch, isolated):
     """Live mode, with both the model and the weather on loopback."""
     with Loopback(polite_model) as loopback:
-        monkeypatch.setattr("helpers.live.retries.FIRST_WAIT", 0)
+        monkeypatch.setattr("toolcalling.live.retries.FIRST_WAIT", 0)
         monkeypatch.setenv("COURSE_MODE", "live")
         monkeypatch.setenv("OPENAI_BASE_URL", f"{loopback.url}/v1")
         monkeypatch.setenv("COURSE_WEATHER_URL", loopback.url)

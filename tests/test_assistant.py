@@ -12,8 +12,8 @@ from drivers import DRIVERS, Packets, client_for, results
 from support import KEY, assert_legal, call, chunk, events, reply
 
 from helpers import CourseError, Tool, ToolError
-from helpers.calling import threads
-from helpers.calling.wire import limits
+from toolcalling.drivers import threads
+from toolcalling.wire import limits
 
 DONE = reply("Done.")
 OSLO, LIMA = '{"city": "Oslo"}', '{"city": "Lima"}'

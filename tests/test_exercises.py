@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import pytest
 
 from helpers import CourseError, connect
-from helpers.connection.run import Run
+from helpers.run import Run
 from helpers.teaching import check, check_async, checks, exercises, runaway
 from helpers.teaching.checks.samples import result, tidied
 from helpers.teaching.expectations import Wrong, attempt, attempt_async, expect, same

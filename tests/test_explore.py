@@ -4,8 +4,8 @@ import pytest
 from support import ROOT, by_async_sdk, by_requests, by_sdk
 
 from helpers import CourseError, connect
-from helpers.connection.run import Run
 from helpers.replay.recordings import Recording
+from helpers.run import Run
 from helpers.weather import get_current_weather
 
 RECORDED = next(
@@ -56,7 +56,7 @@ def test_recorded_weather_replays_and_other_places_are_fetched(server, monkeypat
 
 def test_with_no_server_the_recording_still_plays(monkeypatch, capsys):
     monkeypatch.delenv("OPENAI_BASE_URL")
-    monkeypatch.setattr("helpers.live.transport.open_connections", None)
+    monkeypatch.setattr("toolcalling.live.transport.open_connections", None)
     lesson = connect("03_tools")
     assert "no server" in capsys.readouterr().out
     assert by_sdk(lesson, **BODY)["id"] == RECORDED.response.body["id"]

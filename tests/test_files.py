@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from helpers.files import write_whole
+from toolcalling.files import write_whole
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs modes and links")
 

@@ -14,8 +14,9 @@ OFFLINE = ["--no-deps", "--no-index", "--no-build-isolation"]
 @pytest.fixture
 def source(tmp_path):
     folder = copy_course(tmp_path / "source")
-    shutil.copytree(ROOT / "helpers", folder / "helpers")
-    for name in ("pyproject.toml", "pytest_recorded.py", "README.md", ".env.example", ".gitignore"):
+    for package in ("helpers", "toolcalling"):
+        shutil.copytree(ROOT / package, folder / package)
+    for name in ("pyproject.toml", "README.md", ".env.example", ".gitignore"):
         shutil.copy(ROOT / name, folder)
     (folder / ".env").write_text("OPENAI_API_KEY=never-packaged")
     return folder
@@ -46,7 +47,7 @@ def test_init_then_check_uses_the_new_folders_own_files(source, tmp_path, packag
     } == {
         "bin",
         "helpers",
-        "pytest_recorded.py",
+        "toolcalling",
     }
 
     def course(*words, cwd):

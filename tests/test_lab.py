@@ -9,8 +9,8 @@ from support import KEY, ROOT
 from traitlets.config import Config
 
 from helpers.commands import classroom, lab
-from helpers.connection.settings import load_settings
-from helpers.errors import CourseError
+from helpers.settings import load_settings
+from toolcalling import CourseError
 
 
 @pytest.fixture

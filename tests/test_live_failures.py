@@ -14,9 +14,9 @@ import pytest
 from support import KEY, Loopback, by_async_sdk, by_requests, by_sdk, call, polite_model, reply, run
 
 from helpers import Assistant, CourseError, Tool, connect
-from helpers.connection.settings import Settings
-from helpers.live import transport
-from helpers.live.failures import connection_failure
+from helpers.settings import Settings
+from toolcalling.live import transport
+from toolcalling.live.failures import connection_failure
 
 any_client = pytest.mark.parametrize("ask", [by_sdk, by_async_sdk, by_requests])
 

@@ -23,8 +23,8 @@ from support import (
 )
 
 from helpers import Assistant, CourseError, connect
-from helpers.calling.wire import limits
-from helpers.live.hiding import LineHider
+from toolcalling.live.hiding import LineHider
+from toolcalling.wire import limits
 
 PAINT = {"name": "paint", "parameters": {"type": "object", "properties": {}}}
 TOOLS = [{"type": "function", "function": {"name": name}} for name in ("a", "b")]

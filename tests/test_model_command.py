@@ -21,7 +21,7 @@ from helpers.commands import model
 from helpers.commands.main import main
 from helpers.commands.model import download, server
 from helpers.commands.model.template import CHANGES
-from helpers.errors import CourseError
+from toolcalling import CourseError
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="sends signals, and runs a shell script")
 

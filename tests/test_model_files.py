@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from helpers.commands.model import download
 from helpers.commands.model.gguf import read_texts
 from helpers.commands.model.template import CHANGES, template_for
-from helpers.errors import CourseError
+from toolcalling import CourseError
 
 WEIGHTS = bytes(range(256)) * 1200
 

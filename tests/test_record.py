@@ -25,9 +25,9 @@ from helpers.commands import record, staging
 from helpers.commands.editions import lessons_folder
 from helpers.commands.main import main
 from helpers.commands.originals import keep_originals
-from helpers.files import write_whole
-from helpers.live.settings import DEFAULT_MODEL
 from helpers.replay.recordings import Recording
+from toolcalling.files import write_whole
+from toolcalling.live.settings import DEFAULT_MODEL
 
 
 def asks(text):

@@ -8,13 +8,14 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from support import ROOT, reply
 
-from helpers import CourseError, connect, scripted
-from helpers.connection.run import Run
-from helpers.replay import credentials
-from helpers.replay.exchanges import SCRIPTED_MODEL
+from helpers import CourseError, connect
 from helpers.replay.journal import used_in
 from helpers.replay.recordings import Recording
+from helpers.run import Run
 from helpers.weather import get_current_weather
+from toolcalling import scripted
+from toolcalling.replay import credentials
+from toolcalling.replay.exchanges import SCRIPTED_MODEL
 
 RECORDINGS = sorted(ROOT.glob("data/recordings/*.json"))
 

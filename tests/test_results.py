@@ -11,7 +11,7 @@ import pytest
 from pydantic import BaseModel, Field
 
 from helpers import CourseError
-from helpers.calling.results import as_result
+from toolcalling.tools.results import as_result
 
 DAY = datetime.date(2027, 1, 2)
 

@@ -7,9 +7,9 @@ from support import KEY, run
 
 from helpers import CourseError, connect
 from helpers.commands import classroom
-from helpers.connection.places import OPENAI_URL
-from helpers.connection.settings import OWN_MODEL, load_settings
-from helpers.live.settings import DEFAULT_MODEL
+from helpers.settings import OWN_MODEL, load_settings
+from toolcalling.live.places import OPENAI_URL
+from toolcalling.live.settings import DEFAULT_MODEL
 
 
 @pytest.mark.parametrize(
@@ -138,7 +138,7 @@ def test_any_working_folder_a_path_with_spaces_and_an_ascii_locale(course, folde
     (course / ".env").write_text("# año\nOPENAI_MODEL=mine", "utf-8")
     script = (
         "from helpers import connect, liquor; connect('03_tools');"
-        "from helpers.connection.settings import load_settings;"
+        "from helpers.settings import load_settings;"
         "print(ascii(liquor.get_products('pudu')['items'][0]['name']),"
         "load_settings().model)"
     )

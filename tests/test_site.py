@@ -16,9 +16,9 @@ from helpers.commands.editions import Edition, lessons_folder
 from helpers.commands.originals import keep_originals
 from helpers.commands.site import downloads
 from helpers.commands.site.folder import MANIFEST
-from helpers.errors import CourseError
 from helpers.translation import catalogues
 from helpers.translation.translator import NOTICE
+from toolcalling import CourseError
 
 
 @pytest.fixture

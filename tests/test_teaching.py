@@ -4,12 +4,13 @@ import ipywidgets
 import pytest
 from support import HELLO, call, reply
 
-from helpers import Assistant, CourseError, connect, scripted
+from helpers import Assistant, CourseError, connect
 from helpers.commands.saving import before_save
 from helpers.teaching import check, show, show_json, side_by_side, table
 from helpers.teaching.views import panel
 from helpers.teaching.widgets import picker, stepper
 from helpers.testing import FakeModel
+from toolcalling import scripted
 
 HOSTILE = "<img src=x onerror=alert(1)>\x1b[2J"
 

@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import KEY
 
-from helpers.text import Hider, fold, hide
+from toolcalling.text import Hider, fold, hide
 
 
 @pytest.mark.parametrize("word", ["anything", "not-needed", "lm-studio", "placeholder", "none"])

@@ -13,7 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from typing_extensions import TypedDict
 
 from helpers import CourseError, Tool, ToolError
-from helpers.calling.signatures import is_async
+from toolcalling.tools.signatures import is_async
 
 DRAFT_7 = "http://json-schema.org/draft-07/schema#"
 NAMED = {"type": "object", "properties": {"name": {"type": "string"}}}
@@ -181,7 +181,7 @@ def test_a_schema_is_read_by_its_own_draft():
 def test_a_pattern_may_name_letters_and_cannot_run_for_ever(monkeypatch):
     letters = tool_of({"pattern": r"^\p{L}+$"})
     assert takes(letters, "Viña上") and not takes(letters, "a1")
-    monkeypatch.setattr("helpers.calling.keywords.MAX_CHECKS", 1000)
+    monkeypatch.setattr("toolcalling.tools.keywords.MAX_CHECKS", 1000)
     with pytest.raises(ToolError, match="takes too long"):
         tool_of({"pattern": "^(a|aa)+$"}).validate(json.dumps({"x": "a" * 80 + "!"}))
 

@@ -6,8 +6,9 @@ import traceback
 import pytest
 from support import Loopback, run
 
-from helpers import CourseError, ToolError, connect, scripted
+from helpers import CourseError, ToolError, connect
 from helpers.weather import get_current_weather, services
+from toolcalling import scripted
 
 WEATHER_KEY = "0123456789abcdef0123456789abcdef"
 PLACES = [

@@ -3,13 +3,11 @@
 import openai
 from rich.console import Console
 
-from helpers.calling.assistant import Assistant, Event
-from helpers.calling.tool import Tool
-from helpers.connection.settings import load_settings
-from helpers.errors import CourseError
 from helpers.lesson import Lesson, describe, open_lesson
 from helpers.liquor import get_categories, get_products
-from helpers.text import fold, printable, shorten
+from helpers.settings import load_settings
+from toolcalling import Assistant, CourseError, Event, Tool
+from toolcalling.text import fold, printable, shorten
 
 RECORDING = "chat"
 # In Spanish because, told in English, a small model answers Chilean customers in English.

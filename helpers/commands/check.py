@@ -5,9 +5,9 @@ import subprocess
 import sys
 
 from helpers.commands.notebooks import read, select
-from helpers.connection.settings import load_settings
 from helpers.files import course_root
-from helpers.live.transport import LiveTransport
+from helpers.settings import load_settings
+from toolcalling.live.transport import LiveTransport
 
 MOST_WORKERS = 8  # each has a kernel, and a laptop has only so much memory
 

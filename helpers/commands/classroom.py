@@ -5,8 +5,8 @@ import sys
 from pathlib import Path
 
 from helpers.commands import init, lab
-from helpers.connection.settings import OWN_MODEL, shared_settings
-from helpers.errors import CourseError
+from helpers.settings import OWN_MODEL, shared_settings
+from toolcalling import CourseError
 
 LANGUAGE = "_COURSE_HUB_LANGUAGE"
 _CERTIFICATES = ("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE")

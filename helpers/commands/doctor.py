@@ -16,17 +16,17 @@ from jupyter_core.paths import jupyter_path
 from helpers.cases import load_cases
 from helpers.commands import releases
 from helpers.commands.notebooks import read, select
-from helpers.connection.settings import NAMES, Settings, load_settings
-from helpers.errors import CourseError, ToolError
 from helpers.files import PACKAGE, course_root
 from helpers.liquor import get_products
-from helpers.live.probes import CAP
-from helpers.live.settings import host_of
-from helpers.live.transport import LiveTransport
 from helpers.pharmacy import shelf
 from helpers.replay.recordings import Recording, recording_path
-from helpers.text import printable, redact
+from helpers.settings import NAMES, Settings, load_settings
 from helpers.weather import get_current_weather
+from toolcalling import CourseError, ToolError
+from toolcalling.live.probes import CAP
+from toolcalling.live.settings import host_of
+from toolcalling.live.transport import LiveTransport
+from toolcalling.text import printable, redact
 
 FEATURES = {
     "functions": ("legacy functions", "lesson 02 will use the bridge"),

@@ -7,10 +7,11 @@ from typing import Any
 
 from helpers.commands.notebooks import as_bytes, files_in, parse, read_text, recorded_in
 from helpers.commands.originals import original, original_notebook
-from helpers.errors import CourseError
-from helpers.files import SHIPPED, write_new, write_whole
+from helpers.files import SHIPPED, write_new
 from helpers.languages import LANGUAGE_FILE, LANGUAGE_MARK, FolderLanguage, language_of
 from helpers.translation.translator import CHEAT_SHEET, Translator
+from toolcalling import CourseError
+from toolcalling.files import write_whole
 
 SHEET = f"{CHEAT_SHEET}.md"
 

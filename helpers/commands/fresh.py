@@ -6,9 +6,9 @@ from pathlib import Path
 from helpers.commands.editions import Edition
 from helpers.commands.notebooks import CHAT, is_scratch, own_root, select
 from helpers.commands.originals import ORIGINALS, original
-from helpers.errors import CourseError
 from helpers.files import SHIPPED, write_new
 from helpers.languages import LANGUAGE_FILE, language_of
+from toolcalling import CourseError
 
 
 def run(lesson: str) -> int:

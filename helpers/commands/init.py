@@ -6,9 +6,9 @@ from helpers.commands import releases
 from helpers.commands.editions import SHEET, Edition, lessons_folder
 from helpers.commands.notebooks import is_scratch, lessons_in
 from helpers.commands.originals import ORIGINALS
-from helpers.errors import CourseError
 from helpers.files import SHIPPED, write_new
 from helpers.languages import LANGUAGE_FILE, language_of
+from toolcalling import CourseError
 
 FOLDERS = ("notebooks", "data", "docs")
 FILES = ("conftest.py", ".env.example")

@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 from dotenv import dotenv_values
 
-from helpers.text import is_secret
+from toolcalling.text import is_secret
 
 HIDDEN = "[hidden]"
 

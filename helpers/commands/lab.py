@@ -9,8 +9,8 @@ from helpers.commands.editions import lessons_folder
 from helpers.commands.language_packs import settings_for
 from helpers.commands.notebooks import lessons_in, own_root, select
 from helpers.commands.originals import keep_originals
-from helpers.connection.settings import OWN_MODEL
-from helpers.errors import CourseError
+from helpers.settings import OWN_MODEL
+from toolcalling import CourseError
 
 SETTINGS = Path(__file__).with_name("lab_settings")
 

@@ -6,8 +6,8 @@ import sys
 from importlib.util import find_spec
 from pathlib import Path
 
-from helpers.files import write_whole
 from helpers.languages import language_of
+from toolcalling.files import write_whole
 
 LOCALES = {"es": "es_ES", "ja": "ja_JP", "zh": "zh_CN"}
 VERSION = "4.5.post3"

@@ -7,7 +7,7 @@ from urllib.parse import unquote
 
 from helpers.replay.journal import take_misses, used_in
 from helpers.replay.recordings import Recording
-from helpers.text import shorten
+from toolcalling.text import shorten
 
 MISS_TAG = "replay-miss"  # on a cell that shows a miss on purpose
 

@@ -7,10 +7,10 @@ from importlib import import_module
 from pathlib import Path
 
 from helpers.commands.staging import finish_interrupted
-from helpers.errors import CourseError
 from helpers.files import course_root
 from helpers.languages import available
-from helpers.text import printable
+from toolcalling import CourseError
+from toolcalling.text import printable
 
 
 def parser() -> argparse.ArgumentParser:

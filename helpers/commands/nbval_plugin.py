@@ -14,9 +14,9 @@ from helpers.commands import loopholes
 from helpers.commands.keys import HIDDEN, Keys
 from helpers.commands.notebooks import is_scratch, without_colour
 from helpers.commands.staging import finish_interrupted
-from helpers.connection.run import Run
 from helpers.files import course_root
-from helpers.text import printable
+from helpers.run import Run
+from toolcalling.text import printable
 
 _BROKEN = pytest.StashKey[bool]()
 _JOURNAL = pytest.StashKey[Path]()

@@ -6,9 +6,9 @@ from typing import Any
 
 import nbformat
 
-from helpers.errors import CourseError
 from helpers.files import PACKAGE, course_root
 from helpers.languages import LANGUAGE_FILE
+from toolcalling import CourseError
 
 CHAT = "chat"  # the terminal chat, which has a recording and no notebook
 

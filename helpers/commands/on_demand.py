@@ -8,7 +8,7 @@ from pathlib import Path
 
 import platformdirs
 
-from helpers.errors import CourseError
+from toolcalling import CourseError
 
 
 def user_cache() -> Path:

@@ -33,14 +33,14 @@ from helpers.commands.originals import as_original, original_notebook
 from helpers.commands.saving import keep_only_stand_ins
 from helpers.commands.staging import Stage, staging
 from helpers.commands.starters import as_starters, passed_exercises
-from helpers.connection.run import Run
-from helpers.connection.settings import load_settings
-from helpers.errors import CourseError
 from helpers.languages import LANGUAGE_FILE
-from helpers.live.transport import LiveTransport
 from helpers.replay.journal import used_in
 from helpers.replay.recordings import Recording, recording_path
-from helpers.text import redact
+from helpers.run import Run
+from helpers.settings import load_settings
+from toolcalling import CourseError
+from toolcalling.live.transport import LiveTransport
+from toolcalling.text import redact
 
 
 def run(

@@ -9,10 +9,10 @@ from pathlib import Path
 import uvicorn
 from fastapi.middleware.trustedhost import TrustedHostMiddleware
 
-from helpers.connection.settings import load_settings
-from helpers.errors import CourseError
 from helpers.lesson import describe, open_lesson
+from helpers.settings import load_settings
 from helpers.shop.service import create_app
+from toolcalling import CourseError
 
 RECORDING = "15_ship_it"
 HOST = "127.0.0.1"

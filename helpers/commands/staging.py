@@ -14,8 +14,8 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from helpers.errors import CourseError
-from helpers.files import write_whole
+from toolcalling import CourseError
+from toolcalling.files import write_whole
 
 _PREFIX = ".record-"
 

@@ -2,13 +2,13 @@
 
 from helpers.commands.editions import SHEET
 from helpers.commands.notebooks import lessons_in, own_root
-from helpers.errors import CourseError
 from helpers.files import SHIPPED
 from helpers.languages import NAMES, available
-from helpers.text import printable, shorten
 from helpers.translation import catalogues
 from helpers.translation.english import gather
 from helpers.translation.faults import faults
+from toolcalling import CourseError
+from toolcalling.text import printable, shorten
 
 
 def run(languages: list[str]) -> int:

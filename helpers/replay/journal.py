@@ -5,9 +5,9 @@ import threading
 from pathlib import Path
 from typing import Any
 
-from helpers.replay.exchanges import Exchange
 from helpers.replay.recordings import Recording
-from helpers.text import hide
+from toolcalling.replay.exchanges import Exchange
+from toolcalling.text import hide
 
 _USED, _MISSED = ".used", ".missed"
 

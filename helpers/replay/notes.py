@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 
-from helpers.live.bridges import Bridge
-from helpers.replay.exchanges import Exchange, Request, Source
 from helpers.replay.recordings import is_for_weather
+from toolcalling.live.bridges import Bridge
+from toolcalling.replay.exchanges import Exchange, Request, Source
 
 SAMPLE_WEATHER = "Sample weather: these values are scripted, not observed."
 _BRIDGED: dict[Bridge, str] = {

@@ -6,17 +6,17 @@ from typing import NoReturn
 
 import httpx2
 
-from helpers import scripted
-from helpers.connection.run import Run
-from helpers.connection.settings import Settings
-from helpers.errors import CourseError
-from helpers.live.bodies import body_of
-from helpers.replay import credentials, notes
-from helpers.replay.exchanges import Exchange, Request, Source
+from helpers.replay import notes
 from helpers.replay.journal import Journal
 from helpers.replay.misses import explain_miss
 from helpers.replay.recordings import Recording, is_for_weather
-from helpers.text import printable, redact
+from helpers.run import Run
+from helpers.settings import Settings
+from toolcalling import CourseError, scripted
+from toolcalling.live.bodies import body_of
+from toolcalling.replay import credentials
+from toolcalling.replay.exchanges import Exchange, Request, Source
+from toolcalling.text import printable, redact
 
 REPLAY_MODEL = "replay"
 

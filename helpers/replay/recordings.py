@@ -8,10 +8,11 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, TypeAdapter
 
-from helpers.errors import CourseError
-from helpers.files import data_file, read_json, write_whole
-from helpers.replay.exchanges import Exchange, Request
-from helpers.text import readable_json
+from helpers.files import data_file
+from toolcalling import CourseError
+from toolcalling.files import read_json, write_whole
+from toolcalling.replay.exchanges import Exchange, Request
+from toolcalling.text import readable_json
 
 _WEATHER_PATHS = ("/v1/search", "/v1/forecast", "/geo/1.0/direct", "/data/2.5/weather")
 

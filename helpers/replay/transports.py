@@ -7,13 +7,13 @@ import httpx2
 import requests
 from requests.adapters import BaseAdapter
 
-from helpers.live.failures import refusal
-from helpers.live.transport import LiveTransport
-from helpers.replay import credentials
-from helpers.replay.exchanges import MODEL_ENDPOINTS, Request
 from helpers.replay.policy import Policy
 from helpers.replay.recordings import is_for_weather
-from helpers.scripted import mark_when_read
+from toolcalling.live.failures import refusal
+from toolcalling.live.transport import LiveTransport
+from toolcalling.replay import credentials
+from toolcalling.replay.exchanges import MODEL_ENDPOINTS, Request
+from toolcalling.scripted import mark_when_read
 
 
 class ReplayTransport(httpx2.BaseTransport, httpx2.AsyncBaseTransport):

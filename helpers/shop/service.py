@@ -25,8 +25,8 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from pydantic import BaseModel, Field, StrictBool, StringConstraints
 
 from helpers import AsyncAssistant, CourseError, Tool, ToolError
-from helpers.calling.assistant import Event, Reply
 from helpers.liquor import get_products
+from toolcalling import Event, Reply
 
 SYSTEM = (
     "You work in a liquor store. Call a function to look things up or to order, then answer "

@@ -8,7 +8,7 @@ from typing import Any
 import httpx2
 
 from helpers.testing import FakeModel, call, http_error
-from helpers.testing.recorded import Recorded
+from toolcalling.testing import Recorded
 
 from .service import SYSTEM, Database, create_app, tools_for
 

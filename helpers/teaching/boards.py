@@ -8,9 +8,9 @@ import json
 from pathlib import Path
 from typing import Any
 
-from helpers.connection.run import current_run
 from helpers.files import course_root
 from helpers.languages import translated
+from helpers.run import current_run
 from helpers.teaching.checks import checks_of, lessons_with_checks
 from helpers.teaching.marks import PASSED, as_metadata
 from helpers.teaching.passes import PREFIX, all_are_saved, has_passed

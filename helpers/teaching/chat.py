@@ -6,14 +6,13 @@ from functools import partial
 import ipywidgets
 import openai
 
-from helpers.calling.assistant import Assistant, Event, Reply
-from helpers.calling.history import NOT_RUN, UNFINISHED, WAITING
-from helpers.errors import CourseError
 from helpers.lesson import Lesson, latest_lesson
-from helpers.teaching.conversation import show
+from helpers.teaching.transcripts import show
 from helpers.teaching.views import View, collecting_notes, kernel, panel, small_print, stack
 from helpers.teaching.widgets import Interactive, QuestionBox
-from helpers.text import readable_json, redact
+from toolcalling import Assistant, CourseError, Event, Reply
+from toolcalling.core.history import NOT_RUN, UNFINISHED, WAITING
+from toolcalling.text import readable_json, redact
 
 __all__ = ["ChatWindow"]
 

@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Sequence
 
 from helpers.teaching.views import View
-from helpers.text import printable
+from toolcalling.text import printable
 
 _INK = "#111827"
 _FONT_SIZE = 17

@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from helpers.errors import CourseError
 from helpers.teaching.checks import checks_of
-from helpers.teaching.conversation import show
 from helpers.teaching.expectations import Wrong, as_wrong, noting_returns
 from helpers.teaching.runaway import Runaway, loops_limited
+from helpers.teaching.transcripts import show
 from helpers.teaching.verdicts import advice, show_miss, show_pass
 from helpers.teaching.views import View, code, stack
+from toolcalling import CourseError
 
 LONGEST_WAIT = 60
 

@@ -7,7 +7,7 @@ from contextvars import ContextVar
 from copy import deepcopy
 from typing import Any
 
-from helpers.text import shorten
+from toolcalling.text import shorten
 
 _returned: ContextVar[list[Any]] = ContextVar("returned")
 

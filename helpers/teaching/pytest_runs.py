@@ -14,7 +14,7 @@ from helpers.teaching.views import View, box, code
 # No times, versions or colours, so that every run reads the same.
 _OPTIONS = (
     "-qq -rN --tb=short --color=no --capture=sys --disable-warnings -o console_output_style=classic"
-    " -p no:cacheprovider -p no:faulthandler -p pytest_recorded"
+    " -p no:cacheprovider -p no:faulthandler -p toolcalling.pytest_plugin"
 )
 _ENVIRONMENT = {"COLUMNS": "80", "PYTEST_ADDOPTS": "", "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
 

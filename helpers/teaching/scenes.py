@@ -11,7 +11,7 @@ import openai
 from helpers.teaching.expectations import Wrong, as_wrong
 from helpers.teaching.runaway import Runaway
 from helpers.testing import FakeModel
-from helpers.testing.steps import Step
+from toolcalling.testing.steps import Step
 
 
 @contextmanager

@@ -2,8 +2,8 @@
 
 from typing import Literal
 
-from helpers.connection.run import current_run
 from helpers.languages import translated
+from helpers.run import current_run
 from helpers.teaching.boards import live_script, update_boards
 from helpers.teaching.marks import as_metadata
 from helpers.teaching.passes import keep_pass

@@ -12,8 +12,8 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from helpers import scripted
-from helpers.text import printable, readable_json
+from toolcalling import scripted
+from toolcalling.text import printable, readable_json
 
 # Used as translucent tints under the theme's own text colour, so they suit light and dark.
 COLOURS = {

@@ -9,8 +9,8 @@ from babel.messages import Catalog, Message
 from babel.messages.pofile import PoFileError, read_po, write_po
 
 from helpers import languages
-from helpers.errors import CourseError
-from helpers.files import write_whole
+from toolcalling import CourseError
+from toolcalling.files import write_whole
 
 COMMON = "common"
 # The kinds of entry. A translator sees these as comments.

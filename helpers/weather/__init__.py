@@ -2,11 +2,10 @@
 
 from typing import Any, Literal
 
-from helpers import scripted
-from helpers.connection.clients import current_web
-from helpers.errors import ToolError
+from helpers.replay.clients import current_web
 from helpers.weather.places import Query
 from helpers.weather.services import OpenMeteo, OpenWeather, Unreachable, convert
+from toolcalling import ToolError, scripted
 
 __all__ = ["get_current_weather"]
 

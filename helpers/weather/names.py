@@ -8,7 +8,7 @@ from typing import Any
 
 import pycountry
 
-from helpers.text import fold
+from toolcalling.text import fold
 
 # Everyday names that the ISO lists do not have.
 _COUNTRY_NICKNAMES = {

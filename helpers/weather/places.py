@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import pycountry
 
-from helpers.errors import ToolError
 from helpers.weather.names import (
     country_code,
     holds_territory,
@@ -15,6 +14,7 @@ from helpers.weather.names import (
     states,
     us_state_code,
 )
+from toolcalling import ToolError
 
 # Where a qualifier is both a US state and a country, how many times bigger the country's town
 # may be before we take it instead.

@@ -7,10 +7,10 @@ from typing import Any, ClassVar
 
 import requests
 
-from helpers.errors import ToolError
-from helpers.text import printable, redact, shorten
 from helpers.weather.names import country_code, us_state_code
 from helpers.weather.places import Place, Query
+from toolcalling import ToolError
+from toolcalling.text import printable, redact, shorten
 
 TIMEOUT_SECONDS = 10
 KEY_ADVICE = (

@@ -10,7 +10,7 @@ from filelock import FileLock, Timeout
 from rich.filesize import decimal
 
 from helpers.commands.on_demand import user_cache
-from helpers.errors import CourseError
+from toolcalling import CourseError
 
 
 def cache_folder() -> Path:

@@ -11,7 +11,7 @@ from rich.filesize import decimal
 from rich.progress import DownloadColumn, Progress, TransferSpeedColumn
 
 from helpers.commands.model.cache import cache_folder, only_writer, require_room
-from helpers.errors import CourseError
+from toolcalling import CourseError
 
 _SECONDS = 60
 _AS_STORED = {"Accept-Encoding": "identity"}  # so that sizes and ranges count the file's own bytes

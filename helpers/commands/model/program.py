@@ -13,7 +13,7 @@ from rich.filesize import decimal
 
 from helpers.commands.model.cache import cache_folder, only_writer, require_room
 from helpers.commands.on_demand import pip_command
-from helpers.errors import CourseError
+from toolcalling import CourseError
 
 INSTALLER = "py-rattler==0.30.0"
 LLAMA_CPP = "llama.cpp >=9222"

@@ -25,8 +25,8 @@ from helpers.commands.model.cache import cache_folder
 from helpers.commands.model.gguf import read_texts
 from helpers.commands.model.program import llama_server
 from helpers.commands.model.template import template_for
-from helpers.errors import CourseError
-from helpers.files import write_whole
+from toolcalling import CourseError
+from toolcalling.files import write_whole
 
 WEIGHTS = ("ggml-org/SmolLM3-3B-GGUF", "SmolLM3-Q4_K_M.gguf")
 WEIGHTS_SIZE = 1_900_000_000

@@ -7,7 +7,7 @@ Its wording about tools is left alone: with a paraphrase, the model often failed
 from pathlib import Path
 
 from helpers.commands.model import download
-from helpers.errors import CourseError
+from toolcalling import CourseError
 
 _CALLS = r"""{{- content.lstrip("\n") -}}{%- for c in message.tool_calls or [] -%}
 {{- ("\n" if content or not loop.first else "") + '<tool_call>\n{"name": "' + c.function.name

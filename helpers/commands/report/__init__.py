@@ -14,8 +14,8 @@ from helpers.commands.report.learners import choose_layout, learners
 from helpers.commands.report.places import Place, places
 from helpers.commands.report.platforms import Names
 from helpers.commands.report.reading import Reader, State, Unusable, Work, lesson_of
-from helpers.errors import CourseError
-from helpers.text import printable
+from toolcalling import CourseError
+from toolcalling.text import printable
 
 MARKS = {State.PASSED: "+", State.FAILED: "x", State.NOT_TRIED: "."}
 HARDEST = 5

@@ -6,8 +6,8 @@ from hashlib import sha256
 from pathlib import Path
 
 from helpers.commands.report.reading import State
-from helpers.errors import CourseError
-from helpers.files import write_whole
+from toolcalling import CourseError
+from toolcalling.files import write_whole
 
 GRADES = {State.PASSED: 1, State.FAILED: 0, State.NOT_TRIED: ""}
 

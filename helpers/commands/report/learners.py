@@ -12,7 +12,7 @@ from helpers.commands.report.layouts import (
 )
 from helpers.commands.report.places import Place, spelling
 from helpers.commands.report.platforms import PLATFORMS, Names
-from helpers.errors import CourseError
+from toolcalling import CourseError
 
 EXAMPLES = 6
 

@@ -9,7 +9,7 @@ from helpers.commands.site.lite import write_lite
 from helpers.commands.site.pages import Site
 from helpers.commands.site.sources import Sources
 from helpers.languages import NAMES
-from helpers.text import printable
+from toolcalling.text import printable
 
 
 def run(folder: Path, lite: bool = False, lang: str | None = None) -> int:

@@ -13,7 +13,7 @@ from pathlib import Path
 import requests
 
 from helpers.commands.on_demand import pip_command, user_cache
-from helpers.errors import CourseError
+from toolcalling import CourseError
 
 PINS = Path(__file__).with_name("browser")
 PLATFORM = ["--platform", "pyemscripten_2026_0_wasm32", "--python-version", "3.14"]

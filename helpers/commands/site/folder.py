@@ -11,8 +11,8 @@ from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
-from helpers.errors import CourseError
-from helpers.files import write_whole
+from toolcalling import CourseError
+from toolcalling.files import write_whole
 
 MANIFEST = ".course-site.json"
 

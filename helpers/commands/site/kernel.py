@@ -6,10 +6,10 @@ import re
 import shutil
 import zipfile
 from collections.abc import Iterable
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+import toolcalling
 from helpers.commands.site import downloads
 from helpers.commands.site.sources import Sources
 from helpers.files import PACKAGE
@@ -65,8 +65,8 @@ def course_files(sources: Sources) -> dict[str, bytes]:
     for name, path in _named(PACKAGE.rglob("*.*"), PACKAGE.parent).items():
         if not {"commands", "translation", "bundled", "__pycache__"} & set(name.split("/")):
             files[name] = path
-    if (plugin := find_spec("pytest_recorded")) and plugin.origin:
-        files["pytest_recorded.py"] = Path(plugin.origin)
+    library = Path(toolcalling.__file__).parent
+    files |= _named(library.rglob("*.py"), library.parent)
     code = {name: path.read_bytes() for name, path in files.items()}
     return code | {name: sources.read(name) for name in sources.data}
 

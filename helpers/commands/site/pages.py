@@ -19,8 +19,8 @@ from helpers.commands.site.slides import group_slides
 from helpers.commands.site.sources import Sources
 from helpers.files import write_new
 from helpers.languages import NAMES, html_lang
-from helpers.text import printable
 from helpers.translation.translator import NOTICE, Translator
+from toolcalling.text import printable
 
 HERE = Path(__file__).parent
 CODE_STYLES = {"light": "default", "dark": "github-dark"}

@@ -11,10 +11,10 @@ from helpers.commands.originals import original_notebook
 from helpers.commands.saving import keep_only_stand_ins
 from helpers.commands.site import references
 from helpers.commands.starters import as_starters
-from helpers.errors import CourseError
 from helpers.files import SHIPPED, course_root
 from helpers.languages import LANGUAGE_FILE, available
 from helpers.translation.translator import CHEAT_SHEET, Translator
+from toolcalling import CourseError
 
 _PICTURES = (".svg", ".png", ".jpg", ".jpeg", ".gif", ".webp", ".avif")
 _IN_BOLD = re.compile(r"\*\*\[[^]]*\]\(notebooks/([^)]+)\)\*\*")

@@ -5,7 +5,7 @@ from importlib import import_module
 from pkgutil import iter_modules
 from typing import Any
 
-from helpers.errors import CourseError
+from toolcalling import CourseError
 
 _PREFIX = "lesson_"
 

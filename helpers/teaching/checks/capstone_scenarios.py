@@ -7,7 +7,7 @@ from helpers.bikes import BikeScheme
 from helpers.teaching.expectations import attempt, require, same
 from helpers.teaching.scenes import results_sent, scene
 from helpers.testing import FakeModel, call, cut_off
-from helpers.testing.steps import Step
+from toolcalling.testing.steps import Step
 
 HIRE = {"bike": "B1", "hours": 2}
 

@@ -4,7 +4,7 @@ from helpers.teaching.checks.samples import asks, call, says, texts_sent
 from helpers.teaching.expectations import attempt, expect, predicted, require, same
 from helpers.teaching.scenes import scene
 from helpers.testing import cut_off
-from helpers.testing.steps import Step
+from toolcalling.testing.steps import Step
 
 
 def with_json_word(answer: Any) -> None:

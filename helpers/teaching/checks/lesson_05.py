@@ -4,7 +4,7 @@ from helpers.teaching.checks.samples import texts_sent
 from helpers.teaching.expectations import attempt, expect, require, same, schema_says
 from helpers.teaching.scenes import scene
 from helpers.testing import cut_off, refusal
-from helpers.testing.steps import Step
+from toolcalling.testing.steps import Step
 
 
 def order_schema(answer: Any) -> None:

@@ -4,11 +4,11 @@ from types import SimpleNamespace
 from typing import Any
 
 from helpers import testing
-from helpers.calling.tool import Tool
 from helpers.teaching.checks.samples import asks, call, result, says, tidied
 from helpers.teaching.checks.shop import QUESTION, Shop, plays_two_rounds
 from helpers.teaching.expectations import Wrong, attempt, require, same, schema_says
 from helpers.teaching.scenes import scene
+from toolcalling import Tool
 
 
 def run(answer: Any) -> None:

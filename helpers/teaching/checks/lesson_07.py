@@ -3,7 +3,6 @@ from copy import deepcopy
 from typing import Any
 
 from helpers import testing
-from helpers.errors import ToolError
 from helpers.teaching.checks.samples import FUNCTIONS, asks, call, result, says, tidied
 from helpers.teaching.checks.shop import (
     QUESTION,
@@ -16,6 +15,7 @@ from helpers.teaching.checks.shop import (
 )
 from helpers.teaching.expectations import Wrong, attempt, expect, require, same
 from helpers.teaching.scenes import results_sent, scene
+from toolcalling import ToolError
 
 GOOD = call("ok", "double", '{"n": 2}')
 

@@ -2,7 +2,6 @@ import sqlite3
 from contextlib import closing, suppress
 from typing import Any
 
-from helpers.calling.tool import Tool
 from helpers.teaching.checks.shop import (
     QUESTION,
     Shop,
@@ -14,6 +13,7 @@ from helpers.teaching.checks.shop import (
 from helpers.teaching.expectations import Wrong, attempt, expect, require, same
 from helpers.teaching.scenes import results_sent, scene
 from helpers.testing import FakeModel, call
+from toolcalling import Tool
 
 
 def stock_of(answer: Any) -> None:

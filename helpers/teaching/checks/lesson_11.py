@@ -6,7 +6,7 @@ from helpers.cases import Case
 from helpers.teaching.expectations import attempt, expect, require, same
 from helpers.teaching.scenes import scene
 from helpers.testing import cut_off, http_error, refusal
-from helpers.testing.steps import Step
+from toolcalling.testing.steps import Step
 
 FEVER = Case(message="I have a fever.", accept=["paracetamol", "ibuprofen"])
 HEARTBURN = Case(message="I have heartburn.", accept=["antacid"])

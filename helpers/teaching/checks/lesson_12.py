@@ -4,8 +4,8 @@ from typing import Any
 from helpers.teaching.expectations import attempt, expect, require, same
 from helpers.teaching.scenes import scene
 from helpers.testing import call
-from helpers.text import fold
 from helpers.tool_cases import load_tool_cases
+from toolcalling.text import fold
 
 ARGUMENTS = {"search": ["query"], "lookup": ["number"], "order": ["product", "quantity"]}
 

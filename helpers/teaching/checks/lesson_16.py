@@ -3,10 +3,9 @@ from functools import partial
 from typing import Any
 
 from helpers.bikes import BikeScheme
-from helpers.calling.assistant import Assistant
-from helpers.calling.tool import Tool
 from helpers.teaching.checks.capstone_scenarios import SCENARIOS
 from helpers.teaching.expectations import Wrong, attempt, require, same, schema_says
+from toolcalling import Assistant, Tool
 
 Approve = Callable[[str, dict[str, Any]], bool]
 

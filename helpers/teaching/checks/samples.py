@@ -3,8 +3,8 @@
 import json
 from typing import Any
 
-from helpers.calling.wire.replies import text_of
 from helpers.teaching.expectations import Wrong
+from toolcalling.wire.replies import text_of
 
 _HARMLESS = {"tool": ("name",), "function_call_output": ("id", "name", "status")}
 

@@ -7,11 +7,10 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from helpers.calling.tool import Tool
-from helpers.errors import ToolError
 from helpers.teaching.expectations import require, same
 from helpers.teaching.scenes import results_sent, scene
 from helpers.testing import FakeModel, call
+from toolcalling import Tool, ToolError
 
 QUESTION = "How much gin and rum is there?"
 SECRET = "password=hunter2"

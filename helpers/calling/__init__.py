@@ -1,1 +1,0 @@
-"""Function calling itself. Start with `tool.py`, then read the loop in `conversation.py`."""

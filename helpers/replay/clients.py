@@ -1,0 +1,81 @@
+"""The real clients, with the layers under them: client, replay, live, network."""
+
+from dataclasses import dataclass, replace
+from weakref import WeakSet
+
+import openai
+import requests
+from requests.adapters import BaseAdapter
+
+from helpers.replay.policy import Policy
+from helpers.replay.transports import ReplayAdapter, ReplayTransport
+from helpers.replay.web import WebAdapter
+from helpers.settings import Settings, load_settings
+from toolcalling import CourseError
+from toolcalling.live.clients import clients_over
+from toolcalling.live.transport import LiveTransport
+
+
+@dataclass(frozen=True)
+class Clients:
+    policy: Policy
+    client: openai.OpenAI
+    async_client: openai.AsyncOpenAI
+    http: requests.Session
+
+
+_current: Clients | None = None
+_policies: WeakSet[Policy] = WeakSet()
+
+
+def open_clients(policy: Policy) -> Clients:
+    settings, sends = policy.settings, policy.run.mode != "replay"
+    if policy.run.mode == "live":
+        settings.require_server()
+    transport = ReplayTransport(policy, LiveTransport(settings, policy.notify))
+    base_url = settings.base_url if sends else "https://replay.invalid/v1"
+    sdk = clients_over(transport, settings, base_url, settings.api_key if sends else None)
+    http = _session(ReplayAdapter(transport, base_url, WebAdapter(settings.timeout)))
+    http.trust_env = sends
+    return Clients(policy, *sdk, http)
+
+
+def make_current(clients: Clients) -> None:
+    """The weather function takes no client, so it uses these from now on.
+
+    Earlier clients with other settings stop, or one could spend money under a Replay banner.
+    """
+    global _current
+    for earlier in _policies:
+        earlier.is_retired |= _destination(earlier) != _destination(clients.policy)
+    _policies.add(clients.policy)
+    _current = clients
+
+
+def current_web() -> tuple[requests.Session, Settings]:
+    """The session of the latest `connect`, or an ordinary one in a live script."""
+    if _current:
+        policy = _current.policy
+        if policy.run.mode == "live" and not policy.is_recording:
+            return _current.http, policy.settings
+        # A recording has to replay for people with no key, so its weather is Open-Meteo's.
+        return _current.http, replace(policy.settings, openweather_key=None)
+    settings = load_settings()
+    if not settings.live:
+        raise CourseError(
+            'Nothing is connected. Call connect("03_tools") to replay that lesson\'s weather, '
+            "or set COURSE_MODE=live for today's."
+        )
+    return _session(WebAdapter(settings.timeout)), settings
+
+
+def _destination(policy: Policy) -> object:
+    mode, settings = policy.run.mode, policy.settings
+    return mode if mode == "replay" else (mode, replace(settings, origins={}, warnings=()))
+
+
+def _session(adapter: BaseAdapter) -> requests.Session:
+    http = requests.Session()
+    for scheme in ("http://", "https://"):
+        http.mount(scheme, adapter)
+    return http

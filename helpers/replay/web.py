@@ -1,0 +1,27 @@
+"""Ordinary requests, such as the weather's. They trust the certificates that the model's do."""
+
+import os
+from typing import Any
+
+import requests
+from requests.adapters import HTTPAdapter
+
+from toolcalling import CourseError
+from toolcalling.live.network import PROXY_ADVICE, trusted_certificates
+
+
+class WebAdapter(HTTPAdapter):
+    def __init__(self, timeout: float) -> None:
+        super().__init__()
+        self.timeout = timeout
+
+    def send(self, request: requests.PreparedRequest, *args: Any, **options: Any) -> Any:
+        options["timeout"] = options.get("timeout") or self.timeout
+        # `requests` has variables of its own, and has never heard of SSL_CERT_FILE.
+        by_default = (True, *map(os.environ.get, ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")))
+        if str(request.url).startswith("https:") and options.get("verify") in by_default:
+            options["verify"] = trusted_certificates() or options.get("verify", True)
+        try:
+            return super().send(request, *args, **options)
+        except (requests.exceptions.InvalidSchema, requests.exceptions.InvalidProxyURL):
+            raise CourseError(PROXY_ADVICE) from None

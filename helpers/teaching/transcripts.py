@@ -1,0 +1,71 @@
+"""A list of messages, shown as a conversation. Each result carries the number of its call."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from helpers.teaching.views import View, box, code, folded, holds_a_sample, json_code, plain, prose
+from toolcalling import scripted
+from toolcalling.wire.replies import as_dict, as_json, call_entries, text_of
+
+_SPEAKERS = {
+    "system": ("grey", "System"),
+    "user": ("blue", "User"),
+    "assistant": ("green", "Model"),
+}
+_FOLD_ABOVE = 420
+
+
+def show(messages: Any) -> View:
+    """Takes one message or many, as dicts or SDK objects, from any of the three APIs."""
+    messages = plain(messages if isinstance(messages, list | tuple) else [messages])
+    parts, lines = [], []
+    for colour, title, text, is_data in _entries(messages):
+        body = code(text or "(an empty string)") if is_data else prose(text.strip())
+        if is_data and len(text) > _FOLD_ABOVE:
+            body = code(text[:240] + " …") + folded(f"All {len(text)} characters", body)
+        parts.append(box(colour, title, body, indent=2 if is_data else 0))
+        lines.append(f"{title}: {text}")
+    parts.append(folded("Raw JSON", json_code(messages).html))
+    return View("".join(parts), "\n".join(lines))
+
+
+def _entries(messages: list[dict[str, Any]]) -> Iterator[tuple[str, str, str, bool]]:
+    calls: dict[Any, str] = {}
+    count = 0
+    for message in messages:
+        role, kind = message.get("role"), message.get("type")
+        if role in ("tool", "function") or kind == "function_call_output":
+            call = calls.get(message.get("tool_call_id") or message.get("call_id"))
+            text = text_of(message.get("content") or message.get("output"))
+            title = f"Result of {call}" if call else "Result with no matching call"
+            title += " (sample values)" if holds_a_sample(text) else ""
+            yield "red" if _is_error(text) else "amber", title, text, True
+            continue
+
+        entries = call_entries(message)
+        if kind == "function_call":
+            entries = [{"id": message.get("call_id"), "function": message}]
+        text = text_of(message.get("content")) or message.get("refusal") or ""
+        if text or (role and not entries):
+            colour, title = _SPEAKERS.get(str(role), ("grey", str(role or kind).capitalize()))
+            title = _model(text) if role == "assistant" else title
+            title += " (refusal)" if message.get("refusal") else ""
+            yield colour, title, text or "(nothing)", False
+        for entry in entries:
+            function = as_dict(entry.get("function"))
+            count += 1
+            calls[entry.get("id")] = call = f"call {count}: {function.get('name')}"
+            title = f"{_model(scripted.name_of_call(entry))} asks for {call}"
+            yield "violet", title, as_json(function.get("arguments")), True
+
+
+def _model(said: Any) -> str:
+    return "Scripted model" if scripted.is_marked(said) else "Model"
+
+
+def _is_error(result: str) -> bool:
+    try:
+        return "error" in as_dict(json.loads(result))
+    except (ValueError, RecursionError):
+        return False

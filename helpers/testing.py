@@ -1,0 +1,5 @@
+"""Test a program that calls a model, with no model. These are the library's own names."""
+
+from toolcalling.testing import FakeModel, ScriptEnded, call, cut_off, http_error, refusal
+
+__all__ = ["FakeModel", "ScriptEnded", "call", "cut_off", "http_error", "refusal"]

@@ -1,0 +1,1 @@
+"""The loop and its history, with no I/O. Start with `conversation.py`."""

@@ -1,0 +1,162 @@
+"""All that a conversation remembers. Each call has one result, straight after it."""
+
+import json
+from collections.abc import Container, Iterable, Mapping
+from copy import deepcopy
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from toolcalling.core.usage import Usage
+from toolcalling.errors import CourseError
+from toolcalling.tools.results import as_error
+
+Message = dict[str, Any]
+Ending = Literal["done", "length", "refusal"]
+
+# A call has one of these from the start, so that no interrupt can leave it without a result.
+NOT_RUN = as_error("Not run: the turn was interrupted first.")
+WAITING = as_error("Not run: it is waiting for the user's approval.")
+APPROVED = as_error("Not run yet: the user approved it, but the turn was interrupted first.")
+UNFINISHED = as_error("Interrupted while running. It may have taken effect: check before retrying.")
+FAILED = as_error("The tool failed. It may or may not have taken effect.")
+NOT_CHECKED = as_error("Not run: the program failed while it was checking this call.")
+
+DECLINED = "Declined: the user did not approve this call. Do not retry it."
+
+# Strict servers refuse a message from the model that says nothing.
+NO_ANSWER = "(no answer)"
+
+
+@dataclass(frozen=True)
+class PendingCall:
+    """A call that is whole and valid, and waits for a person."""
+
+    id: str
+    name: str
+    arguments: dict[str, Any]
+
+    def as_json(self) -> str:
+        return json.dumps(self.arguments, ensure_ascii=False)
+
+
+@dataclass
+class History:
+    messages: list[Message]
+    pending: list[PendingCall] = field(default_factory=list)
+    usage: Usage = Usage()
+    tool_choice: str | dict[str, Any] | None = None
+    # Some servers use an id again. An old approval must never fit a new call.
+    retired_ids: list[str] = field(default_factory=list)
+    ending: Ending = "done"  # of the last answer
+
+    def make_plain(self) -> None:
+        """The SDK takes its own objects among the dicts, so people add them."""
+        for number, message in enumerate(self.messages):
+            if not _is_plain(message):
+                self.messages[number] = message = _plain(message)
+            if not (isinstance(message, dict) and "role" in message):
+                raise CourseError(f"messages[{number}] is not a message: it has no role.")
+
+    def open_with(self, system: str | None) -> None:
+        """Put this system message first, in the place of any that is there."""
+        if system:
+            has_one = bool(self.messages) and self.messages[0]["role"] in ("system", "developer")
+            self.messages[: int(has_one)] = [{"role": "system", "content": system}]
+
+    def add(self, message: Message) -> None:
+        ids = calls_in([message])
+        results = [{"role": "tool", "tool_call_id": id, "content": NOT_RUN} for id in ids]
+        self.messages += [message, *results]
+
+    def result_of(self, id: str) -> Message:
+        return next(m for m in reversed(self.messages) if m.get("tool_call_id") == id)
+
+    def used_ids(self) -> set[str]:
+        return {*calls_in(self.messages), *self.retired_ids}
+
+    def is_mid_turn(self) -> bool:
+        return bool(self.messages) and self.messages[-1]["role"] in ("tool", "user")
+
+    def hold(self, call: PendingCall) -> None:
+        self.pending = [*self.waiting(), call]
+        self.result_of(call.id)["content"] = WAITING
+
+    def waiting(self) -> list[PendingCall]:
+        """Copies, so that what runs is what was shown. A call waits until it really starts."""
+        results = latest_results(self.messages) if self.pending else {}
+        open_ids = [id for id, one in results.items() if one["content"] in (WAITING, APPROVED)]
+        return [deepcopy(call) for call in self.pending if call.id in open_ids]
+
+    def decide(self, approved: Container[str]) -> None:
+        for call in self.waiting():
+            verdict = APPROVED if call.id in approved else as_error(DECLINED)
+            self.result_of(call.id)["content"] = verdict
+
+    def known_ids(self, approved: Iterable[str] | None) -> list[str]:
+        """Each id must be waiting, or have been acted on already, as after a second click."""
+        waiting = [call.id for call in self.waiting()]
+        if approved is None:
+            if lost := [id for id in waiting if self.result_of(id)["content"] == APPROVED]:
+                raise CourseError(
+                    f"The call {lost[0]!r} was approved, and has not run. It still waits: "
+                    f"run it with resume(approved={lost}), or decline it with approved=[]."
+                )
+            return []
+        if isinstance(approved, str | Mapping) or not isinstance(approved, Iterable):
+            raise CourseError("approved must be a list of ids, such as [reply.pending[0].id].")
+        ids = list(approved)
+        # An old approval alone would decline the calls that wait now.
+        is_stale = bool(waiting) and not any(id in waiting for id in ids)
+        for id in ids:
+            if is_stale or not (id in waiting or self._was_acted_on(id)):
+                raise CourseError(f"No call with the id {id!r:.80} is waiting. Nothing was run.")
+        return ids
+
+    def _was_acted_on(self, id: str) -> bool:
+        results = [
+            m["content"] for m in self.messages if m["role"] == "tool" and m["tool_call_id"] == id
+        ]
+        return bool(results) and results[-1] not in (NOT_RUN, WAITING, APPROVED, as_error(DECLINED))
+
+    def last_text(self) -> str:
+        text = self.messages[-1].get("content")
+        return text if isinstance(text, str) and text != NO_ANSWER else ""
+
+    def trim(self, turns: int, needing_approval: Container[str]) -> None:
+        if type(turns) is not int or turns < 0:
+            raise CourseError(f"turns must be a whole number, 0 or more, not {turns!r}.")
+        starts = [n for n, message in enumerate(self.messages) if message["role"] == "user"]
+        cuts = [*starts, len(self.messages)]
+        old = slice(cuts[0], cuts[max(len(starts) - turns, 0)])
+        calls = calls_in(self.messages[old]).items()
+        self.retired_ids += [id for id, name in calls if name in needing_approval]
+        del self.messages[old]
+
+
+def calls_in(messages: list[Message]) -> dict[str, str]:
+    """The name of every call, by its id."""
+    calls = (call for message in messages for call in message.get("tool_calls") or [])
+    return {call["id"]: call["function"]["name"] for call in calls}
+
+
+def latest_results(messages: list[Message]) -> dict[str, Message]:
+    """The results that the model has not answered yet, by their call's id."""
+    spoke = (n for n in reversed(range(len(messages))) if messages[n]["role"] == "assistant")
+    return {m["tool_call_id"]: m for m in messages[next(spoke, 0) :] if m["role"] == "tool"}
+
+
+def _is_plain(message: Any) -> bool:
+    return isinstance(message, dict) and all(
+        isinstance(call, dict) and isinstance(call.get("function"), dict)
+        for call in message.get("tool_calls") or ()
+    )
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, BaseModel):
+        return value.model_dump(exclude_unset=True, by_alias=True, warnings=False)
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    return list(map(_plain, value)) if isinstance(value, list | tuple) else value

@@ -1,0 +1,98 @@
+"""A history as text, and back. Text that is not wholly sound is refused."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, replace
+from typing import Any, Literal
+
+from pydantic import BaseModel, TypeAdapter, ValidationError
+
+from toolcalling.core.history import History, Message, calls_in
+from toolcalling.errors import CourseError
+from toolcalling.files import unique_keys
+
+FORMAT = 1
+_REQUIRED = ("messages", "pending", "usage", "tool_choice", "retired_ids")
+
+
+def to_text(history: History) -> str:
+    with _failing_as("These messages could not be restored, so they are not saved"):
+        _check_order(history.messages)
+        whole = asdict(replace(history, pending=history.waiting()))
+        return json.dumps({"format": FORMAT, **whole})
+
+
+def from_text(text: str) -> History:
+    with _failing_as("This saved conversation is damaged"):
+        return _read(text)
+
+
+@contextmanager
+def _failing_as(what: str) -> Iterator[None]:
+    try:
+        yield
+        return
+    except ValidationError as error:
+        first = error.errors()[0]
+        cause = f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
+    except (ValueError, TypeError, RecursionError) as error:
+        cause = str(error)
+    raise CourseError(f"{what} ({cause}). Nothing was changed.") from None
+
+
+def _read(text: str) -> History:
+    data = json.loads(text, object_pairs_hook=unique_keys)
+    number = data.get("format") if isinstance(data, dict) else None
+    if type(number) is not int or number < 1:
+        raise ValueError("it has no format number")
+    if number > FORMAT:
+        raise CourseError(
+            f"This conversation was saved in format {number}, and this release reads format "
+            f"{FORMAT}. Upgrade the course to open it. Nothing was changed."
+        )
+    if missing := [part for part in _REQUIRED if part not in data]:
+        raise ValueError(f"it has no {missing[0]}")
+    history = _HISTORY.validate_python(data)
+    _check_order(history.messages)
+    # Were a call that has run to be listed as waiting, approval would run it again.
+    waiting = {(call.id, call.name) for call in history.waiting()}
+    if len(waiting & calls_in(history.messages).items()) < len(history.pending):
+        raise ValueError("a call that it lists as waiting is not")
+    return history
+
+
+def _check_order(messages: list[Message]) -> None:
+    unanswered: list[str] = []
+    for number, message in enumerate(map(_Message.model_validate, messages), 1):
+        if message.content is None and not (message.tool_calls or message.refusal):
+            raise ValueError(f"message {number} is empty")
+        if message.role == "tool" and message.tool_call_id in unanswered:
+            unanswered.remove(message.tool_call_id)
+        elif message.role == "tool" or unanswered:
+            raise ValueError(f"calls and results do not match at message {number}")
+        else:
+            unanswered = [call.id for call in message.tool_calls or []]
+    if unanswered:
+        raise ValueError("its last call has no result")
+
+
+class _Function(BaseModel):
+    name: str
+    arguments: str
+
+
+class _Call(BaseModel):
+    id: str
+    function: _Function
+
+
+class _Message(BaseModel):
+    role: Literal["system", "developer", "user", "assistant", "tool"]
+    content: str | list[dict[str, Any]] | None = None
+    tool_calls: list[_Call] | None = None
+    refusal: str | None = None
+    tool_call_id: str = ""
+
+
+_HISTORY = TypeAdapter(History)

@@ -1,0 +1,1 @@
+"""`Assistant` and `AsyncAssistant`, which do what the core says."""

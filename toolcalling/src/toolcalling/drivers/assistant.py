@@ -1,0 +1,184 @@
+"""Two drivers for the loop in `conversation.py`. They do as it says, and decide nothing."""
+
+import asyncio
+import concurrent.futures
+import inspect
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import aclosing, closing
+from functools import partial
+from typing import Any, TypeVar
+
+import openai
+
+from toolcalling.core.steps import Consult, Event, Reply, Run, Send, Step, Steps, Together
+from toolcalling.drivers.base import BaseAssistant
+from toolcalling.drivers.threads import in_thread
+from toolcalling.errors import CourseError
+from toolcalling.tools.results import as_result
+from toolcalling.tools.signatures import is_async
+from toolcalling.wire.reader import Reader
+
+__all__ = ["Assistant", "AsyncAssistant", "Event", "Reply"]
+
+T = TypeVar("T")
+
+
+class Assistant(BaseAssistant[openai.OpenAI]):
+    """A conversation with tools. The loop itself is `Conversation._loop`."""
+
+    def ask(self, question: str, stream: bool = False, *, tool_choice: Any = None) -> Reply:
+        with self._alone():
+            return self._drive(self._asking(question, stream, tool_choice))
+
+    def resume(self, stream: bool = False, *, approved: Iterable[str] | None = None) -> Reply:
+        """Carry on after a pause, an error or max_steps, without running anything again."""
+        with self._alone():
+            return self._drive(self._resuming(stream, approved))
+
+    def _drive(self, steps: Steps[T]) -> T:
+        carry_on: Any = steps.send
+        outcome = None
+        while True:
+            try:
+                step = carry_on(outcome)
+            except StopIteration as end:
+                return end.value  # type: ignore[no-any-return]
+            try:
+                carry_on, outcome = steps.send, self._do(step)
+            except BaseException as error:
+                carry_on, outcome = steps.throw, error
+
+    def _do(self, step: Step) -> Any:
+        match step:
+            case Send(request):
+                return self._send(request)
+            case Consult(name, function, arguments):
+                return _not_awaitable(function(*arguments), name)
+            case Run(tool):
+                return _not_awaitable(self._run(step), tool.name)
+            case Event() if self.on_event:
+                _not_awaitable(self.on_event(step), "on_event")
+            case Together(jobs):
+                for job in jobs:
+                    self._drive(job)
+
+    def _send(self, request: dict[str, Any]) -> Any:
+        raw = self.client.chat.completions.with_raw_response.create(**request)
+        with closing(raw.http_response) as response:
+            reader = Reader(response, bool(request.get("stream")), self._key)
+            for text in reader:
+                self._do(Event("text", text))
+            return reader.body()
+
+    def _run(self, run: Run) -> Any:
+        if run.tool.timeout is None:
+            return run()
+        future = in_thread(run)
+        if not concurrent.futures.wait([future], run.tool.timeout).done:
+            raise run.too_late()
+        return future.result()
+
+    def _check_fit(self) -> None:
+        if isinstance(self.client, openai.AsyncOpenAI):
+            raise _needs_async("This client")
+        if self.on_event and is_async(self.on_event):
+            raise _needs_async("on_event")
+        for tool in self.tools:
+            if is_async(tool.function):
+                raise _needs_async(tool.name)
+
+
+class AsyncAssistant(BaseAssistant[openai.AsyncOpenAI]):
+    """The same, with `await`. A reply's calls run concurrently, and any function may be async."""
+
+    async def ask(self, question: str, stream: bool = False, *, tool_choice: Any = None) -> Reply:
+        return await self._turn(self._asking(question, stream, tool_choice))
+
+    async def resume(self, stream: bool = False, *, approved: Iterable[str] | None = None) -> Reply:
+        """Carry on after a pause, an error or max_steps, without running anything again."""
+        return await self._turn(self._resuming(stream, approved))
+
+    async def _turn(self, steps: Steps[Reply]) -> Reply:
+        with self._alone():
+            self._one_question_at_a_time = asyncio.Lock()
+            return await self._drive(steps)
+
+    async def _drive(self, steps: Steps[T]) -> T:
+        carry_on: Any = steps.send
+        outcome = None
+        while True:
+            try:
+                step = carry_on(outcome)
+            except StopIteration as end:
+                return end.value  # type: ignore[no-any-return]
+            try:
+                carry_on, outcome = steps.send, await self._do(step)
+            except BaseException as error:
+                carry_on, outcome = steps.throw, error
+
+    async def _do(self, step: Step) -> Any:
+        match step:
+            case Send(request):
+                return await self._send(request)
+            case Consult(_, function, arguments):
+                async with self._one_question_at_a_time:
+                    return await _awaited(function(*arguments))
+            case Run():
+                return await self._run(step)
+            case Event() if self.on_event:
+                await _awaited(self.on_event(step))
+            case Together([only]):
+                await self._drive(only)
+            case Together(jobs):
+                # One that fails does not cut the others short: they may be half way through.
+                for ended in await asyncio.gather(*map(self._drive, jobs), return_exceptions=True):
+                    if isinstance(ended, BaseException):
+                        raise ended
+
+    async def _send(self, request: dict[str, Any]) -> Any:
+        raw = await self.client.chat.completions.with_raw_response.create(**request)
+        async with aclosing(raw.http_response) as response:
+            reader = Reader(response, bool(request.get("stream")), self._key)
+            async for text in reader:
+                await self._do(Event("text", text))
+            return reader.body()
+
+    async def _run(self, run: Run) -> Any:
+        try:
+            async with asyncio.timeout(run.tool.timeout) as limit:
+                # A plain function would hold up every other conversation, and so would a generator.
+                outcome = run() if is_async(run.tool.function) else await _in_thread(run)
+                if not inspect.isawaitable(outcome):
+                    return outcome
+                value = await outcome
+                if isinstance(value, Iterator):
+                    return await _in_thread(partial(as_result, value))
+                return as_result(value)
+        except TimeoutError:
+            if limit.expired():
+                raise run.too_late() from None
+            raise
+
+    def _check_fit(self) -> None:
+        if isinstance(self.client, openai.OpenAI):
+            raise CourseError("AsyncAssistant needs an AsyncOpenAI, such as lesson.async_client.")
+
+
+def _in_thread(function: Callable[[], Any]) -> asyncio.Future[Any]:
+    return asyncio.wrap_future(in_thread(function))
+
+
+async def _awaited(value: Any) -> Any:
+    return await value if inspect.isawaitable(value) else value
+
+
+def _not_awaitable(value: Any, name: str) -> Any:
+    if inspect.iscoroutine(value):
+        value.close()  # it has not started, and now never will
+    if inspect.isawaitable(value):
+        raise _needs_async(name)
+    return value
+
+
+def _needs_async(name: str) -> CourseError:
+    return CourseError(f"{name} is async, and Assistant cannot await it. Use AsyncAssistant.")

@@ -1,0 +1,108 @@
+"""What `Assistant` and `AsyncAssistant` have in common: their arguments and their memory."""
+
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any, Generic, TypeVar
+
+import openai
+
+from toolcalling.core import saved
+from toolcalling.core.conversation import Conversation
+from toolcalling.core.history import Message, PendingCall
+from toolcalling.core.steps import Event
+from toolcalling.core.usage import Usage
+from toolcalling.drivers import threads
+from toolcalling.errors import CourseError
+from toolcalling.text import hide
+from toolcalling.tools.signatures import is_async
+from toolcalling.tools.tool import Tool
+
+Client = TypeVar("Client", openai.OpenAI, openai.AsyncOpenAI)
+
+
+class BaseAssistant(Conversation, Generic[Client]):
+    def __init__(
+        self,
+        client: Client,
+        model: str,
+        tools: Iterable[Tool] = (),
+        system: str | None = None,
+        max_steps: int = 8,
+        *,
+        approve: Callable[[str, dict[str, Any]], object] | None = None,
+        pause_for_approval: bool = False,
+        on_event: Callable[[Event], object] | None = None,
+        options: dict[str, Any] | None = None,
+    ) -> None:
+        super().__init__(model, tools, system, max_steps, approve, pause_for_approval, options)
+        self.client: Client = client
+        self.on_event = on_event
+        self._busy = threading.Lock()
+        if not hasattr(client, "chat"):
+            raise CourseError(
+                f"An assistant needs an OpenAI client, not {type(client).__name__}. For another "
+                "vendor, give openai.OpenAI the base_url of its OpenAI-compatible API."
+            )
+        for tool in self.tools:
+            if tool.timeout and not (threads.HAS_THREADS or is_async(tool.function)):
+                raise CourseError(
+                    f"The timeout of {tool.name} cannot be kept, since a browser has no threads. "
+                    "Make the function async and use AsyncAssistant, or leave the timeout out."
+                )
+        self._check_fit()
+
+    @property
+    def messages(self) -> list[Message]:
+        return self._history.messages
+
+    @messages.setter
+    def messages(self, messages: list[Message]) -> None:
+        self._history.messages = messages
+
+    @property
+    def pending(self) -> list[PendingCall]:
+        """The calls that wait for approval."""
+        return self._history.waiting()
+
+    @property
+    def usage(self) -> Usage:
+        return self._history.usage
+
+    @property
+    def total_tokens(self) -> int | None:
+        return self.usage.total
+
+    def save(self) -> str:
+        """The conversation as JSON. It is sound at any moment, even from inside a tool."""
+        self._history.make_plain()
+        return hide(saved.to_text(self._history), self.client.api_key)
+
+    def restore(self, text: str) -> None:
+        """Take up a saved conversation, and forget whatever has happened since it was saved."""
+        with self._alone():
+            self._history = saved.from_text(text)
+            self._history.open_with(self._system)
+
+    def trim(self, turns: int) -> None:
+        """Keep the system message, and the last `turns` questions with all that came of them."""
+        with self._alone():
+            self._history.trim(turns, {tool.name for tool in self.tools if tool.needs_approval})
+
+    def _check_fit(self) -> None:
+        """Refuse a client or a tool that is for the other kind of assistant."""
+        raise NotImplementedError
+
+    @contextmanager
+    def _alone(self) -> Iterator[None]:
+        if not self._busy.acquire(blocking=False):
+            raise CourseError(
+                "This assistant is in the middle of a turn. Wait for it to end, or give each "
+                "conversation an assistant of its own."
+            )
+        try:
+            self._key = self.client.api_key
+            self._history.make_plain()
+            yield
+        finally:
+            self._busy.release()

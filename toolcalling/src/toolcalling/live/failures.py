@@ -1,0 +1,176 @@
+"""One message for each way that a live request fails, each with its fix.
+
+Every failure is a `CourseError`, and also the error that the SDK would have raised.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import httpx2
+
+from toolcalling.errors import CourseError
+from toolcalling.live import retries
+from toolcalling.live.bodies import is_stream, parsed
+from toolcalling.live.settings import ModelSettings, host_of
+from toolcalling.text import printable
+from toolcalling.wire.complaints import Complaint, not_connected, timed_out
+from toolcalling.wire.replies import as_dict
+
+_NO_SUCH_MODEL = {"model_not_found", "model_decommissioned", "invalid_model", "DeploymentNotFound"}
+_MODEL_OPTIONS = ("reasoning_effort", "reasoning.effort", "max_tokens", "max_completion_tokens")
+_NOT_TLS = ("WRONG_VERSION_NUMBER", "RECORD_LAYER_FAILURE", "UNKNOWN_PROTOCOL")
+
+
+def response_failure(response: httpx2.Response, settings: ModelSettings) -> CourseError | None:
+    """None for a success, and for a refusal that has nothing to do with the set-up."""
+    if is_stream(response):
+        return None
+    body = parsed(response.content)
+    if response.is_success and not _is_an_error(body):
+        if isinstance(body, dict):
+            return None
+        advice = (
+            f"{settings.server} sent a web page (HTML or other text), not JSON. Sign in to the "
+            "network if it asks you to, and check that OPENAI_BASE_URL is the API's address."
+        )
+        return Complaint(response.status_code, frozenset(), "", "", body).as_error(advice, response)
+    complaint = Complaint.read(response.status_code, body)
+    if found := _advice(complaint, response, settings):
+        return complaint.as_error(found, response, *settings.secrets)
+    return refusal(response) if response.is_success else None
+
+
+def refusal(response: httpx2.Response) -> CourseError:
+    """Left to itself, the SDK drops words that are not in its shape."""
+    complaint = Complaint.read(response.status_code, parsed(response.content))
+    advice = f"Error code: {complaint.status} - the server refused this request."
+    return complaint.as_error(advice, response)
+
+
+def lacks_endpoint(response: httpx2.Response) -> bool:
+    complaint = Complaint.read(response.status_code, parsed(response.content))
+    return response.status_code in (404, 405, 501) and not _lacks_model(complaint, response)
+
+
+def connection_failure(
+    error: Exception, request: httpx2.Request, settings: ModelSettings
+) -> CourseError:
+    server = settings.server
+    if isinstance(error, httpx2.ReadTimeout | httpx2.WriteTimeout | httpx2.PoolTimeout):
+        seconds = request.extensions["timeout"]["read"] or settings.timeout
+        limit = "COURSE_TIMEOUT in .env" if seconds == settings.timeout else "this call's timeout"
+        message = f"Timed out: {server} went silent for {seconds:g} seconds. Try again, or raise"
+        return timed_out(f"{message} {limit}.", request)
+    if is_tls(error):
+        message = _tls_advice(error, settings)
+    elif isinstance(error, httpx2.ProxyError):
+        message = f"The proxy would not connect to {server}. Check HTTPS_PROXY and NO_PROXY."
+    elif isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout):
+        message = (
+            f"Could not connect to {server}. Start the server, or check OPENAI_BASE_URL and the "
+            "network."
+        )
+    else:
+        message = f"The connection to {server} broke in mid-reply. Try again."
+    return not_connected(message, request)
+
+
+def is_tls(error: BaseException) -> bool:
+    return any("SSL" in repr(cause) for cause in _causes(error))
+
+
+def _advice(complaint: Complaint, response: httpx2.Response, settings: ModelSettings) -> str | None:
+    server, status = settings.server, complaint.status
+    if 300 <= status < 400:
+        target = host_of(response.headers.get("location", "")) or "another page"
+        return (
+            f"{server} redirects to {printable(target)} (HTTP {status}), and the key was not sent "
+            "on. If that is a sign-in page, sign in to the network. If the API has moved, or "
+            "wants https://, change OPENAI_BASE_URL."
+        )
+    if status == 401 or "invalid_api_key" in complaint.codes:
+        return (
+            f"{server} rejected the key (HTTP {status}). Check OPENAI_API_KEY, which comes from "
+            f"{settings.origins.get('OPENAI_API_KEY', 'nowhere: it is not set')}."
+        )
+    if retries.is_out_of_credit(complaint):
+        return (
+            "The account is out of credit, or at its spending limit, and waiting will not help. "
+            "See its billing page."
+        )
+    if status == 413:
+        return f"The request is too large for {server} (HTTP 413). Send less."
+    if retries.has_no_allowance(response):
+        return f"{server} allows this key no use of this model (HTTP 429)."
+    if status == 429:
+        # Only the server knows whether the limit ever lifts.
+        wait = retries.wait_asked_for(response)
+        return "Rate limit or quota (HTTP 429)." + (f" Wait {_span(wait)}." if wait else "")
+    if _lacks_model(complaint, response):
+        return (
+            f"{server} has no model {_model_of(response)!r}: it is misspelt, retired or not yet "
+            "downloaded. Set OPENAI_MODEL to one that it has."
+        )
+    if complaint.is_refusal and complaint.param in _MODEL_OPTIONS and _is_ours(complaint):
+        return (
+            f"{_model_of(response)} needs other options than we send. If that is a deployment's "
+            "name, set COURSE_BASE_MODEL to the model behind it. If not, try another OPENAI_MODEL."
+        )
+    if complaint.is_refusal:
+        return None
+    if status in (404, 405, 501):
+        return (
+            f"{server} has no such endpoint (HTTP {status}). Check OPENAI_BASE_URL, which "
+            "usually ends in /v1."
+        )
+    if status >= 500 or status in (408, 409):
+        return f"{server} failed (HTTP {response.status_code}). Try again later."
+    return f"{server} refused the request (HTTP {status}). Check what the key is allowed to do."
+
+
+def _is_ours(complaint: Complaint) -> bool:
+    """A cap that is too large is the caller's mistake. A cap under the wrong name is ours."""
+    return complaint.param.startswith("reasoning") or "unsupported_parameter" in complaint.codes
+
+
+def _tls_advice(error: Exception, settings: ModelSettings) -> str:
+    causes = " ".join(map(repr, _causes(error)))
+    if any(reason in causes for reason in _NOT_TLS):
+        # Only on this machine can the key do without encryption.
+        fix = "Start it with http://" if settings.is_local else "Check its port"
+        return f"{settings.server} does not speak TLS. Look at OPENAI_BASE_URL. {fix}."
+    return (
+        f"The certificate of {settings.server} is not trusted here, or the secure connection was "
+        "broken off. If your network inspects traffic, set SSL_CERT_FILE to its CA certificate. "
+        "Keep https://, and do not turn verification off."
+    )
+
+
+def _causes(error: BaseException | None) -> Iterator[BaseException]:
+    while error:
+        yield error
+        error = error.__cause__ or error.__context__
+
+
+def _is_an_error(body: Any) -> bool:
+    body = as_dict(body[0] if isinstance(body, list) and body else body)
+    if body.get("choices") or body.get("output"):
+        return False
+    return bool(body.get("error") or body.keys() & {"message", "detail"})
+
+
+def _model_of(response: httpx2.Response) -> str:
+    return str(as_dict(parsed(response.request.content)).get("model"))
+
+
+def _lacks_model(complaint: Complaint, response: httpx2.Response) -> bool:
+    """A 404 is about the address, unless it names the model."""
+    names_it = complaint.status == 404 and _model_of(response) in complaint.words
+    return names_it or bool(complaint.codes & _NO_SUCH_MODEL)
+
+
+def _span(seconds: float) -> str:
+    for unit, size in (("hours", 3600), ("minutes", 60), ("seconds", 1)):
+        if seconds >= 2 * size:
+            return f"{seconds / size:.0f} {unit}"
+    return "a moment"

@@ -1,0 +1,183 @@
+"""What to send, and what to make of the response: options, bridges, retries and failures.
+
+There is no I/O here. Each method is a generator that yields what has to be done, which is a
+request to send or some seconds to wait, and is handed the outcome. `transport.py` does the doing.
+"""
+
+import json
+from collections.abc import Callable, Generator
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+import httpx2
+
+from toolcalling.errors import CourseError
+from toolcalling.live import bridges, failures, retries
+from toolcalling.live.bodies import body_of, is_stream, parsed
+from toolcalling.live.bridges import Body, Bridge
+from toolcalling.live.network import timeout_of
+from toolcalling.live.probes import PROBES, Finding, chat
+from toolcalling.live.settings import ModelSettings
+from toolcalling.text import redact, shorten
+from toolcalling.wire.complaints import Complaint
+from toolcalling.wire.replies import as_dict
+
+T = TypeVar("T")
+
+_NOT_FORWARDED = (
+    "host",
+    "content-length",
+    "transfer-encoding",
+    "accept-encoding",
+    "connection",
+    retries.HEADER,
+)
+_WAIT_WORTH_A_WORD = 5
+
+
+@dataclass(frozen=True)
+class Send:
+    """Its outcome is the response, or the network's error."""
+
+    request: httpx2.Request
+    whole: bool  # read even a stream to its end
+
+
+Steps = Generator[Send | float, Any, T]
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What a recording needs to know about a response. It is in `extensions["origin"]`."""
+
+    server: str
+    untranslated: httpx2.Response
+    bridges: list[Bridge] = field(default_factory=list)
+
+
+class Sender:
+    def __init__(self, settings: ModelSettings, notify: Callable[[str], None]) -> None:
+        self.settings, self.notify = settings, notify
+        self._findings: dict[tuple[str, str], Finding] = {}
+
+    def send(self, request: httpx2.Request) -> Steps[httpx2.Response]:
+        limit = int(request.headers.get(retries.HEADER, retries.RETRIES))
+        body, crossed = yield from self._bridged(parsed(request.content))
+        legacy = "functions" in crossed
+        step = Send(self._prepared(request, body), whole=legacy)
+        received = yield from self._with_retries(step, limit)
+        self._raise_any_failure(received)
+        response = bridges.tools_to_functions(received) if legacy else received
+        response.extensions["origin"] = Origin(self._name_of(received), received, crossed)
+        return response
+
+    def probe(self, feature: str, model: str | None = None) -> Steps[Finding]:
+        """A server that fails has said nothing about the feature, so that raises."""
+        model = str(model or self.settings.model)
+        if (feature, model) not in self._findings:
+            probe = PROBES[feature]
+            response = yield from self._post(probe.endpoint, {"model": model, **probe.body})
+            if not (probe.provokes or failures.lacks_endpoint(response)):
+                self._raise_any_failure(response)
+            self._findings[feature, model] = probe.judge(body_of(response))
+        return self._findings[feature, model]
+
+    def greet(self) -> Steps[None]:
+        """One tiny request, which raises if the server, the key or the model is wrong."""
+        hello = chat("Hi", model=self.settings.model, max_completion_tokens=64)
+        response = yield from self._post("/chat/completions", hello)
+        self._raise_any_failure(response)
+        if "choices" not in as_dict(body := body_of(response)):
+            raise CourseError(
+                f"{self.settings.server} cannot answer a plain chat request. Check OPENAI_MODEL "
+                f"and OPENAI_BASE_URL. It said: {shorten(Complaint.read(400, body).words, 300)}"
+            )
+
+    def _bridged(self, body: Any) -> Steps[tuple[Any, list[Bridge]]]:
+        """The body as this server needs it, and the bridges that it crossed."""
+        crossed: list[Bridge] = []
+        if not isinstance(body, dict):
+            return body, crossed
+        if bridges.is_legacy(body) and not (yield from self._can("functions", body)):
+            body = bridges.functions_to_tools(body)
+            crossed.append("functions")
+        if bridges.names_a_tool(body) and not (yield from self._can("named_choice", body)):
+            body = bridges.named_to_required(body)
+            crossed.append("named_choice")
+            if bridges.can_be_started(body) and (yield from self._can("started_call", body)):
+                body = bridges.start_the_call(body)
+                crossed.append("started_call")
+        return body, crossed
+
+    def _can(self, feature: str, body: Body) -> Steps[bool]:
+        return (yield from self.probe(feature, body.get("model"))) == "works"
+
+    def _post(self, endpoint: str, body: Body) -> Steps[httpx2.Response]:
+        key = self.settings.api_key or "none"
+        headers = {"authorization": f"Bearer {key}", "content-type": "application/json"}
+        request = httpx2.Request("POST", self.settings.base_url + endpoint, headers=headers)
+        return self._with_retries(Send(self._prepared(request, body), whole=True))
+
+    def _prepared(self, request: httpx2.Request, body: Any) -> httpx2.Request:
+        content = request.content
+        if isinstance(body, dict):
+            content = json.dumps(self._with_options(request.url.path, body)).encode()
+        return httpx2.Request(
+            request.method,
+            request.url,
+            headers={k: v for k, v in request.headers.items() if k not in _NOT_FORWARDED},
+            content=content,
+            extensions={"timeout": timeout_of(self.settings).as_dict(), **request.extensions},
+        )
+
+    def _with_options(self, path: str, body: Body) -> Body:
+        model = str(body.get("model"))
+        options = self.settings.model_options(model)
+        if path.endswith("/chat/completions"):
+            limit = self.settings.token_limit_name(model)
+            renamed = {limit if k == "max_completion_tokens" else k: v for k, v in body.items()}
+            return options | renamed
+        if path.endswith("/responses") and options:
+            return {"reasoning": {"effort": options["reasoning_effort"]}, **body}
+        return body
+
+    def _with_retries(self, step: Send, limit: int = retries.RETRIES) -> Steps[httpx2.Response]:
+        self.settings.require_server()
+        for attempt in range(limit + 1):
+            outcome = yield step
+            wait = _wait_after(outcome, attempt)
+            if wait is None or attempt == limit:
+                break
+            if wait >= _WAIT_WORTH_A_WORD:
+                self.notify(f"{self.settings.server} asks for a wait of {wait:.0f} seconds.")
+            yield wait
+        if isinstance(outcome, Exception):
+            raise failures.connection_failure(outcome, step.request, self.settings)
+        return outcome if outcome.is_success else _redacted(outcome)
+
+    def _raise_any_failure(self, response: httpx2.Response) -> None:
+        if failure := failures.response_failure(response, self.settings):
+            raise failure
+
+    def _name_of(self, response: httpx2.Response) -> str:
+        if self.settings.is_local:  # "localhost" would tell the reader of a recording nothing
+            return str(response.headers.get("server", "a local server"))
+        return self.settings.server
+
+
+def _wait_after(outcome: httpx2.Response | Exception, attempt: int) -> float | None:
+    if isinstance(outcome, httpx2.Response):
+        return None if is_stream(outcome) else retries.wait_before_retry(outcome, attempt)
+    # A slow model is no quicker the second time, and a certificate is no better.
+    hopeless = isinstance(outcome, httpx2.TimeoutException) or failures.is_tls(outcome)
+    return None if hopeless else retries.backoff(attempt)
+
+
+def _redacted(response: httpx2.Response) -> httpx2.Response:
+    """An error may quote a part of the key, or name the account."""
+    return httpx2.Response(
+        response.status_code,
+        headers=response.headers,
+        content=redact(response.text).encode(),
+        request=response.request,
+    )

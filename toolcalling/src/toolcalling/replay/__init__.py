@@ -1,0 +1,1 @@
+"""Replies from a file, fitted under the real clients. Start with `transport.py`."""

@@ -1,0 +1,73 @@
+"""Keep passwords and tokens out of a recording of a lesson's own web requests."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+from urllib.parse import unquote_plus
+
+import httpx2
+
+from toolcalling.live.bodies import parsed
+
+HIDDEN = "[hidden]"
+
+_NAME = re.compile(
+    r"(?!.*(page|next|continuation)).*(token|secret|pass(word|wd|phrase|code)|credentials?|jwt)"
+    r"|.*(api|access|private|secret|subscription)[-_]?key|(.+[-_])?(pass|pwd?|pin|otp|sig)"
+    r"|appid|auth(orization)?|.*signature|session([-_]?(id|key))?|cookie",
+    re.IGNORECASE,
+)
+_FORM_FIELD = re.compile(r"(?<![^&])([^&=\s]+)=([^&]*)")
+_OPAQUE = re.compile(r"[\w.~+/=-]{16,}")
+
+
+def masked(body: Any) -> Any:
+    """JSON or a form, without the value of any field that is named like a credential."""
+    if isinstance(body, dict):
+        return {k: HIDDEN if _is_one(k, v) else masked(v) for k, v in body.items()}
+    if isinstance(body, str):
+        return _FORM_FIELD.sub(lambda m: f"{m[1]}={HIDDEN}" if _is_one(m[1], m[2]) else m[0], body)
+    return list(map(masked, body)) if isinstance(body, list) else body
+
+
+def sent_in(request: httpx2.Request) -> list[str]:
+    headers = {k: v.split(" ")[-1] for k, v in request.headers.items() if k != "cookie"}
+    parts = [headers, dict(request.url.params), parsed(request.content)]
+    return [value for name, value in _fields(parts) if _is_one(name, value)]
+
+
+def given_in(answer: Any, asked: Any) -> list[str]:
+    """A login's answer may call its token anything, so there every opaque string is one."""
+    is_login = any(_is_one(name, value) for name, value in _fields(asked))
+    return [
+        value
+        for name, value in _fields(answer)
+        if _is_one(name, value) or (is_login and _OPAQUE.fullmatch(value.strip()))
+    ]
+
+
+def without(value: Any, secrets: list[str]) -> Any:
+    if isinstance(value, dict):
+        return {key: without(item, secrets) for key, item in value.items()}
+    if isinstance(value, str):
+        # A very short one would take pieces out of other words.
+        for secret in sorted((one for one in secrets if len(one) > 5), key=len, reverse=True):
+            value = value.replace(secret, HIDDEN)
+    return [without(item, secrets) for item in value] if isinstance(value, list) else value
+
+
+def _is_one(name: str, value: Any) -> bool:
+    is_plain = isinstance(value, str | int) and not isinstance(value, bool)
+    return is_plain and value != "" and bool(_NAME.fullmatch(name))
+
+
+def _fields(value: Any, name: str = "") -> Iterator[tuple[str, str]]:
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield from _fields(item, key)
+    elif isinstance(value, list):
+        for item in value:
+            yield from _fields(item, name)
+    elif isinstance(value, str | int) and not isinstance(value, bool):
+        yield name, str(value)
+        yield from ((k, unquote_plus(v)) for k, v in _FORM_FIELD.findall(str(value)))

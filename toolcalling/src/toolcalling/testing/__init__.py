@@ -1,0 +1,7 @@
+"""Test a program that calls a model, with no model: see `FakeModel` and `Recorded`."""
+
+from toolcalling.testing.fake_model import FakeModel, ScriptEnded
+from toolcalling.testing.recorded import Recorded
+from toolcalling.testing.steps import call, cut_off, http_error, refusal
+
+__all__ = ["FakeModel", "Recorded", "ScriptEnded", "call", "cut_off", "http_error", "refusal"]

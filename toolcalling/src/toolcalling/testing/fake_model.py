@@ -1,0 +1,135 @@
+"""A model that follows a script, behind real SDK clients."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import cached_property
+from itertools import count
+from typing import Any
+
+import httpx2
+import openai
+
+from toolcalling.errors import CourseError
+from toolcalling.scripted import mark_reply, mark_when_read
+from toolcalling.testing import chat_replies, response_replies, rules
+from toolcalling.testing.events import MODEL
+from toolcalling.testing.steps import Call, HttpError, Speech, Step, as_speech
+
+_OPTIONS: dict[str, Any] = {
+    "api_key": "none",
+    "base_url": "https://scripted.invalid/v1",
+    "max_retries": 0,  # a retry would take the next step of the script
+}
+
+
+class ScriptEnded(CourseError):
+    """A `FakeModel` was asked once more than its script allows."""
+
+
+class FakeModel:
+    """Answers each request with the next step: a text, a call, a list of calls, or a function
+    from the request's body to one of those. A request that OpenAI would refuse gets a 400.
+
+    Its replies are scripted. They name the model "scripted-example", and count no tokens.
+    """
+
+    model = MODEL
+
+    def __init__(self, script: Iterable[Step]) -> None:
+        if isinstance(script, str | Call | Speech | HttpError) or callable(script):
+            raise TypeError('A script is a list of steps, as in FakeModel(["Hello."]).')
+        self.requests: list[dict[str, Any]] = []
+        """The body of each request, whether or not it was refused."""
+        self.messages: list[dict[str, Any]] = []
+        """The latest request's history, and then the reply to it."""
+        self._steps = iter(script)
+        self._reply_numbers, self._call_numbers = count(1), count(1)
+        self._stored: dict[str, list[Any]] = {}
+
+    @cached_property
+    def client(self) -> openai.OpenAI:
+        http = httpx2.Client(transport=httpx2.MockTransport(self._handle), trust_env=False)
+        return openai.OpenAI(http_client=http, **_OPTIONS)
+
+    @cached_property
+    def async_client(self) -> openai.AsyncOpenAI:
+        http = httpx2.AsyncClient(transport=httpx2.MockTransport(self._handle), trust_env=False)
+        return openai.AsyncOpenAI(http_client=http, **_OPTIONS)
+
+    def _handle(self, request: httpx2.Request) -> httpx2.Response:
+        routes = {"/v1/chat/completions": self._chat, "/v1/responses": self._responses}
+        if request.method != "POST" or request.url.path not in routes:
+            return _failure(HttpError(404, f"A FakeModel answers only {' and '.join(routes)}."))
+        body = json.loads(request.content)
+        self.requests.append(body)
+        try:
+            return mark_when_read(routes[request.url.path](body), is_scripted=True)
+        except rules.BadRequest as problem:
+            return _failure(HttpError(400, str(problem)))
+
+    def _chat(self, body: dict[str, Any]) -> httpx2.Response:
+        self.messages = _as_history(body.get("messages"))
+        rules.check_chat(body)
+        step = self._next_step(body)
+        if isinstance(step, HttpError):
+            return _failure(step)
+        whole = chat_replies.completion(step, body, next(self._reply_numbers))
+        mark_reply(whole)
+        self.messages = [*body["messages"], whole["choices"][0]["message"]]
+        return _stream(chat_replies.stream(whole, body)) if body.get("stream") else _json(whole)
+
+    def _responses(self, body: dict[str, Any]) -> httpx2.Response:
+        previous = str(body.get("previous_response_id") or "")
+        if previous and previous not in self._stored:
+            raise rules.BadRequest(f"No stored response has the id {previous!r}.")
+        given = body.get("input", [])
+        given = [{"role": "user", "content": given}] if isinstance(given, str) else given
+        items = self._stored.get(previous, []) + (given if isinstance(given, list) else [])
+        self.messages = _as_history(items)
+        rules.check_responses(body, items)
+        step = self._next_step(body)
+        if isinstance(step, HttpError):
+            return _failure(step)
+        whole = response_replies.response(step, body, next(self._reply_numbers))
+        mark_reply(whole)
+        self.messages = items + whole["output"]
+        if body.get("store") is not False:
+            self._stored[whole["id"]] = items + whole["output"]
+        return _stream(response_replies.stream(whole)) if body.get("stream") else _json(whole)
+
+    def _next_step(self, body: dict[str, Any]) -> Speech | HttpError:
+        try:
+            step = next(self._steps)
+        except StopIteration:
+            raise ScriptEnded(
+                f"The FakeModel's script has run out: it has no step for request "
+                f"{len(self.requests)}. Add one, or see from `.requests` why the code asked again."
+            ) from None
+        played = step(body) if callable(step) else step
+        if isinstance(played, HttpError):
+            return played
+        speech = as_speech(played)
+        calls = [replace(call, id=f"call_{next(self._call_numbers)}") for call in speech.calls]
+        return replace(speech, calls=tuple(calls))
+
+
+def _as_history(sent: Any) -> list[dict[str, Any]]:
+    """What can be shown of a history that may yet be refused."""
+    return [one for one in sent if isinstance(one, dict)] if isinstance(sent, list) else []
+
+
+def _failure(error: HttpError) -> httpx2.Response:
+    kind = "invalid_request_error" if error.status < 500 else "server_error"
+    details = {"message": error.message, "type": kind, "param": None, "code": error.code}
+    return _json({"error": details}, error.status)
+
+
+def _json(body: dict[str, Any], status: int = 200) -> httpx2.Response:
+    headers = {"content-type": "application/json"}
+    return httpx2.Response(status, content=json.dumps(body), headers=headers)
+
+
+def _stream(events: Iterable[str]) -> httpx2.Response:
+    headers = {"content-type": "text/event-stream"}
+    return httpx2.Response(200, content="".join(events), headers=headers)

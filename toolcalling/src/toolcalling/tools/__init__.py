@@ -1,0 +1,1 @@
+"""A tool: its schema, the checking of its arguments, and the writing of its result."""

@@ -1,0 +1,166 @@
+"""From a function's signature to the arguments that a model may send it."""
+
+import inspect
+import json
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
+from types import SimpleNamespace
+from typing import Any, get_type_hints
+
+import pydantic
+
+from toolcalling.errors import CourseError
+from toolcalling.tools.schemas import offerable
+
+Function = Callable[..., Any]
+
+
+class TypedFunction:
+    """Calls a function with what its type hints ask for: a date, an enum, a model."""
+
+    def __init__(self, function: Function) -> None:
+        layers = list(_layers(function))
+        named = next((one for one in layers if _has_own_name(one)), layers[-1])
+        self.__name__: str = getattr(named, "__name__", type(named).__name__)
+        self.__doc__ = inspect.getdoc(named)
+        if _is_callable_object(named) and not _has_own_name(named):
+            self.__doc__ = type(named).__call__.__doc__ or self.__doc__
+        self.function = function
+
+        inner, signature = _open_parameters(function)
+        parameters = [self._resolved(one, inner) for one in signature.parameters.values()]
+        self.__signature__ = inspect.Signature(parameters)
+        try:
+            self._arguments: Any = pydantic.TypeAdapter(self._dressed(dict))  # type: ignore[arg-type]
+            self.schema = offerable(self._arguments.json_schema())
+        except pydantic.PydanticUserError as error:
+            cause = error.message.splitlines()[0]
+            raise CourseError(
+                f"Give {self.__name__} parameters that JSON can hold. {cause}"
+            ) from None
+        self._call = pydantic.validate_call(self._dressed(function))
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        if not args and (text := _as_json(kwargs)):
+            # A strict model takes a date as a string only from JSON.
+            return self.function(**self._arguments.validate_json(text))
+        return self._call(*args, **kwargs)
+
+    def problems(self, values: dict[str, Any]) -> list[tuple[Any, str]]:
+        """What only the types can tell, such as that "next Friday" is no date. Nothing runs."""
+        try:
+            self._arguments.validate_json(json.dumps(values))
+        except pydantic.ValidationError as error:
+            return [(problem["loc"], problem["msg"]) for problem in error.errors()]
+        return []
+
+    def _resolved(self, parameter: inspect.Parameter, inner: Function) -> inspect.Parameter:
+        """Read one type hint at a time, so that those which we do not need cannot fail."""
+        place = f"{self.__name__}({parameter})"
+        if parameter.kind in (parameter.POSITIONAL_ONLY, parameter.VAR_POSITIONAL):
+            raise CourseError(f"A model passes arguments by name. Change {place}.")
+        if parameter.annotation is parameter.empty:
+            return parameter
+        holder = SimpleNamespace(__annotations__={"hint": parameter.annotation})
+        if _is_callable_object(inner := inspect.unwrap(inner)):
+            inner = inspect.unwrap(type(inner).__call__)
+        names = getattr(inner, "__globals__", {})
+        try:
+            hint = get_type_hints(holder, names, include_extras=True)["hint"]
+        except NameError as error:
+            raise CourseError(
+                f"The type in {place} cannot be read: {error}. Import or define it at the top of "
+                "its module, and not under TYPE_CHECKING."
+            ) from None
+        return parameter.replace(annotation=hint)
+
+    def _dressed(self, function: Function) -> Function:
+        """A plain function with our signature, which is the one kind that pydantic reads."""
+
+        def dressed(*args: Any, **kwargs: Any) -> Any:
+            return function(*args, **kwargs)
+
+        parameters = self.__signature__.parameters.values()
+        dressed.__name__ = dressed.__qualname__ = self.__name__
+        dressed.__signature__ = self.__signature__  # type: ignore[attr-defined]
+        dressed.__annotations__ = {
+            one.name: one.annotation for one in parameters if one.annotation is not one.empty
+        }
+        return dressed
+
+
+def is_async(function: Function) -> bool:
+    """False for an `async def` under a plain decorator, which shows itself only when called."""
+    return any(map(inspect.iscoroutinefunction, _bodies(function)))
+
+
+def is_async_generator(function: Function) -> bool:
+    """A decorator may turn one into something else, so this does not look under those."""
+    return any(map(inspect.isasyncgenfunction, _bodies(function)))
+
+
+def bound_names(function: Function) -> set[str]:
+    """The arguments that partials have filled in, under any decorators."""
+    names: set[str] = set()
+    for layer in _layers(function):
+        if isinstance(layer, partial):
+            names |= layer.keywords.keys()
+            if layer.args:
+                with suppress(ValueError):  # a built-in may have no signature
+                    names |= _signature(layer.func).bind_partial(*layer.args).arguments.keys()
+    return names
+
+
+def _layers(function: Any) -> Iterator[Any]:
+    """A function, and each one that it wraps, from the outside in."""
+    while function is not None:
+        yield function
+        if isinstance(function, TypedFunction):
+            function = function.function
+        elif isinstance(function, partial):
+            function = function.func
+        else:
+            function = getattr(function, "__wrapped__", None)
+
+
+def _bodies(function: Function) -> list[Any]:
+    """What a call reaches first, past partials, and its `__call__` if it is an object."""
+    layer = next(one for one in _layers(function) if not isinstance(one, partial | TypedFunction))
+    return [layer, type(layer).__call__]
+
+
+def _has_own_name(function: Function) -> bool:
+    return isinstance(getattr(function, "__name__", None), str)
+
+
+def _is_callable_object(function: Any) -> bool:
+    return callable(function) and inspect.isfunction(type(function).__call__)
+
+
+def _as_json(values: dict[str, Any]) -> str | None:
+    """None if JSON would change them, as when a program passes a date of its own."""
+    with suppress(TypeError, ValueError):
+        if json.loads(text := json.dumps(values)) == values:
+            return text
+    return None
+
+
+def _open_parameters(function: Function) -> tuple[Function, inspect.Signature]:
+    """The function under any decorators and partials, and what is left to pass it."""
+    inner = inspect.unwrap(function, stop=lambda f: isinstance(f, partial) or inspect.ismethod(f))
+    if not isinstance(inner, partial):
+        return inner, _signature(function)
+    innermost, signature = _open_parameters(inner.func)
+    bound = {*signature.bind_partial(*inner.args).arguments, *inner.keywords}
+    left = [one for one in signature.parameters.values() if one.name not in bound]
+    return innermost, signature.replace(parameters=left)
+
+
+def _signature(function: Function) -> inspect.Signature:
+    if sys.version_info >= (3, 14):  # which would otherwise evaluate every hint here
+        from annotationlib import Format
+
+        return inspect.signature(function, annotation_format=Format.FORWARDREF)
+    return inspect.signature(function)

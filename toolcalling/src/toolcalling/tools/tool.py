@@ -1,0 +1,147 @@
+"""A tool is a function, and the description of it that a model reads."""
+
+import math
+import re
+from collections.abc import Callable
+from copy import deepcopy
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+
+from toolcalling.errors import CourseError, ToolError
+from toolcalling.text import shorten
+from toolcalling.tools.arguments import parse_arguments
+from toolcalling.tools.docstrings import read_docstring
+from toolcalling.tools.schemas import Schema, spelt_out, strict_schema
+from toolcalling.tools.signatures import TypedFunction, bound_names, is_async_generator
+
+Policy = Callable[[dict[str, Any]], object]  # from a call's arguments to True or False
+
+LEGAL_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
+
+
+@dataclass
+class Tool:
+    name: str
+    description: str
+    parameters: Schema
+    function: Callable[..., Any]
+    needs_approval: bool | Policy = False
+    timeout: float | None = None
+    strict: bool = False
+
+    def __post_init__(self) -> None:
+        if not LEGAL_NAME.fullmatch(self.name):
+            raise CourseError(f"Rename the tool {self.name!r}: use 1-64 letters, digits, _ or -.")
+        seconds = 1 if self.timeout is None else self.timeout
+        if not (isinstance(seconds, int | float) and 0 < seconds < math.inf):
+            raise CourseError(f"The timeout of {self.name} must be seconds above 0, or None.")
+        # A bad schema should fail now, not in mid-conversation.
+        self._known = _Contract(self)
+        self.as_chat()
+
+    @classmethod
+    def from_function(
+        cls,
+        function: Callable[..., Any],
+        *,
+        needs_approval: bool | Policy = False,
+        timeout: float | None = None,
+        strict: bool = False,
+    ) -> "Tool":
+        """Take the name from the function, types from its signature, words from its docstring."""
+        typed = TypedFunction(function)
+        fields = typed.schema.get("properties", {})
+        description, notes = read_docstring(typed.__doc__ or "", fields, bound_names(function))
+        for name, note in notes.items():
+            fields[name]["description"] = note
+        return cls(
+            typed.__name__, description, typed.schema, typed, needs_approval, timeout, strict
+        )
+
+    def as_legacy(self) -> dict[str, Any]:
+        """An entry for `functions`."""
+        return self._offer(self._contract.offered)
+
+    def as_chat(self, strict: bool | None = None) -> dict[str, Any]:
+        """An entry for `tools` in Chat Completions."""
+        if self.strict if strict is None else strict:
+            function = {**self._offer(self._contract.strictly_offered), "strict": True}
+        else:
+            function = self.as_legacy()
+        return {"type": "function", "function": function}
+
+    def as_responses(self, strict: bool | None = None) -> dict[str, Any]:
+        """An entry for `tools` in the Responses API, where leaving `strict` out may mean true."""
+        function = self.as_chat(strict)["function"]
+        return {"type": "function", **function, "strict": "strict" in function}
+
+    def validate(self, arguments: str) -> dict[str, Any]:
+        """Turn a model's arguments into keyword arguments, or raise ToolError naming the field."""
+        values, problems = self._contract.check(parse_arguments(arguments))
+        if problems:
+            listed = [
+                shorten(f"{'.'.join(map(str, place)) or 'arguments'}: {reason}", 400)
+                for place, reason in problems[:5]
+            ]
+            raise ToolError(f"Invalid arguments for {self.name}. " + "; ".join(listed))
+        return values
+
+    def run(self, arguments: str) -> Any:
+        """Validate, then call the function. Approval and the timeout are the caller's job."""
+        return self.function(**self.validate(arguments))
+
+    def _offer(self, schema: Schema) -> dict[str, Any]:
+        parameters = to_jsonable_python(schema)  # a copy, and far quicker than deepcopy
+        return {"name": self.name, "description": self.description, "parameters": parameters}
+
+    @property
+    def _contract(self) -> "_Contract":
+        if self._known.schema != self.parameters or self._known.function is not self.function:
+            self._known = _Contract(self)
+        return self._known
+
+
+class _Contract:
+    """What a model is offered and what it is held to, from one copy, so that they cannot differ."""
+
+    def __init__(self, tool: Tool) -> None:
+        # Imported late: jsonschema is slow to load, and the first lessons have no use for it.
+        from toolcalling.tools.validation import Validator
+
+        self.schema, self.function = deepcopy(tool.parameters), tool.function
+        if is_async_generator(self.function):
+            raise CourseError(
+                f"{tool.name} is an async generator, and a tool has one result. "
+                "Collect its items in a list, and return that."
+            )
+        if not isinstance(self.schema, dict) or self.schema.get("type", "object") != "object":
+            raise CourseError(
+                f'Fix the schema of {tool.name}: it must be a dict with "type": "object", since '
+                'arguments have names. Put each argument under "properties".'
+            )
+        self._typed = self.function if isinstance(self.function, TypedFunction) else None
+        self._validator = Validator(tool.name, self.schema, self._typed is not None)
+        self._bound = bound_names(self.function)
+        if clash := sorted(self._bound.intersection(self.schema.get("required", ()))):
+            raise CourseError(
+                f"Take {clash[0]} out of the schema of {tool.name}. It is bound, so no call may "
+                "set it."
+            )
+        self.offered = spelt_out(self.schema)
+
+    @cached_property
+    def strictly_offered(self) -> Schema:
+        return strict_schema(self.schema, self._validator.allows_null)
+
+    def check(self, values: dict[str, Any]) -> tuple[dict[str, Any], list[Any]]:
+        values, problems = self._validator.check(values)
+        if not problems and (taken := self._bound & values.keys()):
+            return values, [([name], "this is not yours to set") for name in sorted(taken)]
+        if self._typed is None:
+            return values, problems
+        if problems and (others := self._validator.problems_besides_formats(values)):
+            return values, others
+        return values, self._typed.problems(values) or problems  # pydantic says more of a format

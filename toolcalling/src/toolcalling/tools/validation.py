@@ -1,0 +1,187 @@
+"""Check arguments against a JSON Schema, in a bounded amount of work."""
+
+from collections.abc import Iterator, Sequence
+from copy import deepcopy
+from itertools import islice, product
+from typing import Any
+
+import jsonschema
+import referencing
+from referencing.exceptions import Unresolvable
+from referencing.jsonschema import specification_with
+
+from toolcalling.errors import CourseError, ToolError
+from toolcalling.tools import formats
+from toolcalling.tools.keywords import matches, spend, start_counting, validator_class
+from toolcalling.tools.schemas import Schema, subschemas
+
+Problem = tuple[Sequence[Any], str]  # a place, and what is wrong there
+
+_MORE_KEYS = ("additionalProperties", "unevaluatedProperties")
+_REFERENCES = ("$ref", "$dynamicRef", "$recursiveRef")
+
+
+class Validator:
+    def __init__(self, name: str, schema: Schema, is_typed: bool = False) -> None:
+        try:
+            draft = validator_class(schema)
+        except jsonschema.SchemaError as error:
+            raise CourseError(f"Fix the schema of {name}: {error.message}") from None
+        self._schema = deepcopy(schema)
+        for node in subschemas(self._schema):
+            node.pop("$schema", None)  # it would hand over to a class that does not count its work
+        registry: Any = referencing.Registry()  # empty, so that a "$ref" to a URL is never fetched
+        dialect = specification_with(draft.META_SCHEMA["$schema"])
+        self._resolver = registry.resolver_with_root(dialect.create_resource(self._schema))
+        checker = formats.AS_PARSED if is_typed else formats.AS_WRITTEN
+        self._validator = draft(self._schema, registry=registry, format_checker=checker)
+
+    def check(self, values: dict[str, Any]) -> tuple[dict[str, Any], list[Problem]]:
+        """The values, tidied, and the first few problems with them."""
+        start_counting()
+        listed = self._schema.get("properties", ())
+        try:
+            if all(key in listed and isinstance(item, str | int) for key, item in values.items()):
+                return values, _problems(self._validator, values)  # most calls: nothing to walk
+            values = self._tidy(values, [self._schema])
+            if problems := _problems(self._validator, values):
+                return values, problems
+            start_counting()
+            return values, self._strays(values, [self._schema], ())
+        except Unresolvable as error:
+            raise ToolError(f"The schema refers to {error.ref}, which is not in it.") from None
+
+    def problems_besides_formats(self, values: dict[str, Any]) -> list[Problem]:
+        start_counting()
+        return _problems(self._validator.evolve(format_checker=formats.NO_NUMBERS_AS_DATES), values)
+
+    def allows_null(self, schema: Any) -> bool:
+        start_counting()
+        return self._fits(None, schema)
+
+    def _fits(self, value: Any, schema: Any) -> bool:
+        return bool(self._validator.evolve(schema=schema).is_valid(value))
+
+    def _tidy(self, value: Any, schemas: list[Any]) -> Any:
+        """Read 5.0 as the integer 5, and a null that an optional key cannot hold as "not given"."""
+        if not isinstance(value, float | list | dict):
+            return value
+        forms = self._forms(schemas)
+        if isinstance(value, float):
+            is_whole = value.is_integer() and any("integer" in f.get("type", "") for f in forms)
+            return int(value) if is_whole else value
+        if isinstance(value, list):
+            return [self._tidy(item, _of_item(forms, n)) for n, item in enumerate(value)]
+        tidied = {}
+        for key, item in value.items():
+            if item is None and not any(key in form.get("required", ()) for form in forms):
+                known = [f["properties"][key] for f in forms if key in f.get("properties", ())]
+                if known and not any(self._fits(None, schema) for schema in known):
+                    continue
+            is_tidy = not isinstance(item, float | list | dict)
+            tidied[key] = item if is_tidy else self._tidy(item, _of_key(forms, key))
+        return tidied
+
+    def _forms(self, schemas: list[Any]) -> list[Schema]:
+        """These schemas, and those behind their references and alternatives, each once."""
+        found: dict[int, Schema] = {}
+        todo = list(schemas)
+        while todo:
+            if isinstance(schema := todo.pop(), dict) and id(schema) not in found:
+                found[id(schema)] = schema
+                todo += [*schema.get("anyOf", ()), *schema.get("oneOf", ()), *self._parts(schema)]
+        return list(found.values())
+
+    def _parts(self, schema: Schema) -> list[Any]:
+        targets = [self._resolver.lookup(schema[k]).contents for k in _REFERENCES if k in schema]
+        return [*targets, *schema.get("allOf", ())]
+
+    def _strays(self, value: Any, schemas: list[Any], place: tuple[Any, ...]) -> list[Problem]:
+        """The keys of a valid value that its schema does not list. A tool might ignore them."""
+        attempts = []
+        for forms in self._readings(value, schemas, []):
+            spend(1)
+            strays = _unlisted(value, forms, place) if isinstance(value, dict) else []
+            for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+                if isinstance(item, dict | list):
+                    inner = _of_key(forms, key) if isinstance(key, str) else _of_item(forms, key)
+                    strays += self._strays(item, inner, (*place, key))
+            if not strays:
+                return []
+            attempts.append(strays)
+        return min(attempts, key=len, default=[(place, "this fits none of its alternatives")])
+
+    def _readings(self, value: Any, todo: list[Any], forms: list[Schema]) -> Iterator[list[Schema]]:
+        """The schemas that hold for a value, once for each way to choose among alternatives."""
+        todo, forms = list(todo), list(forms)
+        while todo:
+            if not isinstance(schema := todo.pop(), dict) or any(schema is f for f in forms):
+                continue
+            forms.append(schema)
+            todo += self._parts(schema) + self._conditional(value, schema)
+            if unions := [schema[keyword] for keyword in ("anyOf", "oneOf") if keyword in schema]:
+                for chosen in product(*(self._fitting(value, union) for union in unions)):
+                    yield from self._readings(value, [*todo, *chosen], forms)
+                return
+        yield forms
+
+    def _fitting(self, value: Any, union: list[Any]) -> list[Any]:
+        left = [choice for choice in union if choice != {"type": "null"}]
+        return left if len(left) == 1 else [one for one in left if self._fits(value, one)]
+
+    def _conditional(self, value: Any, schema: Schema) -> list[Any]:
+        found = []
+        if "if" in schema:
+            holds = self._fits(value, schema["if"])
+            found += [schema["if"], schema.get("then")] if holds else [schema.get("else")]
+        for keyword in ("dependentSchemas", "dependencies"):
+            if keyword in schema and isinstance(value, dict):
+                found += [rule for key, rule in schema[keyword].items() if key in value]
+        return found
+
+
+def _unlisted(value: Schema, forms: list[Schema], place: tuple[Any, ...]) -> list[Problem]:
+    listed = {key: None for form in forms for key in form.get("properties", ())}
+    if value.keys() <= listed.keys() or not any("properties" in form for form in forms):
+        return []
+    if any(form.get(keyword, False) is not False for form in forms for keyword in _MORE_KEYS):
+        return []
+    listed |= {key: None for form in forms for key in form.get("required", ())}
+    patterns = [pattern for form in forms for pattern in form.get("patternProperties", ())]
+    reason = f"there is no such field. The fields are: {', '.join(listed) or 'none'}"
+    return [
+        ((*place, key), reason)
+        for key in value
+        if key not in listed and not any(matches(pattern, key) for pattern in patterns)
+    ]
+
+
+def _of_key(forms: list[Schema], key: str) -> list[Any]:
+    """The schemas of one value in an object."""
+    found = []
+    for form in forms:
+        named = [s for p, s in form.get("patternProperties", {}).items() if matches(p, key)]
+        if key in form.get("properties", ()):
+            named.append(form["properties"][key])
+        found += named or [form.get("additionalProperties")]
+    return [s for s in found if s is not None] or [f.get("unevaluatedProperties") for f in forms]
+
+
+def _of_item(forms: list[Schema], index: int) -> list[Any]:
+    """The schemas of one value in a list."""
+    found = []
+    for form in forms:
+        first, rest = form.get("prefixItems", ()), form.get("items", form.get("unevaluatedItems"))
+        if isinstance(rest, list):  # as drafts before 2020 write it
+            first, rest = rest, form.get("additionalItems")
+        found.append(first[index] if index < len(first) else rest)
+    return found
+
+
+def _problems(validator: Any, values: dict[str, Any]) -> list[Problem]:
+    return [(one.absolute_path, _reason(one)) for one in islice(validator.iter_errors(values), 5)]
+
+
+def _reason(error: Any) -> str:
+    """For "this or that", say what was wrong with each, not just that neither fitted."""
+    return " and ".join(part.message for part in error.context[:3]) or str(error.message)

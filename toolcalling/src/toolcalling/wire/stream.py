@@ -1,0 +1,147 @@
+"""Put a streamed reply back together, into the shape that it has when it is not streamed."""
+
+import json
+from dataclasses import dataclass, field
+from typing import Any
+
+from toolcalling.core.history import Message
+from toolcalling.wire.replies import (
+    as_dict,
+    as_json,
+    call_entries,
+    check_count,
+    first_choice,
+    text_of,
+)
+
+_ABOUT = ("id", "model", "usage")
+_JOINED_APART = ("role", "tool_calls", "function_call", "reasoning_details")
+_REASONING_TEXTS = ("text", "summary", "data", "signature")
+
+
+@dataclass
+class _Draft:
+    index: str | None
+    id: Any = ""
+    name: str = ""
+    arguments: str = ""
+    extras: dict[str, Any] = field(default_factory=dict)
+
+    def is_whole(self) -> bool:
+        try:
+            return self.arguments.rstrip().endswith("}") and json.loads(self.arguments) is not None
+        except (ValueError, RecursionError):
+            return False
+
+
+class Assembler:
+    def __init__(self) -> None:
+        self.characters = 0
+        self._finish_reason: str | None = None
+        self._message: Message = {}
+        self._drafts: list[_Draft] = []
+        self._about: dict[str, Any] = {}  # the reply as a whole
+
+    def add(self, chunk: Any) -> str:
+        """Take in one chunk, and return whatever text it brought."""
+        self._about |= {k: v for k, v in as_dict(chunk).items() if v and k in _ABOUT}
+        choice = first_choice(chunk)  # empty in the last chunk, which carries only usage
+        self._finish_reason = choice.get("finish_reason") or self._finish_reason
+        delta = as_dict(choice.get("delta"))
+        if not (delta or self._message or self._drafts):
+            delta = as_dict(choice.get("message"))
+
+        text = text_of(delta.get("content"))
+        self.characters += _characters({**delta, "role": None})
+        fields = {k: v for k, v in delta.items() if k not in _JOINED_APART}
+        _merge(self._message, {**fields, "content": text})
+        if isinstance(pieces := delta.get("reasoning_details"), list):
+            for piece in pieces:
+                _add_reasoning(self._message.setdefault("reasoning_details", []), as_dict(piece))
+        for entry in call_entries(delta):
+            self._add_to_call(entry)
+        return text + text_of(delta.get("refusal"))
+
+    def body(self, saw_done: bool) -> dict[str, Any]:
+        # With neither [DONE] nor a finish reason, the reply simply stopped arriving.
+        finish_reason = self._finish_reason or (None if saw_done else "length")
+        calls = [
+            {"id": d.id, "function": {"name": d.name, "arguments": d.arguments}, **d.extras}
+            for d in self._drafts
+        ]
+        message = {"role": "assistant", **self._message, "tool_calls": calls}
+        choice = {"message": message, "finish_reason": finish_reason}
+        return {"choices": [choice], **self._about}
+
+    def _add_to_call(self, entry: dict[str, Any]) -> None:
+        function = as_dict(entry.get("function"))
+        name, arguments = str(function.get("name") or ""), as_json(function.get("arguments"))
+        index = None if entry.get("index") is None else str(entry["index"])
+        draft = self._find(index, entry.get("id"), name, arguments)
+        if draft is None:
+            if not (entry.get("id") or name or arguments):
+                return
+            self._drafts.append(draft := _Draft(index))
+            check_count(self._drafts)
+
+        # Some servers end by repeating the whole call.
+        if name == draft.name and name and arguments == draft.arguments and draft.is_whole():
+            arguments = ""
+        draft.id = draft.id or entry.get("id")
+        draft.name += "" if name == draft.name else name  # a name may be repeated, or split
+        draft.arguments += arguments
+        ours = ("index", "id", "type", "function")
+        draft.extras |= {k: v for k, v in entry.items() if k not in ours and v is not None}
+
+    def _find(self, index: str | None, id: Any, name: str, arguments: str) -> _Draft | None:
+        """The call that a fragment continues. The index should settle it, and often does not."""
+        at_index = [draft for draft in self._drafts if index in (None, draft.index)]
+        for draft in reversed(at_index if name else at_index or self._drafts):
+            if id and draft.id == id:
+                return draft
+        latest = at_index[-1] if at_index else None
+        if latest is None or not (name and latest.name):
+            return latest
+        if id and latest.id:
+            return None  # one index, two ids: two calls
+        starts_again = arguments.lstrip().startswith("{") or name != latest.name
+        return None if starts_again and latest.is_whole() else latest
+
+
+def _merge(whole: dict[str, Any], part: dict[str, Any]) -> None:
+    for key, value in part.items():
+        so_far = whole.get(key)
+        if isinstance(value, str | list) and type(so_far) is type(value):
+            whole[key] = so_far + value  # type: ignore[operator]
+        elif isinstance(value, dict) and isinstance(so_far, dict):
+            whole[key] = so_far | value
+        elif value is not None:
+            whole[key] = value
+
+
+def _add_reasoning(blocks: list[dict[str, Any]], piece: dict[str, Any]) -> None:
+    """OpenRouter streams a signed block in pieces, and takes it back only whole."""
+    block = next((block for block in reversed(blocks) if _continues(block, piece)), None)
+    if block is None:
+        blocks.append(block := {})
+    for key, value in piece.items():
+        if key in _REASONING_TEXTS:
+            _merge(block, {key: value})
+        elif block.get(key) is None:
+            block[key] = value
+
+
+def _continues(block: dict[str, Any], piece: dict[str, Any]) -> bool:
+    labels = [
+        key for key in ("type", "index", "id") if None not in (block.get(key), piece.get(key))
+    ]
+    sealed = (block.get("signature") and piece.get("text")) or (
+        "data" in block and "id" not in labels
+    )
+    return not sealed and all(block[key] == piece[key] for key in labels)
+
+
+def _characters(value: Any) -> int:
+    if isinstance(value, dict | list):
+        return sum(map(_characters, value.values() if isinstance(value, dict) else value))
+    return len(value) if isinstance(value, str) else 0
