@@ -56,7 +56,10 @@ def fitting(layouts: dict[str, Layout], files: list[Place]) -> list[Layout]:
     unnamed = [file for file in files if not file.work.learner]
     platforms = [layouts[word] for word in PLATFORMS]
     if whole := [layout for layout in platforms if layout.covers(unnamed or files)]:
-        return whole
+        # Ana/hw_2026_1201_a only looks like Canvas's, if Bo/hw_2026_1202_a gets the same row.
+        rows = [grouped(row, _folder) for row in whole[0].groups(files)]
+        is_doubtful = whole[0].word == "canvas" and _is_two_people(rows)
+        return whole + [layouts["folders"]] * is_doubtful
     if not unnamed:
         return [layouts["each"]]
     if any(
@@ -68,7 +71,7 @@ def fitting(layouts: dict[str, Layout], files: list[Place]) -> list[Layout]:
     by_folder = [layouts[word] for word in _by_folder(layouts, unnamed, files)]
     by_file = [layouts[word] for word in _by_file_within_folders(unnamed)]
     if len(grouped(unnamed, _folder)) == 1:
-        if all(file.name and file.names_lesson for file in unnamed):
+        if by_file and all(file.name and file.names_lesson for file in unnamed):
             return by_file  # class A/Ana_03_tools
         if _repeats_a_lesson(f for f in unnamed if f.path.name.startswith("notebooks")):
             by_file.append(layouts["each"])  # downloads from the browser version, with no name
@@ -120,10 +123,9 @@ def _by_folder(layouts: dict[str, Layout], unnamed: list[Place], files: list[Pla
     depths = {len(file.folders) for file in unnamed}
     words = [_folder_word(level) for level in range(1, min(depths) + 1) if fits(level)]
     # Where it makes the same rows, the whole trail is the better label: one part of it is a name.
-    if len(depths) == 1 and len(words) == 1 and min(depths) > 1:
-        is_same = layouts["folders"].groups(unnamed) == layouts[words[0]].groups(unnamed)
-        return ["folders"] if is_same else words
-    return words
+    rows = layouts["folders"].groups(unnamed)
+    is_same = words and all(layouts[word].groups(unnamed) == rows for word in words)
+    return ["folders"] if is_same and min(depths) == max(depths) > 1 else words
 
 
 def _is_one_learner(files: list[Place]) -> bool:
@@ -139,6 +141,8 @@ def _is_one_learner(files: list[Place]) -> bool:
 def _by_file_within_folders(files: list[Place]) -> list[str]:
     """A file in a learner's folder may be called anything, so a name there needs some support."""
     folders = grouped(files, _folder)
+    if all(any(map(_repeats_its_folder, folder)) for folder in folders):
+        return []
     is_marked = all(any(f.name and f.names_lesson for f in folder) for folder in folders)
     is_crowded = len(folders) == 1 or any(share_a_lesson(grouped(f, _name)) for f in folders)
     if not is_marked and not (is_crowded and all(file.name for file in files)):
@@ -146,10 +150,18 @@ def _by_file_within_folders(files: list[Place]) -> list[str]:
     if len(folders) == 1:
         return _by_file_name(files)
     # One name in two folders is one person in two weeks, or two people in two classes.
-    namesakes = [grouped(group, _folder) for group in grouped(files, _name)]
-    if len(namesakes) == 1 or any(map(share_a_lesson, namesakes)):
-        return ["path"]
+    if _is_two_people([grouped(row, _folder) for row in grouped(files, _name)]):
+        return ["path"] if is_crowded else []
     return [*_by_file_name(files), "path"]
+
+
+def _is_two_people(rows: list[list[list[Place]]]) -> bool:
+    """Given each row's files by folder: does a row join folders that must be different people's?"""
+    return any(map(share_a_lesson, rows)) or (len(rows) == 1 and len(rows[0]) > 1)
+
+
+def _repeats_its_folder(file: Place) -> bool:
+    return bool(file.folders) and f" {spelling(file.folders[-1])} " in f" {_name(file)} "
 
 
 def _repeats_a_lesson(files: Iterable[Place]) -> bool:
