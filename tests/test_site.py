@@ -130,7 +130,7 @@ def test_each_language_has_its_pages_and_a_switch_to_the_others(small, spanish, 
             [switch] = page.select("nav [hreflang]")
             assert (path.parent / switch["href"]).resolve() == (out / there / name).resolve()
     lesson = soup(out / es / "notebooks/01_first.html")
-    assert lesson.h1.text == "Primera" and "Diapositivas" in lesson.nav.text
+    assert lesson.h1.text == "Primera" and "Diapositivas" in lesson.header.text
     assert lesson.h2["id"] == "y-next" and lesson.h2.find(id="whats-next")
     assert soup(out / es / "docs/guide.html").main["lang"] == "en"
     for name in ("index.html", "notebooks/01_first.html", "notebooks/01_first.slides.html"):
@@ -170,6 +170,22 @@ def test_a_lesson_with_no_translation_says_that_it_is_english(small, spanish):
     page = soup(build(small) / "es/notebooks/99_mine.html")
     assert "it is in English" in page.text and "Traducido" not in page.text
     assert page.main["lang"] == "en"
+
+
+def test_the_index_follows_the_readme_and_slides_lead_to_slides(small):
+    write_lesson(small, [new_markdown_cell("# Mine\n\n[Next](01_first.ipynb#First)")])
+    for name in "ab":
+        (small / f"docs/{name}.md").write_text(f"# Page {name}")
+    rows = "| **[99](notebooks/99_mine.ipynb)** |\n| [01](notebooks/01_first.ipynb) |"
+    manual = "## Manual\n[b](docs/b.md) [a](docs/a.md)"
+    (small / "README.md").write_text(f"[a](docs/a.md)\n\n{rows}\n\n{manual}")
+    out = build(small)
+    listed = [
+        " ".join(entry.text.split()) for entry in soup(out / "index.html").select("li .first")
+    ]
+    assert listed == ["Mine core path", "First", "Page b", "Page a"]
+    slides = soup(out / "notebooks/99_mine.slides.html")
+    assert slides.main.a["href"] == "01_first.slides.html#first"
 
 
 def test_a_rebuild_removes_a_lesson_that_has_gone_and_keeps_what_others_added(small):

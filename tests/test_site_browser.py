@@ -20,6 +20,16 @@ SAMPLED = [TAUGHT[1], TAUGHT[3], TAUGHT[-1]]
 DECKS = [*TAUGHT, "notebooks/99_mine", *(f"{c}/{deck}" for c in TRANSLATED for deck in SAMPLED)]
 SLIDE_FAULTS = Path(__file__).with_name("slide_faults.js").read_text("utf-8")
 PHONE = {"width": 360, "height": 740}
+BROKEN_WORDS = """() => {
+  const broken = [], texts = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
+  while (texts.nextNode()) for (const word of texts.currentNode.data.matchAll(/\\b\\w{2,24}\\b/g)) {
+    const range = new Range();
+    range.setStart(texts.currentNode, word.index);
+    range.setEnd(texts.currentNode, word.index + word[0].length);
+    if (range.getClientRects().length > 1) broken.push(word[0]);
+  }
+  return broken;
+}"""
 OPEN_ALL = "document.querySelectorAll('details').forEach(details => details.open = true)"
 
 
@@ -42,10 +52,11 @@ def test_every_page_is_whole_fits_a_phone_and_loads_nothing_from_the_network(pag
     page.on("requestfailed", lambda request: failed.append(request.url))
     for path in pages(site):
         page.goto(path.as_uri())
-        page.evaluate(OPEN_ALL)
+        page.evaluate(f"{OPEN_ALL}; window.markScrollers?.()")
         assert page.evaluate("[...document.images].every(image => image.naturalWidth)"), path
         too_wide = page.locator("html, main *").evaluate_all(
             "all => all.filter(e => e.getBoundingClientRect().right > innerWidth + 1)"
+            ".filter(e => !e.parentElement?.closest('.scrolls:not(.block)'))"
             ".filter(e => e.matches('img') || e.textContent.trim())"
             ".map(e => e.outerHTML.slice(0, 80))"
         )
@@ -122,3 +133,54 @@ def test_slides_step_from_the_title_to_the_key_points_and_keep_their_place(page,
     page.keyboard.press("End")
     page.set_viewport_size({"width": 1024, "height": 768})
     expect(page.locator("section:visible")).to_contain_text("Key points")
+
+
+def test_the_keys_work_as_in_other_slide_shows(page, site):
+    page.goto((site / "notebooks/03_tools.slides.html").as_uri())
+    number, press = page.locator("output"), page.keyboard.press
+    page.get_by_role("button", name="Next slide").click()
+    for key in ("Space", "Shift+Space"):
+        press(key)
+    expect(number).to_contain_text("2 / ")
+
+    while not page.locator("section.current summary[tabindex='0']", has_text="Hint").count():
+        press("ArrowRight")
+    hint = page.locator("section.current details").first
+    hint.locator("summary").focus()
+    press("Space")
+    expect(hint).to_have_attribute("open", "")
+    page.wait_for_function("history.state.opened.length")
+    expect(hint).to_be_in_viewport()
+    page.locator("section.current summary").last.evaluate("solution => solution.click()")
+    page.wait_for_function("history.state.opened.length === 2")
+    before = number.inner_text()
+    for key in ["Tab"] * 3 + ["Shift+Tab"] * 4:
+        press(key)
+    expect(number).to_have_text(before)
+    page.reload()
+    expect(number).to_have_text(before)
+
+    page.get_by_role("link", name="Español").click()
+    expect(page.locator("section:visible")).to_contain_text('check("03.1"')
+    press("End")
+    page.locator("section:visible a[href^='04_']").first.click()
+    expect(page.locator("section:visible")).to_contain_text("04 · ")
+
+
+def test_a_phone_can_read_a_lesson_and_change_its_language_in_place(page, site):
+    page.set_viewport_size(PHONE)
+    page.goto((site / "notebooks/03_tools.html").as_uri())
+    diagram = page.locator("img[src$='.svg']").first
+    natural = diagram.evaluate("image => image.naturalWidth")
+    assert diagram.bounding_box()["width"] > 0.85 * natural
+    diagram.click(position={"x": 20, "y": 20})
+    assert diagram.bounding_box()["width"] < PHONE["width"]
+    for name in ("docs/recordings.html", "docs/commands.html", "notebooks/03_tools.html"):
+        page.goto((site / name).as_uri())
+        assert page.evaluate(BROKEN_WORDS) == [], name
+
+    exercise = page.locator(".block.code", has_text='check("03.2"')
+    exercise.evaluate("block => block.scrollIntoView()")
+    page.get_by_role("link", name="日本語").click()
+    expect(page.locator("html")).to_have_attribute("lang", "ja")
+    expect(exercise).to_be_in_viewport()

@@ -19,7 +19,7 @@ def run(folder: Path, lite: bool = False, lang: str | None = None) -> int:
         site.write()
         if lite:
             write_lite(draft / "lite", sources)
-    _account_for(sources)
+    _account_for(sources, {*sources.files, *sources.data} if lite else site.files)
     names = ", ".join(NAMES[code] for code in sources.languages)
     print(f"Wrote the course in {names}. Open {folder / 'index.html'}")
     if lite:
@@ -27,11 +27,10 @@ def run(folder: Path, lite: bool = False, lang: str | None = None) -> int:
     return 0
 
 
-def _account_for(sources: Sources) -> None:
+def _account_for(sources: Sources, files: set[str]) -> None:
     """Name every file that was taken or left, so that neither is a surprise."""
-    published = sources.published()
-    recordings = [name for name in published if name.startswith("data/recordings/")]
-    _list("Published", [name for name in published if name not in recordings])
+    recordings = {name for name in files if name.startswith("data/recordings/")}
+    _list("Published", [*sources.pages(), *sorted(files - recordings)])
     if left_out := sources.left_out():
         _list("Left out", left_out)
         print("To add a notebook, record it. To add a page, link to it from README.md or a lesson.")

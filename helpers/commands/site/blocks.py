@@ -19,6 +19,7 @@ from helpers.commands.site.markup import markdown
 
 Kind = Literal["section", "prose", "folded", "code", "output"]
 HEADINGS = ["h1", "h2", "h3"]
+SHORT_CODE = 22  # characters, which fit a table's column on a phone
 PICTURES = ("image/svg+xml", "image/png", "image/jpeg", "image/gif", "image/webp")
 
 
@@ -35,6 +36,7 @@ def to_blocks(cells: list[Any]) -> list[Block]:
         slide_type = cell.metadata.get("slideshow", {}).get("slide_type")
         for kind, html in _parts(cell):
             _label_tables(html)
+            _keep_names_whole(html)
             html["class"] = f"block {kind}"
             blocks.append(Block(kind, html, slide_type))
             slide_type = slide_type if slide_type == "skip" else None
@@ -111,11 +113,36 @@ def _label_tables(html: Tag) -> None:
         names = [head.get_text().strip() for head in heads]
         for head, name in zip(heads, names, strict=True):
             head.name = "th" if name else "td"  # a screen reader would announce an empty heading
+        rows = [row.find_all(recursive=False) for row in table.select("tbody > tr")]
         if len(names) > 2:
             table["data-wide"] = ""
-            for row in table.select("tbody > tr"):
-                for cell, name in zip(row.find_all(recursive=False), names, strict=False):
+            for row in rows:
+                for cell, name in zip(row, names, strict=False):
                     cell["data-column"] = name
+        elif any(len(row) == 2 and _is_a_definition(*row) for row in rows):
+            table["data-wide"] = "terms"
+
+
+def _is_a_definition(term: Tag, meaning: Tag) -> bool:
+    """Beside a long term, a sentence would get only a word or two to a line."""
+    return len(term.get_text()) > 12 and len(meaning.get_text()) > 60
+
+
+def _keep_names_whole(html: Tag) -> None:
+    """In a sentence, short code stays on one line, and long code breaks only between its names."""
+    for code in html.find_all("code"):
+        if not (text := code.string) or code.find_parent("pre"):
+            continue
+        if len(text) <= SHORT_CODE:
+            code["class"] = "short"
+            continue
+        code.clear()
+        for name in filter(None, re.split(r"( )|(?<=[./(,=])(?=\w)", text)):
+            whole = Tag(name="span", attrs={"class": "short"})  # or it would break at a hyphen
+            whole.string = name
+            code.append(whole if "-" in name and len(name) <= SHORT_CODE else name)
+            if name[-1] in "./(,=":
+                code.append(Tag(name="wbr", can_be_empty_element=True))
 
 
 def _parse(html: str) -> Tag:

@@ -59,6 +59,18 @@ def point_links(
         )
 
 
+def point_at_slides(blocks: list[Block], source: str, decks: Collection[str]) -> None:
+    """From a slide, a link to a page that has slides leads to those."""
+    for link, target, _ in _local(blocks, source, "a", "href"):
+        if target in decks:
+            page, mark, section = str(link["href"]).partition("#")
+            link["href"] = slides_name(page) + mark + section
+
+
+def slides_name(page: str) -> str:
+    return f"{page.removesuffix('.html')}.slides.html"
+
+
 def page_name(source: str) -> str:
     return "index.html" if source == "README.md" else f"{posixpath.splitext(source)[0]}.html"
 

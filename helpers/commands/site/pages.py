@@ -33,6 +33,7 @@ class Entry:
     title: str
     language: str
     is_lesson: bool
+    is_core: bool
     page: str  # this and `slides` are from the top of the language's folder
     slides: str | None
     lite: str | None  # from the top of the site
@@ -52,12 +53,17 @@ class Site:
         )
         self.templates.globals.update(homes=self.homes, names=NAMES, html_lang=html_lang)
 
+    @property
+    def files(self) -> set[str]:
+        """What the pages show or link to, and may."""
+        return (self.shown | self.linked) & {*self.sources.files}
+
     def write(self) -> None:
         for language in self.homes:
             self._write_language(Translator(language))
         for name in sorted(self.shown - {*self.sources.files}):
             print(printable(f"A page shows {name!r}, which is not a picture in the course folder."))
-        for name in (self.shown | self.linked) & {*self.sources.files}:
+        for name in self.files:
             for home in self.homes.values():
                 write_new(self.folder / home / name, self.sources.read(name))
         _write_static_files(self.folder)
@@ -66,6 +72,7 @@ class Site:
         lessons, manual = self.sources.lessons(translator), self.sources.manual(translator)
         cells = {f"notebooks/{name}": notebook.cells for name, notebook in lessons.items()}
         cells |= {f"docs/{name}": [new_markdown_cell(text)] for name, text in manual.items()}
+        decks = {links.page_name(source) for source in cells if _is_taught(Path(source))}
         entries = []
         for source in cells:
             blocks = to_blocks(cells[source])
@@ -77,6 +84,7 @@ class Site:
             entries.append(entry := self._entry(source, blocks, translator))
             self._write(translator, entry.page, "page", entry=entry, body=_join(blocks))
             if entry.slides:
+                links.point_at_slides(blocks, source, decks)
                 groups = map(_join, group_slides(blocks))
                 self._write(translator, entry.slides, "slides", entry=entry, groups=groups)
         notice = Markup(markdown(translator.text(NOTICE)))
@@ -86,7 +94,7 @@ class Site:
         language = translator.language
         path, page = Path(source), links.page_name(source)
         is_lesson = path.suffix == ".ipynb"
-        is_taught = is_lesson or path.name == SHEET
+        is_taught = _is_taught(path)
         titles = (heading.get_text() for heading in links.headings(blocks) if heading.name == "h1")
         named = path.stem.rpartition(".")[2]  # as in start.es.md
         return Entry(
@@ -97,8 +105,9 @@ class Site:
             if named in NAMES
             else "en",
             is_lesson=is_lesson,
+            is_core=path.name in self.sources.readme.core_path,
             page=page,
-            slides=f"{page.removesuffix('.html')}.slides.html" if is_taught else None,
+            slides=links.slides_name(page) if is_taught else None,
             lite=lite_address(self.sources, language, path.name)
             if self.lite and is_lesson
             else None,
@@ -116,6 +125,11 @@ class Site:
         )
         (self.folder / place).parent.mkdir(parents=True, exist_ok=True)
         (self.folder / place).write_bytes(text.encode(errors="replace"))
+
+
+def _is_taught(source: Path) -> bool:
+    """Such a page has slides, and translations."""
+    return source.suffix == ".ipynb" or source.name == SHEET
 
 
 def _join(blocks: list[Block]) -> Markup:

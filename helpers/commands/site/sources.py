@@ -10,14 +10,14 @@ from helpers.commands.notebooks import CHAT, files_in, is_scratch, read, read_te
 from helpers.commands.originals import original_notebook
 from helpers.commands.saving import keep_only_stand_ins
 from helpers.commands.site import references
+from helpers.commands.site.readme import Readme
 from helpers.commands.starters import as_starters
-from helpers.files import SHIPPED, course_root
+from helpers.files import course_root
 from helpers.languages import LANGUAGE_FILE, available
 from helpers.translation.translator import CHEAT_SHEET, Translator
 from toolcalling import CourseError
 
 _PICTURES = (".svg", ".png", ".jpg", ".jpeg", ".gif", ".webp", ".avif")
-_IN_BOLD = re.compile(r"\*\*\[[^]]*\]\(notebooks/([^)]+)\)\*\*")
 
 
 class Sources:
@@ -29,23 +29,19 @@ class Sources:
         self._edition = main_edition(self.root)
         self.language = self._edition.language  # of the folder itself
         self.languages = list(dict.fromkeys(["en", *available(), self.language]))
-        self._lessons = {path.name: self._lesson(path) for path in recorded_in(self.root)}
+        self.readme = Readme(self.root)
+        paths = self.readme.in_order(recorded_in(self.root))
+        self._lessons = {path.name: self._lesson(path) for path in paths}
         if not self._lessons:
             raise CourseError("No notebook here has a recording. `course record` makes one.")
 
-        paths = dict.fromkeys([self.root / "README.md", SHIPPED / "README.md"])
-        readmes = [read_text(path) for path in paths if path.is_file()]
-        self.core_path = {name for text in readmes for name in _IN_BOLD.findall(text)}
         named = [
             name
             for lesson, notebook in self._lessons.items()
             for name in references.named_by(self.root, notebook, f"notebooks/{lesson}")
         ]
-        self._listed = [
-            name for text in readmes for name in references.linked_from(text, "README.md")
-        ]
         self._manual: dict[str, str] = {}
-        in_manual = self._read_manual([*self._listed, *named])
+        in_manual = self._read_manual([*self.readme.links, *named])
         self.files = sorted(  # what the lessons and the manual show, link to or read
             {name for name in named if self._may_follow_a_lesson(name)}
             | {name for name in in_manual if self._is_picture(name, ".pdf")}
@@ -77,17 +73,15 @@ class Sources:
         """One of `files` or `data`."""
         return bytes(self._keys.hide((self.root / name).read_bytes()))
 
-    def published(self) -> list[str]:
-        lessons = [f"notebooks/{name}" for name in self._lessons]
-        return sorted(
-            {*lessons, *(f"docs/{name}" for name in self._manual), *self.files, *self.data}
-        )
+    def pages(self) -> list[str]:
+        lessons = (f"notebooks/{name}" for name in self._lessons)
+        return [*lessons, *(f"docs/{name}" for name in self._manual)]
 
     def left_out(self) -> list[str]:
         found = (path for folder in references.FOLDERS for path in files_in(self.root / folder))
         names = {path.relative_to(self.root).as_posix() for path in found if not is_scratch(path)}
-        for_the_readme = filter(self._is_picture, self._listed)
-        return sorted(names - {*self.published(), *for_the_readme, f"notebooks/{LANGUAGE_FILE}"})
+        names -= {*filter(self._is_picture, self.readme.links), f"notebooks/{LANGUAGE_FILE}"}
+        return sorted(names - {*self.pages(), *self.files, *self.data})
 
     def _lesson(self, path: Path) -> Any:
         """In English, with no answers, speaker's notes or keys."""

@@ -2,6 +2,8 @@
 const SIZES = [24, 22, 20]; // of prose, in pixels on a 1280×720 screen
 const sections = [...document.querySelectorAll("main > section")];
 const lengths = new Map(); // how many slides each section takes
+const folds = [...document.querySelectorAll("main details")];
+const opened = new Set(history.state?.opened); // which of those are open, as before a reload
 let slides = [];
 let current = 0;
 
@@ -36,29 +38,49 @@ function layOut(changed) {
   );
 }
 
+function columnOf(element) {
+  const section = element.closest("main > section");
+  const box = element.getClientRects()[0] ?? element.parentElement.getBoundingClientRect();
+  const left = box.left - section.getBoundingClientRect().left;
+  return Math.floor((left + section.scrollLeft + 1) / stride(section));
+}
+
 function show(number) {
   current = Math.min(Math.max(number, 0), slides.length - 1);
   const { section, column } = slides[current];
+  const part = sections.indexOf(section);
   sections.forEach((other) => other.classList.toggle("current", other === section));
   section.scrollTo(column * stride(section), 0);
-  const soFar = sections.slice(0, sections.indexOf(section) + 1);
-  const heading = soFar.map((other) => other.querySelector("h1, h2, h3")).findLast(Boolean);
-  document.getElementById("topic").textContent = heading?.textContent ?? "";
+  // Tab and Space reach only what is on this slide.
+  for (const control of section.querySelectorAll("a, summary")) {
+    control.tabIndex = columnOf(control) === column ? 0 : -1;
+  }
+  const focused = document.activeElement;
+  if (focused.closest("main") && (focused.tabIndex < 0 || !section.contains(focused))) focused.blur();
+
+  const headings = sections.slice(0, part + 1).map((other) => other.querySelector("h1, h2, h3"));
+  document.getElementById("topic").textContent = headings.findLast(Boolean)?.textContent ?? "";
   document.querySelector("output").value = `${current + 1} / ${slides.length}`;
-  history.replaceState(null, "", `#${current + 1}`);
+  // A slide's number depends on the language, the window and what is open. Its part does not.
+  for (const link of document.querySelectorAll("footer [hreflang]")) link.hash = `at-${part}.${column}`;
+  history.replaceState({ part, column, opened: [...opened] }, "", `#${current + 1}`);
+}
+
+function showPart(part, column) {
+  show(slides.findLastIndex((slide) => slide.section === sections[part] && slide.column <= column));
 }
 
 function showElement(element) {
-  const section = element.closest("main > section");
-  const left = element.getClientRects()[0].left - section.getBoundingClientRect().left;
-  const column = Math.floor((left + section.scrollLeft + 1) / stride(section));
-  show(slides.findIndex((slide) => slide.section === section) + column);
+  showPart(sections.indexOf(element.closest("main > section")), columnOf(element));
 }
 
 function followAddress() {
   const name = decodeURIComponent(location.hash.slice(1));
   const target = document.getElementById(name);
-  if (target?.closest("section")) showElement(target);
+  const at = name.match(/^at-(\d+)\.(\d+)$/);
+  if (history.state) showPart(history.state.part, history.state.column);
+  else if (target?.closest("section")) showElement(target);
+  else if (at) showPart(Number(at[1]), Number(at[2]));
   else show((parseInt(name) || 1) - 1);
 }
 
@@ -70,30 +92,45 @@ const keys = {
   Home: () => show(0), End: () => show(slides.length),
 };
 
+function onKey(event) {
+  if (event.altKey || event.metaKey || event.ctrlKey) return;
+  const isSpace = event.key === " ";
+  if (isSpace && !event.shiftKey && event.target.matches("button, summary")) return;
+  const move = isSpace && event.shiftKey ? back : keys[event.key];
+  if (move) {
+    event.preventDefault();
+    move();
+  }
+}
+
+// An opened solution may no longer fit where it was, so go with it.
+function onToggle({ target }) {
+  const number = folds.indexOf(target);
+  if (opened.has(number) === target.open) return;
+  opened[target.open ? "add" : "delete"](number);
+  const { section, column } = slides[current];
+  layOut([target.closest("section")]);
+  if (section.contains(target)) showElement(target);
+  else showPart(sections.indexOf(section), column);
+}
+
 addEventListener("load", () => {
+  folds.forEach((fold, number) => fold.open ||= opened.has(number));
+  folds.forEach((fold, number) => fold.open && opened.add(number));
   layOut(sections);
   followAddress();
-  document.getElementById("back").onclick = back;
-  document.getElementById("next").onclick = next;
+  for (const [id, move] of Object.entries({ back, next })) {
+    document.getElementById(id).onclick = (event) => {
+      if (event.detail) event.target.blur(); // after a click, Space still means "next"
+      move();
+    };
+  }
   addEventListener("hashchange", followAddress);
-  addEventListener("keydown", (event) => {
-    const pressesButton = event.key === " " && event.target.matches("button");
-    if (keys[event.key] && !pressesButton && !event.altKey && !event.metaKey && !event.ctrlKey) {
-      event.preventDefault();
-      keys[event.key]();
-    }
-  });
+  addEventListener("keydown", onKey);
+  addEventListener("toggle", onToggle, true);
   addEventListener("resize", () => {
     const { section, column } = slides[current];
     layOut(sections);
-    show(slides.findLastIndex((slide) => slide.section === section && slide.column <= column));
+    showPart(sections.indexOf(section), column);
   });
-  for (const section of sections) {
-    section.addEventListener("keyup", (event) => event.key === "Tab" && showElement(event.target));
-    // An opened solution may no longer fit where it was, so go with it.
-    section.addEventListener("toggle", (event) => {
-      layOut([section]);
-      if (section.matches(".current")) showElement(event.target);
-    }, true);
-  }
 });
