@@ -8,7 +8,7 @@ from pathlib import Path
 from helpers.files import course_root
 from helpers.run import current_run
 from toolcalling import CourseError
-from toolcalling.live.places import Layer, choose, from_dotenv, from_shell
+from toolcalling.live.layers import Layer, choose, from_dotenv, from_shell
 from toolcalling.live.settings import MODEL_NAMES, ModelSettings, model_fields
 
 MODES = ("replay", "explore", "live")

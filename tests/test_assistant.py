@@ -13,7 +13,7 @@ from support import KEY, assert_legal, call, chunk, events, reply
 
 from helpers import CourseError, Tool, ToolError
 from toolcalling.drivers import threads
-from toolcalling.wire import limits
+from toolcalling.incoming import limits
 
 DONE = reply("Done.")
 OSLO, LIMA = '{"city": "Oslo"}', '{"city": "Lima"}'

@@ -23,8 +23,8 @@ from support import (
 )
 
 from helpers import Assistant, CourseError, connect
-from toolcalling.live.hiding import LineHider
-from toolcalling.wire import limits
+from toolcalling.incoming import limits
+from toolcalling.incoming.hiding import LineHider
 
 PAINT = {"name": "paint", "parameters": {"type": "object", "properties": {}}}
 TOOLS = [{"type": "function", "function": {"name": name}} for name in ("a", "b")]

@@ -13,10 +13,10 @@ from helpers.replay.recordings import Recording, is_for_weather
 from helpers.run import Run
 from helpers.settings import Settings
 from toolcalling import CourseError, scripted
-from toolcalling.live.bodies import body_of
 from toolcalling.replay import credentials
 from toolcalling.replay.exchanges import Exchange, Request, Source
 from toolcalling.text import printable, redact
+from toolcalling.wire.bodies import body_of
 
 REPLAY_MODEL = "replay"
 

@@ -14,9 +14,9 @@ from toolcalling.core.steps import Consult, Event, Reply, Run, Send, Step, Steps
 from toolcalling.drivers.base import BaseAssistant
 from toolcalling.drivers.threads import in_thread
 from toolcalling.errors import CourseError
+from toolcalling.incoming.reader import Reader
 from toolcalling.tools.results import as_result
 from toolcalling.tools.signatures import is_async
-from toolcalling.wire.reader import Reader
 
 __all__ = ["Assistant", "AsyncAssistant", "Event", "Reply"]
 

@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 import httpx2
 
-from toolcalling.live.bodies import body_of, is_stream, response_with, type_of
+from toolcalling.wire.bodies import body_of, is_stream, response_with, type_of
 from toolcalling.wire.replies import as_dict
 
 Body = dict[str, Any]

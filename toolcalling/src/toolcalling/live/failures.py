@@ -10,9 +10,9 @@ import httpx2
 
 from toolcalling.errors import CourseError
 from toolcalling.live import retries
-from toolcalling.live.bodies import is_stream, parsed
 from toolcalling.live.settings import ModelSettings, host_of
 from toolcalling.text import printable
+from toolcalling.wire.bodies import is_stream, parsed
 from toolcalling.wire.complaints import Complaint, not_connected, timed_out
 from toolcalling.wire.replies import as_dict
 

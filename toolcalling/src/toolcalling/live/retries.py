@@ -8,7 +8,7 @@ from email.utils import parsedate_to_datetime
 
 import httpx2
 
-from toolcalling.live.bodies import parsed
+from toolcalling.wire.bodies import parsed
 from toolcalling.wire.complaints import Complaint
 
 RETRIES = 2

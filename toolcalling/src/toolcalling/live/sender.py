@@ -13,12 +13,12 @@ import httpx2
 
 from toolcalling.errors import CourseError
 from toolcalling.live import bridges, failures, retries
-from toolcalling.live.bodies import body_of, is_stream, parsed
 from toolcalling.live.bridges import Body, Bridge
 from toolcalling.live.network import timeout_of
 from toolcalling.live.probes import PROBES, Finding, chat
 from toolcalling.live.settings import ModelSettings
 from toolcalling.text import redact, shorten
+from toolcalling.wire.bodies import body_of, is_stream, parsed
 from toolcalling.wire.complaints import Complaint
 from toolcalling.wire.replies import as_dict
 

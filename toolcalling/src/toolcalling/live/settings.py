@@ -8,7 +8,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from toolcalling.errors import CourseError
-from toolcalling.live.places import (
+from toolcalling.live.layers import (
     OPENAI_URL,
     Chosen,
     Layer,

@@ -7,12 +7,12 @@ from typing import Any, TypeVar
 import httpx2
 from anyio import sleep as sleep_async
 
-from toolcalling.live.arriving import watched
-from toolcalling.live.bodies import is_stream
+from toolcalling.incoming.guard import watched
 from toolcalling.live.network import NETWORK_ERRORS, open_connections
 from toolcalling.live.probes import Finding
 from toolcalling.live.sender import Send, Sender, Steps
 from toolcalling.live.settings import ModelSettings
+from toolcalling.wire.bodies import is_stream
 
 T = TypeVar("T")
 

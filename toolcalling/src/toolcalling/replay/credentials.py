@@ -7,7 +7,7 @@ from urllib.parse import unquote_plus
 
 import httpx2
 
-from toolcalling.live.bodies import parsed
+from toolcalling.wire.bodies import parsed
 
 HIDDEN = "[hidden]"
 

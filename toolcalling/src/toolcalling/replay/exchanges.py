@@ -8,11 +8,11 @@ from typing import Any, Literal
 import httpx2
 from pydantic import BaseModel, model_validator
 
-from toolcalling.live.bodies import EVENT_STREAM, JSON, body_of, parsed, response_with, type_of
 from toolcalling.live.bridges import Bridge, tools_to_functions
 from toolcalling.live.sender import Origin
 from toolcalling.live.settings import host_of
 from toolcalling.replay import credentials
+from toolcalling.wire.bodies import EVENT_STREAM, JSON, body_of, parsed, response_with, type_of
 from toolcalling.wire.replies import as_dict, first_choice, text_of
 
 SCRIPTED_MODEL = "scripted-example"

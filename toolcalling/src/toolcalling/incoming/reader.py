@@ -8,9 +8,9 @@ from typing import Any
 import httpx2
 
 from toolcalling.errors import CourseError
+from toolcalling.incoming.limits import Watch
 from toolcalling.text import Hider, hide
 from toolcalling.wire.complaints import Complaint, not_connected, timed_out
-from toolcalling.wire.limits import Watch
 from toolcalling.wire.replies import as_dict, first_choice, text_of
 from toolcalling.wire.stream import Assembler
 

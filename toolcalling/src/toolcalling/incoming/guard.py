@@ -6,13 +6,13 @@ from collections.abc import AsyncIterator, Iterator
 import httpx2
 
 from toolcalling.errors import CourseError
+from toolcalling.incoming.hiding import LineHider
+from toolcalling.incoming.limits import Watch
 from toolcalling.live import failures
-from toolcalling.live.bodies import is_stream
-from toolcalling.live.hiding import LineHider
 from toolcalling.live.network import NETWORK_ERRORS
 from toolcalling.live.settings import ModelSettings
+from toolcalling.wire.bodies import is_stream
 from toolcalling.wire.complaints import timed_out
-from toolcalling.wire.limits import Watch
 
 _KEEP_ALIVE = re.compile(
     rb'\s*((:|event:|id:|retry:).*|data:\s*(\{\s*("type":\s*"(ping|keep.?alive)".*)?\})?)?\s*'
