@@ -16,7 +16,7 @@ import openai
 
 from toolcalling.core import history
 from toolcalling.core.history import DECLINED, History, Message, PendingCall
-from toolcalling.core.steps import Consult, Event, Reply, Run, Send, Steps, Together
+from toolcalling.core.steps import Consult, Event, Invoke, Reply, Send, Steps, Together
 from toolcalling.errors import CourseError, ToolError, needs_a_person
 from toolcalling.text import encodable, hide, shorten
 from toolcalling.tools.results import as_error
@@ -166,12 +166,12 @@ class Conversation:
             ) from None
         return call
 
-    def _check(self, call: Call) -> Run:
+    def _check(self, call: Call) -> Invoke:
         if call.problem:
             raise ToolError(call.problem)
         for tool in self.tools:
             if tool.name == call.name:
-                return Run(tool, tool.validate(call.arguments))
+                return Invoke(tool, tool.validate(call.arguments))
         names = ", ".join(tool.name for tool in self.tools) or "none"
         raise ToolError(f"Unknown tool {shorten(call.name, 80)!r}. The tools are: {names}.")
 
@@ -236,7 +236,7 @@ def _check_stream(stream: object) -> None:
         raise CourseError("stream must be True or False. To approve: resume(approved=[id]).")
 
 
-def _needs_a_yes(run: Run) -> Steps[bool]:
+def _needs_a_yes(run: Invoke) -> Steps[bool]:
     if not callable(policy := run.tool.needs_approval):
         return bool(policy)
     asked = Consult("needs_approval", policy, (deepcopy(run.arguments),))

@@ -52,7 +52,7 @@ class Consult:
 
 
 @dataclass(frozen=True)
-class Run:
+class Invoke:
     """A step: call a tool, and give back its result as text."""
 
     tool: Tool
@@ -77,6 +77,6 @@ class Together:
     jobs: list["Steps[None]"]
 
 
-Step = Send | Consult | Run | Event | Together
+Step = Send | Consult | Invoke | Event | Together
 T = TypeVar("T")
 Steps = Generator[Step, Any, T]

@@ -10,11 +10,11 @@ from typing import Any, TypeVar
 
 import openai
 
-from toolcalling.core.steps import Consult, Event, Reply, Run, Send, Step, Steps, Together
+from toolcalling.core.steps import Consult, Event, Invoke, Reply, Send, Step, Steps, Together
 from toolcalling.drivers.base import BaseAssistant
 from toolcalling.drivers.threads import in_thread
 from toolcalling.errors import CourseError
-from toolcalling.incoming.reader import Reader
+from toolcalling.incoming.reader import ResponseReader
 from toolcalling.tools.results import as_result
 from toolcalling.tools.signatures import is_async
 
@@ -54,7 +54,7 @@ class Assistant(BaseAssistant[openai.OpenAI]):
                 return self._send(request)
             case Consult(name, function, arguments):
                 return _not_awaitable(function(*arguments), name)
-            case Run(tool):
+            case Invoke(tool):
                 return _not_awaitable(self._run(step), tool.name)
             case Event() if self.on_event:
                 _not_awaitable(self.on_event(step), "on_event")
@@ -65,12 +65,12 @@ class Assistant(BaseAssistant[openai.OpenAI]):
     def _send(self, request: dict[str, Any]) -> Any:
         raw = self.client.chat.completions.with_raw_response.create(**request)
         with closing(raw.http_response) as response:
-            reader = Reader(response, bool(request.get("stream")), self._key)
+            reader = ResponseReader(response, bool(request.get("stream")), self._key)
             for text in reader:
                 self._do(Event("text", text))
             return reader.body()
 
-    def _run(self, run: Run) -> Any:
+    def _run(self, run: Invoke) -> Any:
         if run.tool.timeout is None:
             return run()
         future = in_thread(run)
@@ -123,7 +123,7 @@ class AsyncAssistant(BaseAssistant[openai.AsyncOpenAI]):
             case Consult(_, function, arguments):
                 async with self._one_question_at_a_time:
                     return await _awaited(function(*arguments))
-            case Run():
+            case Invoke():
                 return await self._run(step)
             case Event() if self.on_event:
                 await _awaited(self.on_event(step))
@@ -138,12 +138,12 @@ class AsyncAssistant(BaseAssistant[openai.AsyncOpenAI]):
     async def _send(self, request: dict[str, Any]) -> Any:
         raw = await self.client.chat.completions.with_raw_response.create(**request)
         async with aclosing(raw.http_response) as response:
-            reader = Reader(response, bool(request.get("stream")), self._key)
+            reader = ResponseReader(response, bool(request.get("stream")), self._key)
             async for text in reader:
                 await self._do(Event("text", text))
             return reader.body()
 
-    async def _run(self, run: Run) -> Any:
+    async def _run(self, run: Invoke) -> Any:
         try:
             async with asyncio.timeout(run.tool.timeout) as limit:
                 # A plain function would hold up every other conversation, and so would a generator.

@@ -17,7 +17,7 @@ from toolcalling.wire.stream import Assembler
 _LENIENT = json.JSONDecoder(strict=False)  # some servers leave a newline unescaped
 
 
-class Reader:
+class ResponseReader:
     """Loop over it, plainly or with `async for`, for a stream's text. Then ask for the `body`."""
 
     def __init__(self, response: httpx2.Response, streamed: bool, key: str | None) -> None:

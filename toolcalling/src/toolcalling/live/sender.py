@@ -36,14 +36,14 @@ _WAIT_WORTH_A_WORD = 5
 
 
 @dataclass(frozen=True)
-class Send:
+class Attempt:
     """Its outcome is the response, or the network's error."""
 
     request: httpx2.Request
     whole: bool  # read even a stream to its end
 
 
-Steps = Generator[Send | float, Any, T]
+Attempts = Generator[Attempt | float, Any, T]
 
 
 @dataclass(frozen=True)
@@ -60,18 +60,18 @@ class Sender:
         self.settings, self.notify = settings, notify
         self._findings: dict[tuple[str, str], Finding] = {}
 
-    def send(self, request: httpx2.Request) -> Steps[httpx2.Response]:
+    def send(self, request: httpx2.Request) -> Attempts[httpx2.Response]:
         limit = int(request.headers.get(retries.HEADER, retries.RETRIES))
         body, crossed = yield from self._bridged(parsed(request.content))
         legacy = "functions" in crossed
-        step = Send(self._prepared(request, body), whole=legacy)
+        step = Attempt(self._prepared(request, body), whole=legacy)
         received = yield from self._with_retries(step, limit)
         self._raise_any_failure(received)
         response = bridges.tools_to_functions(received) if legacy else received
         response.extensions["origin"] = Origin(self._name_of(received), received, crossed)
         return response
 
-    def probe(self, feature: str, model: str | None = None) -> Steps[Finding]:
+    def probe(self, feature: str, model: str | None = None) -> Attempts[Finding]:
         """A server that fails has said nothing about the feature, so that raises."""
         model = str(model or self.settings.model)
         if (feature, model) not in self._findings:
@@ -82,7 +82,7 @@ class Sender:
             self._findings[feature, model] = probe.judge(body_of(response))
         return self._findings[feature, model]
 
-    def greet(self) -> Steps[None]:
+    def greet(self) -> Attempts[None]:
         """One tiny request, which raises if the server, the key or the model is wrong."""
         hello = chat("Hi", model=self.settings.model, max_completion_tokens=64)
         response = yield from self._post("/chat/completions", hello)
@@ -93,7 +93,7 @@ class Sender:
                 f"and OPENAI_BASE_URL. It said: {shorten(Complaint.read(400, body).words, 300)}"
             )
 
-    def _bridged(self, body: Any) -> Steps[tuple[Any, list[Bridge]]]:
+    def _bridged(self, body: Any) -> Attempts[tuple[Any, list[Bridge]]]:
         """The body as this server needs it, and the bridges that it crossed."""
         crossed: list[Bridge] = []
         if not isinstance(body, dict):
@@ -109,14 +109,14 @@ class Sender:
                 crossed.append("started_call")
         return body, crossed
 
-    def _can(self, feature: str, body: Body) -> Steps[bool]:
+    def _can(self, feature: str, body: Body) -> Attempts[bool]:
         return (yield from self.probe(feature, body.get("model"))) == "works"
 
-    def _post(self, endpoint: str, body: Body) -> Steps[httpx2.Response]:
+    def _post(self, endpoint: str, body: Body) -> Attempts[httpx2.Response]:
         key = self.settings.api_key or "none"
         headers = {"authorization": f"Bearer {key}", "content-type": "application/json"}
         request = httpx2.Request("POST", self.settings.base_url + endpoint, headers=headers)
-        return self._with_retries(Send(self._prepared(request, body), whole=True))
+        return self._with_retries(Attempt(self._prepared(request, body), whole=True))
 
     def _prepared(self, request: httpx2.Request, body: Any) -> httpx2.Request:
         content = request.content
@@ -141,7 +141,9 @@ class Sender:
             return {"reasoning": {"effort": options["reasoning_effort"]}, **body}
         return body
 
-    def _with_retries(self, step: Send, limit: int = retries.RETRIES) -> Steps[httpx2.Response]:
+    def _with_retries(
+        self, step: Attempt, limit: int = retries.RETRIES
+    ) -> Attempts[httpx2.Response]:
         self.settings.require_server()
         for attempt in range(limit + 1):
             outcome = yield step

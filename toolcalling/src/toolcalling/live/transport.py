@@ -10,7 +10,7 @@ from anyio import sleep as sleep_async
 from toolcalling.incoming.guard import watched
 from toolcalling.live.network import NETWORK_ERRORS, open_connections
 from toolcalling.live.probes import Finding
-from toolcalling.live.sender import Send, Sender, Steps
+from toolcalling.live.sender import Attempt, Attempts, Sender
 from toolcalling.live.settings import ModelSettings
 from toolcalling.wire.bodies import is_stream
 
@@ -44,31 +44,31 @@ class LiveTransport(httpx2.BaseTransport, httpx2.AsyncBaseTransport):
         if http:
             http.close()
 
-    def _follow(self, steps: Steps[T]) -> T:
+    def _follow(self, steps: Attempts[T]) -> T:
         outcome: Any = None
         while True:
             try:
                 step = steps.send(outcome)
             except StopIteration as end:
                 return end.value  # type: ignore[no-any-return]
-            if isinstance(step, Send):
+            if isinstance(step, Attempt):
                 outcome = self._send(step)
             else:
                 sleep(step)
 
-    async def _follow_async(self, steps: Steps[T]) -> T:
+    async def _follow_async(self, steps: Attempts[T]) -> T:
         outcome: Any = None
         while True:
             try:
                 step = steps.send(outcome)
             except StopIteration as end:
                 return end.value  # type: ignore[no-any-return]
-            if isinstance(step, Send):
+            if isinstance(step, Attempt):
                 outcome = await self._send_async(step)
             else:
                 await sleep_async(step)
 
-    def _send(self, step: Send) -> httpx2.Response | Exception:
+    def _send(self, step: Attempt) -> httpx2.Response | Exception:
         self._http = self._http or open_connections(httpx2.Client, self._settings)
         try:
             response = watched(self._http.send(step.request, stream=True), self._settings)
@@ -78,7 +78,7 @@ class LiveTransport(httpx2.BaseTransport, httpx2.AsyncBaseTransport):
             response.read()
         return response
 
-    async def _send_async(self, step: Send) -> httpx2.Response | Exception:
+    async def _send_async(self, step: Attempt) -> httpx2.Response | Exception:
         # A kept connection belongs to one event loop, and a script may run several in turn.
         limits = httpx2.Limits(max_connections=1000, max_keepalive_connections=0)
         http = self._async_http or open_connections(
