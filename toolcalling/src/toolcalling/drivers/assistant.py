@@ -6,21 +6,18 @@ import inspect
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import aclosing, closing
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import openai
 
 from toolcalling.core.steps import Consult, Event, Invoke, Reply, Send, Step, Steps, Together
 from toolcalling.drivers.base import BaseAssistant
 from toolcalling.drivers.threads import in_thread
+from toolcalling.driving import drive, drive_async
 from toolcalling.errors import CourseError
 from toolcalling.incoming.reader import ResponseReader
 from toolcalling.tools.results import as_result
 from toolcalling.tools.signatures import is_async
-
-__all__ = ["Assistant", "AsyncAssistant", "Event", "Reply"]
-
-T = TypeVar("T")
 
 
 class Assistant(BaseAssistant[openai.OpenAI]):
@@ -28,25 +25,12 @@ class Assistant(BaseAssistant[openai.OpenAI]):
 
     def ask(self, question: str, stream: bool = False, *, tool_choice: Any = None) -> Reply:
         with self._alone():
-            return self._drive(self._asking(question, stream, tool_choice))
+            return drive(self._asking(question, stream, tool_choice), self._do)
 
     def resume(self, stream: bool = False, *, approved: Iterable[str] | None = None) -> Reply:
         """Carry on after a pause, an error or max_steps, without running anything again."""
         with self._alone():
-            return self._drive(self._resuming(stream, approved))
-
-    def _drive(self, steps: Steps[T]) -> T:
-        carry_on: Any = steps.send
-        outcome = None
-        while True:
-            try:
-                step = carry_on(outcome)
-            except StopIteration as end:
-                return end.value  # type: ignore[no-any-return]
-            try:
-                carry_on, outcome = steps.send, self._do(step)
-            except BaseException as error:
-                carry_on, outcome = steps.throw, error
+            return drive(self._resuming(stream, approved), self._do)
 
     def _do(self, step: Step) -> Any:
         match step:
@@ -60,7 +44,7 @@ class Assistant(BaseAssistant[openai.OpenAI]):
                 _not_awaitable(self.on_event(step), "on_event")
             case Together(jobs):
                 for job in jobs:
-                    self._drive(job)
+                    drive(job, self._do)
 
     def _send(self, request: dict[str, Any]) -> Any:
         raw = self.client.chat.completions.with_raw_response.create(**request)
@@ -101,20 +85,7 @@ class AsyncAssistant(BaseAssistant[openai.AsyncOpenAI]):
     async def _turn(self, steps: Steps[Reply]) -> Reply:
         with self._alone():
             self._one_question_at_a_time = asyncio.Lock()
-            return await self._drive(steps)
-
-    async def _drive(self, steps: Steps[T]) -> T:
-        carry_on: Any = steps.send
-        outcome = None
-        while True:
-            try:
-                step = carry_on(outcome)
-            except StopIteration as end:
-                return end.value  # type: ignore[no-any-return]
-            try:
-                carry_on, outcome = steps.send, await self._do(step)
-            except BaseException as error:
-                carry_on, outcome = steps.throw, error
+            return await drive_async(steps, self._do)
 
     async def _do(self, step: Step) -> Any:
         match step:
@@ -128,10 +99,11 @@ class AsyncAssistant(BaseAssistant[openai.AsyncOpenAI]):
             case Event() if self.on_event:
                 await _awaited(self.on_event(step))
             case Together([only]):
-                await self._drive(only)
+                await drive_async(only, self._do)
             case Together(jobs):
                 # One that fails does not cut the others short: they may be half way through.
-                for ended in await asyncio.gather(*map(self._drive, jobs), return_exceptions=True):
+                running = (drive_async(job, self._do) for job in jobs)
+                for ended in await asyncio.gather(*running, return_exceptions=True):
                     if isinstance(ended, BaseException):
                         raise ended
 

@@ -2,19 +2,17 @@
 
 from collections.abc import Callable
 from time import sleep
-from typing import Any, TypeVar
 
 import httpx2
 from anyio import sleep as sleep_async
 
+from toolcalling.driving import drive, drive_async
 from toolcalling.incoming.guard import watched
 from toolcalling.live.network import NETWORK_ERRORS, open_connections
 from toolcalling.live.probes import Finding
-from toolcalling.live.sender import Attempt, Attempts, Sender
+from toolcalling.live.sender import Attempt, Sender
 from toolcalling.live.settings import ModelSettings
 from toolcalling.wire.bodies import is_stream
-
-T = TypeVar("T")
 
 
 class LiveTransport(httpx2.BaseTransport, httpx2.AsyncBaseTransport):
@@ -27,48 +25,26 @@ class LiveTransport(httpx2.BaseTransport, httpx2.AsyncBaseTransport):
 
     def handle_request(self, request: httpx2.Request) -> httpx2.Response:
         request.read()
-        return self._follow(self._sender.send(request))
+        return drive(self._sender.send(request), self._do)
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
         await request.aread()
-        return await self._follow_async(self._sender.send(request))
+        return await drive_async(self._sender.send(request), self._do_async)
 
     def greet(self) -> None:
-        self._follow(self._sender.greet())
+        drive(self._sender.greet(), self._do)
 
     def probe(self, feature: str) -> Finding:
-        return self._follow(self._sender.probe(feature))
+        return drive(self._sender.probe(feature), self._do)
 
     def close(self) -> None:
         http, self._http = self._http, None
         if http:
             http.close()
 
-    def _follow(self, steps: Attempts[T]) -> T:
-        outcome: Any = None
-        while True:
-            try:
-                step = steps.send(outcome)
-            except StopIteration as end:
-                return end.value  # type: ignore[no-any-return]
-            if isinstance(step, Attempt):
-                outcome = self._send(step)
-            else:
-                sleep(step)
-
-    async def _follow_async(self, steps: Attempts[T]) -> T:
-        outcome: Any = None
-        while True:
-            try:
-                step = steps.send(outcome)
-            except StopIteration as end:
-                return end.value  # type: ignore[no-any-return]
-            if isinstance(step, Attempt):
-                outcome = await self._send_async(step)
-            else:
-                await sleep_async(step)
-
-    def _send(self, step: Attempt) -> httpx2.Response | Exception:
+    def _do(self, step: Attempt | float) -> httpx2.Response | Exception | None:
+        if not isinstance(step, Attempt):
+            return sleep(step)
         self._http = self._http or open_connections(httpx2.Client, self._settings)
         try:
             response = watched(self._http.send(step.request, stream=True), self._settings)
@@ -78,7 +54,9 @@ class LiveTransport(httpx2.BaseTransport, httpx2.AsyncBaseTransport):
             response.read()
         return response
 
-    async def _send_async(self, step: Attempt) -> httpx2.Response | Exception:
+    async def _do_async(self, step: Attempt | float) -> httpx2.Response | Exception | None:
+        if not isinstance(step, Attempt):
+            return await sleep_async(step)
         # A kept connection belongs to one event loop, and a script may run several in turn.
         limits = httpx2.Limits(max_connections=1000, max_keepalive_connections=0)
         http = self._async_http or open_connections(
