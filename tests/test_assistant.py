@@ -13,7 +13,7 @@ from support import KEY, assert_legal, call, chunk, events, reply
 
 from helpers import CourseError, Tool, ToolError
 from toolcalling.drivers import threads
-from toolcalling.incoming import limits
+from toolcalling.incoming import guard
 
 DONE = reply("Done.")
 OSLO, LIMA = '{"city": "Oslo"}', '{"city": "Lima"}'
@@ -530,7 +530,7 @@ def test_there_is_nothing_to_resume_after_an_answer(make):
 @pytest.mark.parametrize(
     ("packet", "seconds", "cause"),
     [
-        (b": keep-alive\n\n", 1, "open for 10 seconds with nothing new"),
+        (b": keep-alive\n\n", 1, "nothing new in it for 10 seconds"),
         (events(chunk(role="assistant", content=""), done=False), 1, "nothing new"),
         (events(chunk(content="and "), done=False), 9, "limit of 200 seconds"),
         (events(chunk(content="x" * 9000), done=False), 0, "limit of 1,000,000 characters"),
@@ -541,9 +541,9 @@ def test_there_is_nothing_to_resume_after_an_answer(make):
 )
 def test_a_stream_that_never_ends_is_ended(make, monkeypatch, packet, seconds, cause):
     clock = [0]
-    monkeypatch.setattr(limits, "monotonic", lambda: clock[0])
-    monkeypatch.setattr(limits, "MAX_PACKETS", 1000)
-    monkeypatch.setattr(limits, "MAX_BYTES", 2_000_000)
+    monkeypatch.setattr(guard, "monotonic", lambda: clock[0])
+    monkeypatch.setattr(guard, "MAX_PACKETS", 1000)
+    monkeypatch.setattr(guard, "MAX_BYTES", 2_000_000)
 
     def for_ever():
         for clock[0] in itertools.count(0, seconds):
@@ -572,7 +572,7 @@ def test_nothing_is_read_after_done(make):
 
 def test_a_slow_reader_is_not_the_servers_fault(make, monkeypatch):
     clock = [0]
-    monkeypatch.setattr(limits, "monotonic", lambda: sum(clock))
+    monkeypatch.setattr(guard, "monotonic", lambda: sum(clock))
     body = Packets([events(chunk(content="Ho"), done=False), events(chunk(content="la"))])
     assistant, _ = make(body, on_event=lambda event: clock.append(3600))
     assert assistant.ask("?", stream=True).text == "Hola"

@@ -23,8 +23,9 @@ from support import (
 )
 
 from helpers import Assistant, CourseError, connect
-from toolcalling.incoming import limits
+from toolcalling.incoming import guard
 from toolcalling.incoming.hiding import LineHider
+from toolcalling.wire.bodies import event_in
 
 PAINT = {"name": "paint", "parameters": {"type": "object", "properties": {}}}
 TOOLS = [{"type": "function", "function": {"name": name}} for name in ("a", "b")]
@@ -175,7 +176,7 @@ def test_a_stream_is_passed_on_before_it_ends(server, lesson):
     ],
 )
 def test_a_reply_that_never_ends_is_stopped(server, lesson, monkeypatch, ask, piece, stream, cause):
-    monkeypatch.setattr(limits, "monotonic", itertools.count(step=10).__next__)
+    monkeypatch.setattr(guard, "monotonic", itertools.count(step=10).__next__)
     pace = threading.Event()
     kind = {"content-type": "text/event-stream" if stream else "application/json"}
     server.answer = lambda request: (200, iter(lambda: pace.wait(0.001) or piece, None), kind)
@@ -205,16 +206,16 @@ FIELDS = [
 def test_however_it_is_cut_only_a_stream_with_the_key_is_changed(field, cuts, leaks):
     text = f"yes {KEY if leaks else KEY[:-1]} sk-s"
     pieces = [text[a:b] for a, b in itertools.pairwise([0, *sorted(cuts), None])]
-    lines = events(*map(FIELDS[field], pieces)).decode().splitlines(keepends=True)
+    lines = events(*map(FIELDS[field], pieces)).splitlines(keepends=True)
     hider = LineHider(KEY)
-    passed = "".join(map(hider.add, lines)) + hider.rest()
+    passed = (b"".join(hider.add(line, event_in(line)) for line in lines) + hider.rest()).decode()
     if leaks:
         before, after = json.dumps(FIELDS[field]("@")).split("@")
         data = [line[6:] for line in passed.splitlines() if line.startswith("data: {")]
         texts = (line.removeprefix(before).removesuffix(after) for line in data)
         assert "".join(texts) == "yes [hidden] sk-s"
     else:
-        assert passed == "".join(lines)
+        assert passed == b"".join(lines).decode()
 
 
 @pytest.mark.parametrize("stream", [False, True])

@@ -67,24 +67,6 @@ def hide(text: str, *secrets: str | None) -> str:
     return text
 
 
-class Hider:
-    """`hide`, for text that arrives in pieces. It holds back whatever may be a secret's start."""
-
-    def __init__(self, *secrets: str | None) -> None:
-        self._secrets = list(filter(is_secret, secrets))
-        self._held = ""
-
-    def add(self, piece: str) -> str:
-        text = hide(self._held + piece, *self._secrets)
-        starts = (key[:n] for key in self._secrets for n in range(1, len(key)))
-        self._held = max(filter(text.endswith, starts), key=len, default="")
-        return text.removesuffix(self._held)
-
-    def rest(self) -> str:
-        held, self._held = self._held, ""
-        return held
-
-
 def redact(text: str, *secrets: str | None) -> str:
     """Remove these secrets from an error message, and anything else shaped like a credential."""
     return _CREDENTIALS.sub("[hidden]", hide(text, *secrets))

@@ -1,57 +1,65 @@
-"""A body on its way in: it must keep coming, it must end, and it must not hold the key."""
+"""A body on its way in: it must keep coming, it must end, and it must not hold the key.
 
-import re
+A client's timeout waits only for the next byte, so it never ends a stream that says nothing.
+"""
+
 from collections.abc import AsyncIterator, Iterator
+from contextlib import contextmanager
+from time import monotonic
+from typing import Any
 
 import httpx2
 
 from toolcalling.errors import CourseError
 from toolcalling.incoming.hiding import LineHider
-from toolcalling.incoming.limits import Watch
-from toolcalling.live import failures
-from toolcalling.live.network import NETWORK_ERRORS
-from toolcalling.live.settings import ModelSettings
-from toolcalling.wire.bodies import is_stream
-from toolcalling.wire.complaints import timed_out
+from toolcalling.wire.bodies import event_in, is_stream
+from toolcalling.wire.complaints import not_connected, timed_out
+from toolcalling.wire.replies import as_dict
 
-_KEEP_ALIVE = re.compile(
-    rb'\s*((:|event:|id:|retry:).*|data:\s*(\{\s*("type":\s*"(ping|keep.?alive)".*)?\})?)?\s*'
-)
-_NO_LONGER_TRUE = ("content-encoding", "content-length", "transfer-encoding", "set-cookie")
+DEFAULT_TIMEOUT = 600.0  # the SDK's own
+TIMEOUTS_IN_ALL = 20
+MAX_PACKETS = 200_000
+MAX_BYTES = 100_000_000
+MAX_CHARACTERS = 1_000_000
+
+_NO_LONGER_TRUE = (b"content-encoding", b"content-length", b"transfer-encoding", b"set-cookie")
 
 
-def watched(response: httpx2.Response, settings: ModelSettings) -> httpx2.Response:
-    headers = [(k, v) for k, v in response.headers.raw if k.decode().lower() not in _NO_LONGER_TRUE]
-    body = _Body(response, settings)
+def guarded(response: httpx2.Response, *secrets: str | None) -> httpx2.Response:
+    headers = [(k, v) for k, v in response.headers.raw if k.lower() not in _NO_LONGER_TRUE]
+    body = _Guard(response, LineHider(*secrets))
     return httpx2.Response(
         response.status_code, headers=headers, stream=body, request=response.request
     )
 
 
-class _Body(httpx2.SyncByteStream, httpx2.AsyncByteStream):
-    def __init__(self, response: httpx2.Response, settings: ModelSettings) -> None:
-        self._response, self._settings = response, settings
-        self._hider = LineHider(*settings.secrets)
+class _Guard(httpx2.SyncByteStream, httpx2.AsyncByteStream):
+    def __init__(self, response: httpx2.Response, hider: LineHider) -> None:
+        self._response, self._hider, self._in_events = response, hider, is_stream(response)
         self._partial = bytearray()  # a line whose end has yet to come
-        self._watch = Watch(response)
-        self._news = 0  # how many chunks have brought more than a keep-alive
+        timeout = response.request.extensions.get("timeout", {}).get("read")
+        self._timeout: float = timeout or DEFAULT_TIMEOUT
+        # Only time spent waiting for the server counts. The reader may be slow, or at lunch.
+        self._waited = self._idle = self._asked = 0.0
+        self._packets = self._bytes = self._characters = 0
 
     def __iter__(self) -> Iterator[bytes]:
         try:
-            yield from map(self._take, self._response.iter_bytes())
+            with self._connection():
+                for packet in self._response.iter_bytes():
+                    yield self._take(packet)
+                    self._asked = monotonic()
             yield self._rest()
-        except (CourseError, *NETWORK_ERRORS) as error:
-            raise self._failure(error) from None
         finally:
             self.close()
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
         try:
-            async for chunk in self._response.aiter_bytes():
-                yield self._take(chunk)
+            with self._connection():
+                async for packet in self._response.aiter_bytes():
+                    yield self._take(packet)
+                    self._asked = monotonic()
             yield self._rest()
-        except (CourseError, *NETWORK_ERRORS) as error:
-            raise self._failure(error) from None
         finally:
             await self.aclose()
 
@@ -61,23 +69,70 @@ class _Body(httpx2.SyncByteStream, httpx2.AsyncByteStream):
     async def aclose(self) -> None:
         await self._response.aclose()
 
-    def _take(self, chunk: bytes) -> bytes:
-        ended = max(chunk.rfind(b"\n"), chunk.rfind(b"\r")) + 1
-        lines = bytes(self._partial + chunk[:ended]).splitlines(keepends=True) if ended else []
+    def _take(self, packet: bytes) -> bytes:
+        self._count(packet, monotonic() - self._asked)
+        ended = max(packet.rfind(b"\n"), packet.rfind(b"\r")) + 1
+        lines = bytes(self._partial + packet[:ended]).splitlines(keepends=True) if ended else []
         if ended:
             self._partial.clear()
-        self._partial += chunk[ended:]
+        self._partial += packet[ended:]
+        if not self._in_events and packet.strip():
+            self._idle = 0.0
+        return b"".join(map(self._pass_on, lines))
 
-        parts = lines if is_stream(self._response) else chunk.splitlines()
-        self._news += not all(map(_KEEP_ALIVE.fullmatch, parts))
-        self._watch.progress(self._news)
-        return "".join(self._hider.add(line.decode(errors="replace")) for line in lines).encode()
+    def _pass_on(self, line: bytes) -> bytes:
+        if (event := as_dict(event_in(line))) and (written := _written_in(event)):
+            self._characters, self._idle = self._characters + written, 0.0
+        if self._characters > MAX_CHARACTERS:
+            raise self._endless(f"{MAX_CHARACTERS:,} characters")
+        return self._hider.add(line, event)
 
     def _rest(self) -> bytes:
-        last = self._hider.add(self._partial.decode(errors="replace"))
-        return (last + self._hider.rest()).encode()
+        return self._pass_on(bytes(self._partial)) + self._hider.rest()
 
-    def _failure(self, error: Exception) -> CourseError:
-        if isinstance(error, CourseError):  # the watch has stopped it
-            return timed_out(str(error), self._response.request)
-        return failures.connection_failure(error, self._response.request, self._settings)
+    def _count(self, packet: bytes, wait: float) -> None:
+        self._packets, self._bytes = self._packets + 1, self._bytes + len(packet)
+        self._waited, self._idle = self._waited + wait, self._idle + wait
+        if self._idle > self._timeout:
+            raise self._silent("kept the stream open with nothing new in it")
+        if self._waited > (longest := self._timeout * TIMEOUTS_IN_ALL):
+            raise self._endless(f"{longest:g} seconds, {TIMEOUTS_IN_ALL} timeouts")
+        if self._packets > MAX_PACKETS or self._bytes > MAX_BYTES:
+            raise self._endless(f"{MAX_PACKETS:,} packets or {MAX_BYTES:,} bytes")
+
+    @contextmanager
+    def _connection(self) -> Iterator[None]:
+        self._asked = monotonic()
+        try:
+            yield
+        except httpx2.TimeoutException:
+            raise self._silent("went silent") from None
+        except (httpx2.HTTPError, OSError):
+            message = "The connection broke in mid-reply. Try again."
+            raise not_connected(message, self._response.request) from None
+
+    def _silent(self, how: str) -> CourseError:
+        message = (
+            f"Timed out: the server {how} for {self._timeout:g} seconds. Try again, or raise the "
+            "client's timeout (COURSE_TIMEOUT)."
+        )
+        return timed_out(message, self._response.request)
+
+    def _endless(self, limit: str) -> CourseError:
+        message = f"The reply had not ended at the limit of {limit}. Give it a cap on tokens."
+        return timed_out(message, self._response.request)
+
+
+def _written_in(event: dict[str, Any]) -> int:
+    """How much the model has added. A keep-alive adds nothing, and nor does an empty delta."""
+    if "choices" in event or "delta" in event:
+        return _characters(event.get("choices") or event.get("delta"))
+    return int(str(event.get("type")).startswith("response."))
+
+
+def _characters(value: Any) -> int:
+    if isinstance(value, dict):
+        return sum(_characters(item) for key, item in value.items() if key != "role")
+    if isinstance(value, list):
+        return sum(map(_characters, value))
+    return len(value) if isinstance(value, str) else 0

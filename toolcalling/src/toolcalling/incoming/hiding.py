@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from toolcalling.text import Hider, hide, is_secret
+from toolcalling.text import hide, is_secret
 from toolcalling.wire.replies import as_dict
 
 # The fields whose pieces a client joins up.
@@ -21,20 +21,20 @@ class LineHider:
 
     def __init__(self, *secrets: str | None) -> None:
         self._secrets = list(filter(is_secret, secrets))
-        self._lines: list[tuple[str, Any]] = []  # each with its event, if it has one
+        self._starts = tuple(key[:n] for key in self._secrets for n in range(1, len(key)))
+        self._lines: list[tuple[bytes, Any]] = []  # each with its event, if it has one
         self._pieces: dict[str, list[Piece]] = {}  # by their place in an event
 
-    def add(self, line: str) -> str:
-        event = _event_in(line) if self._secrets else None
+    def add(self, line: bytes, event: Any) -> bytes:
+        if not self._secrets:
+            return line
         self._lines.append((line, event))
         for place, piece in _pieces_of(event):
             self._pieces.setdefault(place, []).append(piece)
-        texts = map(_joined, self._pieces.values())
-        if any(Hider(*self._secrets).add(text) != hide(text, *self._secrets) for text in texts):
-            return ""
-        return self.rest()
+        texts = (hide(_joined(pieces), *self._secrets) for pieces in self._pieces.values())
+        return b"" if any(text.endswith(self._starts) for text in texts) else self.rest()
 
-    def rest(self) -> str:
+    def rest(self) -> bytes:
         changed = False
         for pieces in self._pieces.values():
             text = _joined(pieces)
@@ -42,19 +42,17 @@ class LineHider:
                 changed = True
                 for number, (holder, field) in enumerate(pieces):
                     holder[field] = "" if number else hidden
-        lines = [
-            f"data: {json.dumps(event)}\n" if changed and event else line
+        whole = b"".join(
+            f"data: {json.dumps(event)}\n".encode() if changed and event else line
             for line, event in self._lines
-        ]
+        )
         self._lines, self._pieces = [], {}
-        return hide("".join(lines), *self._secrets)
+        return hide_in_bytes(whole, *self._secrets)
 
 
-def _event_in(line: str) -> Any:
-    try:
-        return json.loads(line[5:], strict=False) if line.startswith("data:") else None
-    except (ValueError, RecursionError):
-        return None
+def hide_in_bytes(content: bytes, *secrets: str | None) -> bytes:
+    """Latin-1 gives every other byte back as it was, so audio comes through too."""
+    return hide(content.decode("latin-1"), *secrets).encode("latin-1")
 
 
 def _pieces_of(value: Any, place: str = "") -> Iterator[tuple[str, Piece]]:

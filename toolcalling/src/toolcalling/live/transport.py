@@ -7,7 +7,7 @@ import httpx2
 from anyio import sleep as sleep_async
 
 from toolcalling.driving import drive, drive_async
-from toolcalling.incoming.guard import watched
+from toolcalling.incoming.guard import guarded
 from toolcalling.live.network import NETWORK_ERRORS, open_connections
 from toolcalling.live.probes import Finding
 from toolcalling.live.sender import Attempt, Sender
@@ -47,7 +47,7 @@ class LiveTransport(httpx2.BaseTransport, httpx2.AsyncBaseTransport):
             return sleep(step)
         self._http = self._http or open_connections(httpx2.Client, self._settings)
         try:
-            response = watched(self._http.send(step.request, stream=True), self._settings)
+            response = guarded(self._http.send(step.request, stream=True), *self._settings.secrets)
         except NETWORK_ERRORS as error:
             return error
         if step.whole or not is_stream(response):
@@ -64,7 +64,7 @@ class LiveTransport(httpx2.BaseTransport, httpx2.AsyncBaseTransport):
         )
         self._async_http = http
         try:
-            response = watched(await http.send(step.request, stream=True), self._settings)
+            response = guarded(await http.send(step.request, stream=True), *self._settings.secrets)
         except NETWORK_ERRORS as error:
             return error
         if step.whole or not is_stream(response):

@@ -8,6 +8,8 @@ import httpx2
 JSON = "application/json"
 EVENT_STREAM = "text/event-stream"
 
+_LENIENT = json.JSONDecoder(strict=False)
+
 
 def type_of(response: httpx2.Response) -> str:
     return response.headers.get("content-type", "").partition(";")[0].strip().lower() or JSON
@@ -18,10 +20,16 @@ def is_stream(response: httpx2.Response) -> bool:
 
 
 def parsed(content: bytes) -> Any:
+    """JSON, or else the text. Some servers leave a newline unescaped."""
+    text = content.decode("utf-8-sig", "replace")
     try:
-        return json.loads(content)
+        return _LENIENT.decode(text)
     except (ValueError, RecursionError):
-        return content.decode(errors="replace")
+        return text
+
+
+def event_in(line: bytes) -> Any:
+    return parsed(line[5:]) if line.startswith(b"data:") else None
 
 
 def body_of(response: httpx2.Response) -> Any:
@@ -33,11 +41,8 @@ def body_of(response: httpx2.Response) -> Any:
         content=response.content + b"\n\n",  # not every server closes its last event
         request=httpx2.Request("POST", "/"),
     )
-    return [
-        parsed(event.data.encode())
-        for event in httpx2.EventSource(whole, max_event_size=None)
-        if event.data
-    ]
+    events = httpx2.EventSource(whole, max_event_size=None)
+    return [parsed(event.data.encode()) for event in events if event.data]
 
 
 def response_with(status: int, content_type: str, body: Any) -> httpx2.Response:

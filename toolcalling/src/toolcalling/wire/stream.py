@@ -36,7 +36,6 @@ class _Draft:
 
 class Assembler:
     def __init__(self) -> None:
-        self.characters = 0
         self._finish_reason: str | None = None
         self._message: Message = {}
         self._drafts: list[_Draft] = []
@@ -52,7 +51,6 @@ class Assembler:
             delta = as_dict(choice.get("message"))
 
         text = text_of(delta.get("content"))
-        self.characters += _characters({**delta, "role": None})
         fields = {k: v for k, v in delta.items() if k not in _JOINED_APART}
         _merge(self._message, {**fields, "content": text})
         if isinstance(pieces := delta.get("reasoning_details"), list):
@@ -139,9 +137,3 @@ def _continues(block: dict[str, Any], piece: dict[str, Any]) -> bool:
         "data" in block and "id" not in labels
     )
     return not sealed and all(block[key] == piece[key] for key in labels)
-
-
-def _characters(value: Any) -> int:
-    if isinstance(value, dict | list):
-        return sum(map(_characters, value.values() if isinstance(value, dict) else value))
-    return len(value) if isinstance(value, str) else 0
