@@ -262,7 +262,8 @@ def test_a_call_that_the_server_rejects_goes_back_to_the_model(make):
 
 
 @pytest.mark.parametrize(
-    "body", [{"choices": []}, {"error": {"message": KEY}}, [], httpx2.Response(200, text="<html>")]
+    "body",
+    [{"choices": []}, {"error": {"message": KEY}}, [], lambda _: httpx2.Response(200, text="<")],
 )
 def test_a_reply_with_no_message_is_a_clear_error(make, body):
     assistant, _ = make(body)

@@ -196,15 +196,14 @@ class TestTwo(TestOne):
 
 
 @pytest.mark.heavy
-def test_the_plugin_imports_nothing_until_asked_and_spares_a_projects_own_helpers(tmp_path):
+def test_the_plugin_imports_no_sdk_until_asked_and_works_beside_a_projects_own_helpers(tmp_path):
     (tmp_path / "helpers.py").write_text("MINE = True")
     (tmp_path / "test_other.py").write_text(
         "import sys, helpers\n"
         "def test_a(): assert helpers.MINE and 'openai' not in sys.modules\n"
-        "def test_b(recorded): pass\n"
+        "def test_b(recorded): assert recorded.client\n"
     )
-    _, said = run(sys.executable, "-m", "pytest", "-p", "pytest_recorded", cwd=tmp_path)
-    assert "1 passed, 1 error" in said and "own `helpers` hides" in said
+    assert "2 passed" in run(sys.executable, "-m", "pytest", cwd=tmp_path)[1]
 
 
 def test_the_shops_own_tests_pass_in_a_copy(tmp_path):

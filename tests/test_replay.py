@@ -15,7 +15,6 @@ from helpers.run import Run
 from helpers.weather import get_current_weather
 from toolcalling import scripted
 from toolcalling.replay import credentials
-from toolcalling.replay.exchanges import SCRIPTED_MODEL
 
 RECORDINGS = sorted(ROOT.glob("data/recordings/*.json"))
 
@@ -162,7 +161,7 @@ def test_every_shipped_reply_says_where_it_came_from(path):
             assert source.server and source.date
             assert source.model or not exchange.request.is_for_model
         else:
-            assert source.model == body.get("model", SCRIPTED_MODEL) == SCRIPTED_MODEL
+            assert source.model == body.get("model", scripted.MODEL) == scripted.MODEL
             assert "usage" not in body
 
 

@@ -7,13 +7,15 @@ import openai
 import requests
 from requests.adapters import BaseAdapter
 
+from helpers.replay.adapter import ReplayAdapter
 from helpers.replay.policy import Policy
-from helpers.replay.transports import ReplayAdapter, ReplayTransport
 from helpers.replay.web import WebAdapter
 from helpers.settings import Settings, load_settings
 from toolcalling import CourseError
 from toolcalling.live.clients import clients_over
+from toolcalling.live.settings import OFFLINE_URL
 from toolcalling.live.transport import LiveTransport
+from toolcalling.replay.transport import ReplayTransport
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ def open_clients(policy: Policy) -> Clients:
     if policy.run.mode == "live":
         settings.require_server()
     transport = ReplayTransport(policy, LiveTransport(settings, policy.notify))
-    base_url = settings.base_url if sends else "https://replay.invalid/v1"
+    base_url = settings.base_url if sends else OFFLINE_URL
     sdk = clients_over(transport, settings, base_url, settings.api_key if sends else None)
     http = _session(ReplayAdapter(transport, base_url, WebAdapter(settings.timeout)))
     http.trust_env = sends

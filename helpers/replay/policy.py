@@ -15,6 +15,7 @@ from helpers.settings import Settings
 from toolcalling import CourseError, scripted
 from toolcalling.replay import credentials
 from toolcalling.replay.exchanges import Exchange, Request, Source
+from toolcalling.replay.transport import ReplayPolicy
 from toolcalling.text import printable, redact
 from toolcalling.wire.bodies import body_of
 
@@ -29,7 +30,7 @@ _TO_FETCH_WEATHER = "--keep-weather fetches nothing. Leave it out, or script thi
 
 
 @dataclass(eq=False)
-class Policy:
+class Policy(ReplayPolicy):
     recording: Recording
     run: Run
     settings: Settings = field(default_factory=Settings)
@@ -50,7 +51,6 @@ class Policy:
         return self.journal is not None and self.run.mode == "live"
 
     def replay(self, request: Request) -> httpx2.Response | None:
-        """The recorded response, or None if the request is to be sent. A miss raises."""
         if self.is_retired:
             raise CourseError(
                 "This client was made before the settings changed, so nothing was sent. Run the "
@@ -76,7 +76,6 @@ class Policy:
         return response
 
     def received(self, request: Request, response: httpx2.Response, url: str) -> None:
-        """A request was sent. While recording, its response must have been read to the end."""
         for note in notes.sent(request, Source.of(request, response, url), self.run.mode):
             self.notify(note)
         if self.journal and self.is_recording:

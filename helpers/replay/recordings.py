@@ -4,25 +4,14 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, Literal
-
-from pydantic import BaseModel, TypeAdapter
+from typing import Any
 
 from helpers.files import data_file
 from toolcalling import CourseError
-from toolcalling.files import read_json, write_whole
 from toolcalling.replay.exchanges import Exchange, Request
-from toolcalling.text import readable_json
+from toolcalling.replay.tape import Tape
 
 _WEATHER_PATHS = ("/v1/search", "/v1/forecast", "/geo/1.0/direct", "/data/2.5/weather")
-
-
-class _File(BaseModel):
-    format: Literal[1]
-    exchanges: list[Exchange]
-
-
-_FILE = TypeAdapter(_File)
 
 
 def recording_path(name: str) -> Path:
@@ -44,8 +33,7 @@ class Recording:
 
     @classmethod
     def load(cls, path: Path) -> "Recording":
-        """A lesson that has not been recorded yet has an empty recording."""
-        return cls(read_json(path, _FILE).exchanges if path.exists() else ())
+        return cls(Tape.load(path).exchanges)
 
     def __iter__(self) -> Iterator[Exchange]:
         return iter(list(self._exchanges))
@@ -68,9 +56,7 @@ class Recording:
         )
 
     def save(self, path: Path) -> None:
-        exchanges = [exchange.model_dump(exclude_defaults=True) for exchange in self]
-        text = readable_json({"format": 1, "exchanges": exchanges}, width=120)
-        write_whole(path, text + "\n")
+        Tape(format=1, exchanges=list(self)).save(path)
 
     def counts(self) -> Counter[str]:
         """Model replies that are recorded, scripted, pinned or bridged, and other responses."""

@@ -16,7 +16,7 @@ from toolcalling.live import bridges, failures, retries
 from toolcalling.live.bridges import Body, Bridge
 from toolcalling.live.network import timeout_of
 from toolcalling.live.probes import PROBES, Finding, chat
-from toolcalling.live.settings import ModelSettings
+from toolcalling.live.settings import OFFLINE_URL, ModelSettings
 from toolcalling.text import redact, shorten
 from toolcalling.wire.bodies import body_of, is_stream, parsed
 from toolcalling.wire.complaints import Complaint
@@ -113,19 +113,23 @@ class Sender:
         return (yield from self.probe(feature, body.get("model"))) == "works"
 
     def _post(self, endpoint: str, body: Body) -> Attempts[httpx2.Response]:
-        key = self.settings.api_key or "none"
-        headers = {"authorization": f"Bearer {key}", "content-type": "application/json"}
-        request = httpx2.Request("POST", self.settings.base_url + endpoint, headers=headers)
+        headers = {"content-type": "application/json"}
+        request = httpx2.Request("POST", OFFLINE_URL + endpoint, headers=headers)
         return self._with_retries(Attempt(self._prepared(request, body), whole=True))
 
     def _prepared(self, request: httpx2.Request, body: Any) -> httpx2.Request:
         content = request.content
         if isinstance(body, dict):
             content = json.dumps(self._with_options(request.url.path, body)).encode()
+        url = str(request.url)
+        headers = {k: v for k, v in request.headers.items() if k not in _NOT_FORWARDED}
+        if url.startswith(OFFLINE_URL + "/"):
+            url = self.settings.base_url + url.removeprefix(OFFLINE_URL)
+            headers["authorization"] = f"Bearer {self.settings.api_key or 'none'}"
         return httpx2.Request(
             request.method,
-            request.url,
-            headers={k: v for k, v in request.headers.items() if k not in _NOT_FORWARDED},
+            url,
+            headers=headers,
             content=content,
             extensions={"timeout": timeout_of(self.settings).as_dict(), **request.extensions},
         )

@@ -19,6 +19,7 @@ from toolcalling.live.layers import (
 )
 
 DEFAULT_MODEL = "gpt-6-luna"
+OFFLINE_URL = "https://replay.invalid/v1"  # for a client that is given no address and no key
 DEFAULT_TIMEOUT = 60.0
 
 MODEL_NAMES: Names = {

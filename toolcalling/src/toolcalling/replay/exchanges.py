@@ -15,7 +15,6 @@ from toolcalling.replay import credentials
 from toolcalling.wire.bodies import EVENT_STREAM, JSON, body_of, parsed, response_with, type_of
 from toolcalling.wire.replies import as_dict, first_choice, text_of
 
-SCRIPTED_MODEL = "scripted-example"
 MODEL_ENDPOINTS = ("/chat/completions", "/responses", "/models")
 
 _SECRET_PARAMETERS = re.compile(

@@ -1,4 +1,4 @@
-"""The policy, fitted under the real clients. Nothing is patched and no port is opened."""
+"""A lesson's policy, fitted under `requests`."""
 
 import io
 from typing import Any
@@ -7,53 +7,10 @@ import httpx2
 import requests
 from requests.adapters import BaseAdapter
 
-from helpers.replay.policy import Policy
 from helpers.replay.recordings import is_for_weather
-from toolcalling.live.failures import refusal
-from toolcalling.live.transport import LiveTransport
 from toolcalling.replay import credentials
 from toolcalling.replay.exchanges import MODEL_ENDPOINTS, Request
-from toolcalling.scripted import mark_when_read
-
-
-class ReplayTransport(httpx2.BaseTransport, httpx2.AsyncBaseTransport):
-    """For the OpenAI SDK, which lets a CourseError through without retrying or rewording it."""
-
-    def __init__(self, policy: Policy, live: LiveTransport) -> None:
-        self.policy, self.live = policy, live
-
-    def handle_request(self, request: httpx2.Request) -> httpx2.Response:
-        return _unless_refused(request, self.respond(request))
-
-    def respond(self, request: httpx2.Request) -> httpx2.Response:
-        request.read()
-        asked = Request.of(request)
-        if (response := self.policy.replay(asked)) is None:
-            response = self.live.handle_request(request)
-            if self.policy.is_recording:  # a client may stop listening before a stream is over
-                response.read()
-            self.policy.received(asked, response, str(request.url))
-        return response
-
-    async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
-        await request.aread()
-        asked = Request.of(request)
-        if (response := self.policy.replay(asked)) is None:
-            response = await self.live.handle_async_request(request)
-            if self.policy.is_recording:
-                await response.aread()
-            self.policy.received(asked, response, str(request.url))
-        return _unless_refused(request, response)
-
-    def close(self) -> None:
-        self.live.close()
-
-
-def _unless_refused(request: httpx2.Request, response: httpx2.Response) -> httpx2.Response:
-    if response.status_code in (400, 422):
-        response.request = request
-        raise refusal(response)
-    return mark_when_read(response, response.headers.get("Course-Source") == "scripted")
+from toolcalling.replay.transport import ReplayTransport
 
 
 class ReplayAdapter(BaseAdapter):
