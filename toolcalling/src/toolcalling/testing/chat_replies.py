@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from toolcalling.testing.events import MODEL, event, pieces
+from toolcalling.scripted import MODEL
+from toolcalling.testing.events import event, pieces
 from toolcalling.testing.steps import Speech
 
 

@@ -3,7 +3,6 @@
 import json
 from typing import Any
 
-MODEL = "scripted-example"
 _PIECE = 4  # about a token, so that code which takes a fragment for the whole is caught
 
 

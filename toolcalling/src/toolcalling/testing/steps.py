@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 
 @dataclass(frozen=True)
-class Call:
+class ScriptedCall:
     name: str
     arguments: str
     id: str = ""  # given when it is sent, so that one step can be played many times
@@ -18,7 +18,7 @@ class Speech:
     """All that the model says in one reply, in no API's shape yet."""
 
     text: str | None = None
-    calls: tuple[Call, ...] = ()
+    calls: tuple[ScriptedCall, ...] = ()
     refusal: str | None = None
     is_cut_off: bool = False
 
@@ -30,17 +30,17 @@ class HttpError:
     code: str | None = None
 
 
-Said: TypeAlias = str | Call | Sequence[str | Call] | Speech
+Said: TypeAlias = str | ScriptedCall | Sequence[str | ScriptedCall] | Speech
 Step: TypeAlias = Said | HttpError | Callable[[dict[str, Any]], Said | HttpError]
 
 
-def call(name: str, raw: str | None = None, /, **arguments: Any) -> Call:
+def call(name: str, raw: str | None = None, /, **arguments: Any) -> ScriptedCall:
     """A call, as in `call("add", a=1)`. Broken arguments go as raw text: `call("add", "{")`."""
     if raw is None:
-        return Call(name, json.dumps(arguments, ensure_ascii=False))
+        return ScriptedCall(name, json.dumps(arguments, ensure_ascii=False))
     if arguments or not isinstance(raw, str):
         raise TypeError("Give a call's arguments as keywords, or else as one string of raw text.")
-    return Call(name, raw)
+    return ScriptedCall(name, raw)
 
 
 def cut_off(step: Said) -> Speech:
@@ -66,8 +66,8 @@ def as_speech(step: Said) -> Speech:
     if isinstance(step, Speech):
         return step
     parts = step if isinstance(step, list | tuple) else [step]
-    if not all(isinstance(part, str | Call) for part in parts):
+    if not all(isinstance(part, str | ScriptedCall) for part in parts):
         raise TypeError(f"A step is a text, a call(...) or a list of those, not {step!r}.")
     texts = [part for part in parts if isinstance(part, str)]
-    calls = tuple(part for part in parts if isinstance(part, Call))
+    calls = tuple(part for part in parts if isinstance(part, ScriptedCall))
     return Speech("".join(texts) if texts else None, calls)
