@@ -1,5 +1,23 @@
 """Test a program that calls a model, with no model. These are the library's own names."""
 
-from toolcalling.testing import FakeModel, ScriptEnded, call, cut_off, http_error, refusal
+from toolcalling.testing import (
+    FakeModel,
+    ScriptEnded,
+    call,
+    commentary,
+    cut_off,
+    http_error,
+    reasoning,
+    refusal,
+)
 
-__all__ = ["FakeModel", "ScriptEnded", "call", "cut_off", "http_error", "refusal"]
+__all__ = [
+    "FakeModel",
+    "ScriptEnded",
+    "call",
+    "commentary",
+    "cut_off",
+    "http_error",
+    "reasoning",
+    "refusal",
+]

@@ -12,10 +12,19 @@ import openai
 import pytest
 from openai.types.chat import ChatCompletion, ChatCompletionChunk
 from openai.types.responses import Response, ResponseStreamEvent
-from pydantic import TypeAdapter
+from pydantic import BaseModel, Field, TypeAdapter
 from support import run
 
-from helpers.testing import FakeModel, ScriptEnded, call, cut_off, http_error, refusal
+from helpers.testing import (
+    FakeModel,
+    ScriptEnded,
+    call,
+    commentary,
+    cut_off,
+    http_error,
+    reasoning,
+    refusal,
+)
 
 HI = {"role": "user", "content": "Hi"}
 F = {"name": "f", "parameters": {"type": "object", "properties": {}}}
@@ -23,6 +32,7 @@ TOOL = {"type": "function", "function": F}
 STEPS = {
     "text": "Hola, 上海",
     "calls": ["One moment.", call("f", name="gin"), call("g", '{"n": ')],
+    "reasoning": [reasoning("Look it up."), commentary("One moment."), call("f")],
     "refusal": refusal("I would rather not."),
     "cut off": cut_off(call("f", '{"na')),
 }
@@ -89,8 +99,36 @@ def test_a_responses_stream_adds_up_to_the_whole_reply(name):
     assert whole.status == ("incomplete" if name == "cut off" else "completed")
     for item in whole.output:
         deltas = [e.delta for e in events if e.type.endswith(".delta") and e.item_id == item.id]
-        part = item.content[0].to_dict() if item.type == "message" else item.to_dict()
+        fields = item.to_dict()
+        [part] = fields.get("content") or fields.get("summary") or [fields]
         assert "".join(deltas) == (part.get("text") or part.get("refusal") or part["arguments"])
+
+
+def test_reasoning_and_commentary_are_items_on_responses_and_chat_shows_only_the_words():
+    model = FakeModel(repeat([*STEPS["reasoning"], reasoning(), "Done."]))
+    events = list(model.client.responses.create(model="m", input="Hi", stream=True))
+    output = events[-1].response.output
+    thought, aside, silent, answer, _ = output
+    assert (thought.summary[0].text, silent.summary) == ("Look it up.", [])
+    assert (aside.phase, answer.phase) == ("commentary", "final_answer")
+    assert len({item.id for item in output}) == 5 and "status" not in thought.to_dict()
+    assert events[2].item.encrypted_content != thought.encrypted_content
+    [done] = [e.to_dict() for e in events if e.type == "response.function_call_arguments.done"]
+    assert set(done) == {"type", "sequence_number", "item_id", "output_index", "arguments"}
+    assert chat(model).choices[0].message.content == "One moment.\n\nDone."
+
+
+def test_a_pydantic_object_is_answered_as_its_json():
+    class Order(BaseModel):
+        item_name: str = Field(alias="itemName")
+
+    order = Order(itemName="上海")
+    client = FakeModel([order, [reasoning(), order]]).client
+    reply = client.chat.completions.parse(model="m", messages=[HI], response_format=Order)
+    assert reply.choices[0].message.parsed == order
+    assert client.responses.parse(model="m", input="Hi", text_format=Order).output_parsed == order
+    with pytest.raises(TypeError, match="list of steps"):
+        FakeModel(order)
 
 
 def test_legacy_functions_get_a_legacy_call():

@@ -2,6 +2,16 @@
 
 from toolcalling.testing.fake_model import FakeModel, ScriptEnded
 from toolcalling.testing.recorded import Recorded
-from toolcalling.testing.steps import call, cut_off, http_error, refusal
+from toolcalling.testing.steps import call, commentary, cut_off, http_error, reasoning, refusal
 
-__all__ = ["FakeModel", "Recorded", "ScriptEnded", "call", "cut_off", "http_error", "refusal"]
+__all__ = [
+    "FakeModel",
+    "Recorded",
+    "ScriptEnded",
+    "call",
+    "commentary",
+    "cut_off",
+    "http_error",
+    "reasoning",
+    "refusal",
+]

@@ -5,13 +5,15 @@ from typing import Any
 
 from toolcalling.scripted import MODEL
 from toolcalling.testing.events import event, pieces
-from toolcalling.testing.steps import Speech
+from toolcalling.testing.steps import Commentary, Speech
 
 
 def completion(speech: Speech, body: dict[str, Any], number: int) -> dict[str, Any]:
+    asides = [part.text for part in speech.lead_in if isinstance(part, Commentary)]
+    texts = asides if speech.text is None else [*asides, speech.text]
     message: dict[str, Any] = {
         "role": "assistant",
-        "content": speech.text,
+        "content": "\n\n".join(texts) if texts else None,
         "refusal": speech.refusal,
     }
     functions = [{"name": call.name, "arguments": call.arguments} for call in speech.calls]

@@ -13,7 +13,7 @@ import openai
 from toolcalling.errors import CourseError
 from toolcalling.scripted import MODEL, mark_reply, mark_when_read
 from toolcalling.testing import chat_replies, response_replies, rules
-from toolcalling.testing.steps import ScriptedCall, HttpError, Speech, Step, as_speech
+from toolcalling.testing.steps import HttpError, Part, Speech, Step, as_speech
 
 _OPTIONS: dict[str, Any] = {
     "api_key": "none",
@@ -36,7 +36,7 @@ class FakeModel:
     model = MODEL
 
     def __init__(self, script: Iterable[Step]) -> None:
-        if isinstance(script, str | ScriptedCall | Speech | HttpError) or callable(script):
+        if isinstance(script, Part | Speech | HttpError) or callable(script):
             raise TypeError('A script is a list of steps, as in FakeModel(["Hello."]).')
         self.requests: list[dict[str, Any]] = []
         """The body of each request, whether or not it was refused."""

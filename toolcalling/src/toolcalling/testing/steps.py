@@ -5,12 +5,24 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
+from pydantic import BaseModel
+
 
 @dataclass(frozen=True)
 class ScriptedCall:
     name: str
     arguments: str
     id: str = ""  # given when it is sent, so that one step can be played many times
+
+
+@dataclass(frozen=True)
+class Reasoning:
+    summary: str
+
+
+@dataclass(frozen=True)
+class Commentary:
+    text: str
 
 
 @dataclass(frozen=True)
@@ -21,6 +33,7 @@ class Speech:
     calls: tuple[ScriptedCall, ...] = ()
     refusal: str | None = None
     is_cut_off: bool = False
+    lead_in: tuple[Reasoning | Commentary, ...] = ()  # comes before the text and the calls
 
 
 @dataclass(frozen=True)
@@ -30,7 +43,8 @@ class HttpError:
     code: str | None = None
 
 
-Said: TypeAlias = str | ScriptedCall | Sequence[str | ScriptedCall] | Speech
+Part: TypeAlias = str | BaseModel | ScriptedCall | Reasoning | Commentary
+Said: TypeAlias = Part | Sequence[Part] | Speech
 Step: TypeAlias = Said | HttpError | Callable[[dict[str, Any]], Said | HttpError]
 
 
@@ -41,6 +55,16 @@ def call(name: str, raw: str | None = None, /, **arguments: Any) -> ScriptedCall
     if arguments or not isinstance(raw, str):
         raise TypeError("Give a call's arguments as keywords, or else as one string of raw text.")
     return ScriptedCall(name, raw)
+
+
+def reasoning(summary: str = "") -> Reasoning:
+    """A reasoning item, as in `[reasoning("Look it up."), call("find")]`. Chat shows none."""
+    return Reasoning(summary)
+
+
+def commentary(text: str) -> Commentary:
+    """A message whose `phase` says that it is not the answer. On Chat it is plain text."""
+    return Commentary(text)
 
 
 def cut_off(step: Said) -> Speech:
@@ -65,9 +89,19 @@ def http_error(
 def as_speech(step: Said) -> Speech:
     if isinstance(step, Speech):
         return step
-    parts = step if isinstance(step, list | tuple) else [step]
-    if not all(isinstance(part, str | ScriptedCall) for part in parts):
-        raise TypeError(f"A step is a text, a call(...) or a list of those, not {step!r}.")
+    given = step if isinstance(step, list | tuple) else [step]
+    if not all(isinstance(part, Part) for part in given):
+        raise TypeError(
+            "A step is a text, a pydantic object, call(...), reasoning(...), commentary(...) "
+            f"or a list of those, not {step!r}."
+        )
+    parts = [_as_json(part) if isinstance(part, BaseModel) else part for part in given]
     texts = [part for part in parts if isinstance(part, str)]
     calls = tuple(part for part in parts if isinstance(part, ScriptedCall))
-    return Speech("".join(texts) if texts else None, calls)
+    lead_in = tuple(part for part in parts if isinstance(part, Reasoning | Commentary))
+    return Speech("".join(texts) if texts else None, calls, lead_in=lead_in)
+
+
+def _as_json(answer: BaseModel) -> str:
+    """With the keys that its schema asks a model for: aliases, and no computed fields."""
+    return answer.model_dump_json(by_alias=True, round_trip=True)
