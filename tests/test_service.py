@@ -13,7 +13,7 @@ import pytest
 from support import ROOT, cells
 
 from helpers import CourseError
-from helpers.shop import service
+from helpers.shop import service, turns, visit
 from helpers.testing import FakeModel, call, http_error
 
 pytestmark = pytest.mark.anyio
@@ -198,7 +198,7 @@ async def test_stock_is_shared_and_a_name_must_be_exact(database):
 async def test_a_failure_is_logged_and_not_shown_and_the_conversation_goes_on(database, caplog):
     ana = Customer(database, ORDER, http_error(500, "private detail"), "Yes, it is placed.")
     response = await ana.decide(await ana.wait_for_approval())
-    assert events(response)[-1] == {"kind": "error", "text": service.FAILED}
+    assert events(response)[-1] == {"kind": "error", "text": turns.FAILED}
     assert "private detail" in caplog.text and "private detail" not in response.text
     assert events(await ana.say("Did it work?"))[-1]["stop"] == "done"
     assert "total_pesos" in json.dumps(ana.model.requests[-1])
@@ -257,7 +257,7 @@ def test_the_benchmark_passes_the_service_and_notices_mixed_orders(monkeypatch):
     async def my_orders(db: service.Database, user: int):
         return db.run("SELECT product, quantity FROM orders")
 
-    monkeypatch.setattr(service, "my_orders", my_orders)
+    monkeypatch.setattr(visit, "my_orders", my_orders)
     assert not hold(4)
 
 

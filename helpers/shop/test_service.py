@@ -10,7 +10,9 @@ import httpx2
 from helpers.testing import FakeModel, call, http_error
 from toolcalling.testing import Recorded
 
-from .service import SYSTEM, Database, create_app, tools_for
+from .database import Database
+from .service import SYSTEM, create_app
+from .tools import tools_for
 
 REQUEST = "Please order one Turba Fueguina Whisky."
 ORDER = {"product": "Turba Fueguina Whisky", "quantity": 1}
