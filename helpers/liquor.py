@@ -1,16 +1,18 @@
 """The liquor store: a catalogue, and two functions that a model can ask for."""
 
+import re
+import unicodedata
 from collections import Counter
 from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter
 
 from helpers.files import data_file
 from toolcalling import ToolError
 from toolcalling.files import read_json
 from toolcalling.text import fold
 
-__all__ = ["get_categories", "get_products"]
+__all__ = ["get_categories", "get_products", "products_named"]
 
 MAX_PAGE = 15
 # A model tends to search in the customer's language, whatever it is told.
@@ -25,6 +27,18 @@ IN_SPANISH = {
 }
 
 
+def _number(written: str) -> float | str:
+    """12.000 is twelve thousand pesos in Chile and twelve to JSON. As text, it is refused."""
+    return written if re.fullmatch(r"[1-9]\d{0,2}\.000", written) else float(written)
+
+
+def _without_point_zero(value: object) -> object:
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+_Count = Annotated[int, BeforeValidator(_without_point_zero), Field(ge=0)]
+
+
 class _Product(BaseModel):
     # Strict, because the text "1.290" is 1290 pesos in Chile and 1.29 to Python.
     model_config = ConfigDict(strict=True, extra="allow", str_strip_whitespace=True)
@@ -32,8 +46,8 @@ class _Product(BaseModel):
     name: Annotated[str, Field(min_length=1)]
     description: str
     category: Annotated[str, Field(min_length=1)]
-    price: Annotated[int, Field(ge=0)]
-    stock: Annotated[int, Field(ge=0)]
+    price: _Count
+    stock: _Count
 
 
 _CATALOGUE = TypeAdapter(list[_Product])
@@ -66,8 +80,17 @@ def get_products(search: str = "", limit: int = 10, offset: int = 0) -> dict[str
     }
 
 
+def products_named(name: str) -> list[dict[str, Any]]:
+    """The products with exactly this name, however its accents and spaces are encoded."""
+
+    def key(text: str) -> list[str]:
+        return unicodedata.normalize("NFC", text).split()
+
+    return [product.model_dump() for product in _catalogue() if key(product.name) == key(name)]
+
+
 def _catalogue() -> list[_Product]:
-    products = read_json(data_file("liquors.json"), _CATALOGUE)
+    products = read_json(data_file("liquors.json"), _CATALOGUE, parse_float=_number)
     # "beer" and "Beer" are one category, spelt as most of its products spell it.
     usual: dict[str, str] = {}
     for spelling, _ in Counter(sorted(product.category for product in products)).most_common():
@@ -81,7 +104,9 @@ def _search(search: str) -> list[_Product]:
     labelled = [(product, _label(product)) for product in _catalogue()]
     everything = " ".join(label for _, label in labelled)
     words = [_singular(_bare(word), everything) for word in fold(search).split()]
-    return [product for product, label in labelled if all(word in label for word in words)]
+    found = [product for product, label in labelled if all(word in label for word in words)]
+    # "Corona" comes before "Corona Light", or it might never be on the first page.
+    return sorted(found, key=lambda product: fold(product.name) != fold(search))
 
 
 def _bare(text: str) -> str:
@@ -103,8 +128,7 @@ def _singular(word: str, labels: str) -> str:
 
 
 def _whole_number(name: str, value: object, least: int) -> int:
-    if isinstance(value, float) and value.is_integer():
-        value = int(value)
+    value = _without_point_zero(value)
     if isinstance(value, bool) or not isinstance(value, int) or value < least:
         raise ToolError(f"{name} must be a whole number, {least} or more, not {value!r}.")
     return value

@@ -101,6 +101,20 @@ def test_a_bad_field_is_located(course):
         get_products()
 
 
+@pytest.mark.parametrize("written", ["1290.0", "1290.00", "1290.000", "1.29e3"])
+def test_a_whole_price_may_be_written_as_a_decimal(course, written):
+    before = json.dumps(get_products())
+    edit(course / "data/liquors.json", "1290", written)
+    assert json.dumps(get_products()) == before
+
+
+@pytest.mark.parametrize("written", ["1.290", "12.000", "1290.5", "true", "1e999"])
+def test_a_price_that_is_not_plainly_whole_pesos_is_refused(course, written):
+    edit(course / "data/liquors.json", "1290", written)
+    with pytest.raises(CourseError, match="entry 1, price"):
+        get_products()
+
+
 def test_a_label_that_is_not_on_the_shelf_is_refused(course):
     (course / "data/mine.json").write_text('{"cases": [{"message": "Hi", "accept": ["asprin"]}]}')
     with pytest.raises(CourseError, match="Case 1 in mine.json accepts 'asprin'"):
