@@ -42,6 +42,17 @@ def test_chat_shows_markup_and_escapes_as_text(server, monkeypatch, capsys):
     assert "Total tokens: unknown" in output
 
 
+def test_chat_goes_on_after_the_context_is_full(server, monkeypatch, capsys):
+    def answer(request):
+        if len(request.body["messages"]) > 2:
+            return 400, {"error": {"code": "context_length_exceeded", "message": "Too long."}}
+        return events(chunk("stop", content=f"Re: {request.body['messages'][-1]['content']}"))
+
+    server.answer = answer
+    output = chat(monkeypatch, capsys, "One\nTwo\nTwo\n")
+    assert "starts over" in output and "Re: Two" in output
+
+
 def test_chat_ends_politely_on_ctrl_c(monkeypatch, capsys):
     def interrupt(prompt):
         raise KeyboardInterrupt

@@ -5,9 +5,8 @@ from rich.console import Console
 
 from helpers.lesson import Lesson, describe, open_lesson
 from helpers.liquor import get_categories, get_products
-from helpers.settings import load_settings
-from toolcalling import Assistant, CourseError, Event, Tool
-from toolcalling.text import fold, printable, shorten
+from helpers.overflow import is_too_long
+from helpers.text import fold, printable, shorten
 
 RECORDING = "chat"
 # In Spanish because, told in English, a small model answers Chilean customers in English.
@@ -20,6 +19,12 @@ CONVERSATIONS = [
     ["¿Qué cervezas tienes disponibles?"],
     ["Do you sell gin?"],
 ]
+CONTEXT_FULL = "That was more than the model can read, so the conversation starts over. Ask again."
+ENDINGS = {
+    "length": "(The answer was cut off.)",
+    "refusal": "(The model would not answer that.)",
+    "max_steps": "(The model kept looking things up, and reached no answer.)",
+}
 
 
 def run() -> int:
@@ -66,10 +71,12 @@ class Chat:
                 try:
                     reply = assistant.ask(question, stream=True)
                 except (CourseError, openai.OpenAIError) as error:
-                    self.say(str(error), "red")
+                    if too_long := is_too_long(error):
+                        assistant.trim(turns=0)
+                    self.say(CONTEXT_FULL if too_long else str(error), "red")
                 else:
                     if reply.stop != "done":
-                        self.say(f"(The answer ended early: {reply.stop}.)", "yellow")
+                        self.say(ENDINGS[reply.stop], "yellow")
         except (KeyboardInterrupt, EOFError):
             self.mid_line = True
         tokens = assistant.total_tokens

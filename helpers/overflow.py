@@ -1,0 +1,13 @@
+"""For programs that trim a conversation once it no longer fits the model."""
+
+import openai
+
+from helpers.calling.wire.complaints import Complaint
+from helpers.calling.wire.refusals import is_overflow
+
+
+def is_too_long(error: BaseException) -> bool:
+    """Whether the server refused a request for being more than the model's context holds."""
+    if not isinstance(error, openai.APIStatusError):
+        return False
+    return is_overflow(Complaint.read(error.status_code, error.body))
