@@ -4,16 +4,18 @@ import asyncio
 import json
 import re
 import runpy
-import shutil
 import sqlite3
-from contextlib import closing
+import sys
+import unicodedata
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
 
 import httpx2
 import pytest
 from support import ROOT, cells
 
-from helpers import CourseError
-from helpers.shop import service, turns, visit
+from helpers import CourseError, ToolError
+from helpers.shop import service, tools, turns, visit
 from helpers.testing import FakeModel, call, http_error
 
 pytestmark = pytest.mark.anyio
@@ -21,6 +23,8 @@ pytestmark = pytest.mark.anyio
 LAGER = {"product": "Faro Torcido Lager", "quantity": 2}
 WHISKY = {"product": "Turba Fueguina Whisky", "quantity": 2}  # all that there is
 ORDER = call("place_order", **LAGER)
+PRICED = "2 × Faro Torcido Lager, for 2,580 pesos"
+SEARCH = call("find_products", search="gin")
 
 
 @pytest.fixture
@@ -35,7 +39,7 @@ def database(tmp_path):
 
 class Customer:
     def __init__(self, database, *script, token=None):
-        self.model, self.token = FakeModel(script), token
+        self.database, self.model, self.token = database, FakeModel(script), token
         self.app = service.create_app(self.model.async_client, self.model.model, database)
         self.web = httpx2.AsyncClient(transport=httpx2.ASGITransport(self.app), base_url="http://s")
 
@@ -56,6 +60,9 @@ class Customer:
 
     async def decide(self, ticket, approve=True):
         return await self.request("POST", "/decision", json={"ticket": ticket, "approve": approve})
+
+    async def log(self, *kinds):
+        return [entry["text"] for entry in (await self.view())["log"] if entry["kind"] in kinds]
 
     @property
     def last_result(self):
@@ -132,20 +139,36 @@ async def test_two_services_on_one_database_place_it_once(database):
     one = Customer(database, ORDER, "Done.")
     ticket = await one.wait_for_approval()
     two = Customer(database, "Done.", token=one.token)
-    await asyncio.gather(one.decide(ticket), two.decide(ticket))
-    assert (await one.view())["orders"] == [LAGER]
+    together = await asyncio.gather(one.decide(ticket), two.decide(ticket, approve=False))
+    assert [response.status_code for response in together] == [200, 409]
+    assert (await two.view())["orders"] == [LAGER]
 
 
-async def test_a_death_between_the_order_and_the_save_orders_nothing_more(database, tmp_path):
-    def copy_the_disk(body):
-        shutil.copy(database, tmp_path / "at-death.db")
-        return "Done."
+async def test_a_rival_who_comes_between_any_two_statements_cannot_oversell(tmp_path):
+    class Contested(service.Database):
+        statements = 0
 
-    before = Customer(database, call("place_order", **WHISKY), copy_the_disk)
+        def run(self, statement, *values):
+            self.statements += 1
+            if self.statements == moment and not super().run("SELECT 1 FROM orders"):
+                super().run("INSERT INTO orders VALUES (2, 'rival', ?, ?)", *WHISKY.values())
+            return super().run(statement, *values)
+
+    for moment in (1, 2, 3):
+        db = Contested(tmp_path / f"{moment}.db")
+        with suppress(ToolError):
+            await tools.Checkout(db, 1, "mine").place_order(**WHISKY)
+        assert db.run("SELECT sum(quantity) AS sold FROM orders") == [{"sold": 2}]
+
+
+async def test_a_death_between_the_order_and_the_save_orders_nothing_more(database, monkeypatch):
+    before = Customer(database, call("place_order", **WHISKY), "Done.")
     ticket = await before.wait_for_approval()
-    await before.decide(ticket)
+    with monkeypatch.context() as dying:
+        dying.setattr(visit.Visit, "_save", lambda self: None)
+        await before.decide(ticket)
 
-    ana = Customer(tmp_path / "at-death.db", "Done.", token=before.token)
+    ana = Customer(database, "Done.", token=before.token)
     assert (await ana.view())["ticket"] == ticket
     assert "already placed" in (await ana.decide(ticket, approve=False)).text
     await ana.decide(ticket)
@@ -165,8 +188,11 @@ async def test_an_old_ticket_does_not_approve_a_new_order(database):
 async def test_the_same_order_can_be_wanted_twice_but_a_repeated_call_counts_once(database):
     ana = Customer(database, [ORDER, ORDER], ORDER, "Done.")
     ticket = await ana.wait_for_approval()
-    assert (await ana.view())["waiting"] == [LAGER]
+    seen = await ana.view()
+    assert (seen["waiting"], seen["bill"]) == ([LAGER], [PRICED])
     await ana.decide(ticket)
+    first, second = ana.model.requests[-1]["messages"][-2:]
+    assert "total_pesos" in first["content"] and "placed once" in second["content"]
     seen = await ana.view()
     assert seen["orders"] == [LAGER] and seen["ticket"] != ticket
     await ana.decide(seen["ticket"])
@@ -183,14 +209,17 @@ async def test_only_true_approves(database):
     assert seen["orders"] == seen["waiting"] == [] and "Declined" in ana.last_result["error"]
 
 
-async def test_stock_is_shared_and_a_name_must_be_exact(database):
+async def test_nobody_is_asked_about_an_order_that_cannot_be_placed(database):
     for order, said in [
         (WHISKY, "total_pesos"),
         (WHISKY, "only 0"),
         ({**LAGER, "product": "Faro"}, "exact"),
     ]:
         customer = Customer(database, call("place_order", **order), "Well.")
-        await customer.decide(await customer.wait_for_approval())
+        ticket = await customer.wait_for_approval()
+        assert bool(ticket) == (said == "total_pesos")
+        if ticket:
+            await customer.decide(ticket)
         assert said in str(customer.last_result)
         assert bool((await customer.view())["orders"]) == (said == "total_pesos")
 
@@ -239,6 +268,151 @@ async def test_a_client_that_leaves_in_mid_stream_loses_nothing(database):
 async def test_a_bad_question_is_explained(database, body):
     response = await Customer(database).request("POST", "/messages", content=body)
     assert response.status_code == 422 and isinstance(response.json()["detail"], str)
+
+
+def sight_of(customer, seen):
+    """A step that looks at the stored conversation while the model has not answered yet."""
+
+    def step(body):
+        other = Customer(customer.database, token=customer.token)  # as another process would
+        with ThreadPoolExecutor() as thread:
+            seen.update(thread.submit(asyncio.run, other.view()).result())
+        return http_error(500)
+
+    return step
+
+
+async def test_an_outcome_is_told_and_stored_before_the_model_speaks(database):
+    seen, before = {}, Customer(database, ORDER)
+    ticket = await before.wait_for_approval()
+    ana = Customer(database, sight_of(before, seen), token=before.token)
+    placed = {"kind": "placed", "text": f"Ordered: {PRICED}."}
+    assert placed in events(await ana.decide(ticket))
+    assert seen["busy"] and seen["log"][-1] == placed and seen["waiting"] == []
+
+
+async def test_the_shop_says_that_an_order_failed_though_the_model_says_placed(database):
+    ana, bo = (Customer(database, call("place_order", **WHISKY), "Placed!") for _ in "12")
+    tickets = [await customer.wait_for_approval() for customer in (ana, bo)]
+    await ana.decide(tickets[0])
+    await bo.decide(tickets[1])
+    assert await bo.log("placed", "unplaced") == [
+        "Nothing was ordered: Turba Fueguina Whisky has only 0 in stock."
+    ]
+    too_many = Customer(database, call("place_order", **{**LAGER, "quantity": 7}), "Placed!")
+    await too_many.say()
+    assert "not confirmed" in (await too_many.log("unplaced"))[0]
+
+
+async def test_a_question_is_kept_while_the_model_hangs_and_after_it_fails(database):
+    seen, before = {}, Customer(database)
+    await before.view()
+    ana = Customer(database, sight_of(before, seen), "Yes.", token=before.token)
+    await ana.say("Gin?")
+    assert seen["busy"] and seen["unanswered"] == (await ana.view())["unanswered"] == "Gin?"
+    await ana.say("Gin?")
+    assert await ana.log("user") == ["Gin?"] and (await ana.view())["unanswered"] is None
+
+
+async def test_a_question_sent_again_after_a_failed_search_is_stored_once(database):
+    ana = Customer(database, SEARCH, http_error(500), "Two gins.")
+    await ana.say("Gin?")
+    seen = await ana.view()
+    assert (seen["unanswered"], seen["unfinished"]) == (None, "Gin?")
+    await ana.say("Gin?")
+    assert await ana.log("user", "assistant") == ["Gin?", "Two gins."]
+
+
+@pytest.mark.parametrize("searches", [False, True])
+async def test_a_full_context_costs_the_oldest_turns_and_no_answer(database, searches):
+    def small_model(body):
+        said = [m["content"] for m in body["messages"] if m["role"] == "user"]
+        if searches and body["messages"][-1]["role"] == "user":
+            return call("my_orders")
+        full = http_error(400, "This model's maximum context length is 4 tokens.")
+        return full if len("".join(said)) > 4 else "Yes."
+
+    ana = Customer(database, *[small_model] * 40)
+    told = [events(await ana.say(text)) for text in "abcde"]
+    assert all(turn[-1] == {"kind": "end", "stop": "done"} for turn in told)
+    assert {"kind": "note", "text": visit.FORGOT} in told[-1]
+    kept = await ana.log("user")
+    assert kept == (["d", "e"] if searches else ["c", "d", "e"])
+    assert events(await ana.say("too long"))[-1]["text"] == turns.TOO_LONG
+    assert searches or await ana.log("user") == kept
+    assert events(await ana.say("f"))[-1]["stop"] == "done"
+
+
+@pytest.mark.parametrize(
+    "names, asked, said",
+    [
+        ([*(f"Corona {n}" for n in range(16)), "Corona"], "Corona", "1 × Corona, for 16 pesos"),
+        (["Corona", "Corona"], "Corona", "several products have that name"),
+        ([unicodedata.normalize("NFD", "Viña")], "Viña", "for 0 pesos"),
+        (["Viña"], unicodedata.normalize("NFD", "Viña"), "1 × Viña"),
+    ],
+)
+async def test_an_order_finds_the_one_product_of_its_name(course, database, names, asked, said):
+    product = {"description": "", "category": "Beer", "stock": 1}
+    catalogue = [{"name": name, "price": n, **product} for n, name in enumerate(names)]
+    (course / "data/liquors.json").write_text(json.dumps(catalogue))
+    found = await tools.find_products(service.Database(database), asked)
+    assert found[0]["name"] == names[-1]
+    ana = Customer(database, call("place_order", product=asked, quantity=1), "Well.")
+    if ticket := await ana.wait_for_approval():
+        await ana.decide(ticket)
+    assert said in (await ana.log("placed", "unplaced"))[0]
+
+
+@pytest.mark.parametrize("headers", [{}, {"content-length": "100000000"}])
+async def test_a_huge_body_is_refused_before_it_is_read(database, headers):
+    async def body():
+        for _ in range(10_000):
+            read.append(1)
+            yield b" " * 10_000
+
+    read = []
+    response = await Customer(database).web.post("/messages", content=body(), headers=headers)
+    assert response.status_code == 413 and len(read) < 5
+    longest = json.dumps({"text": "🍺" * 2000})
+    assert (await Customer(database, "Hi").request("POST", "/messages", content=longest)).is_success
+
+
+@pytest.mark.parametrize("host, status", [("localhost:8000", 200), ("other.example", 400)])
+async def test_only_its_own_names_are_served(database, host, status):
+    response = await Customer(database).web.post("/users", headers={"host": host})
+    assert response.status_code == status
+
+
+async def test_a_lost_database_is_explained_and_not_replaced(database, caplog):
+    ana = Customer(database)
+    await ana.view()
+    database.unlink()
+    assert (await ana.say()).json() == {"detail": service.OUT_OF_ORDER}
+    assert "is gone" in caplog.text and not database.exists()
+
+
+async def test_the_database_of_release_1_1_opens_whole(database):
+    with closing(sqlite3.connect(database)) as db:
+        db.executescript((ROOT / "tests/shop_format_1.sql").read_text("utf-8"))
+    ana, whisky = Customer(database, "Done.", token="ana"), {**WHISKY, "quantity": 1}
+    assert await ana.log("user", "assistant") == ["One whisky.", "It is ordered.", "Two lagers."]
+    assert (await ana.view())["bill"] == [PRICED]
+    await ana.decide("second-ticket")
+    assert (await ana.view())["orders"] == [whisky, LAGER]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no file modes")
+def test_the_database_is_private_even_if_it_was_not(database):
+    for _ in ("new", "readable by all"):
+        service.Database(database)
+        assert database.stat().st_mode & 0o777 == 0o600
+        database.chmod(0o644)
+
+
+def test_a_database_in_memory_is_refused():
+    with pytest.raises(CourseError, match="has to be a file"):
+        service.Database(":memory:")
 
 
 def test_another_programs_database_is_left_alone(database):

@@ -2,15 +2,13 @@
 
 import socket
 import sqlite3
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-import uvicorn
-from fastapi.middleware.trustedhost import TrustedHostMiddleware
-
+from helpers.connection.settings import load_settings
+from helpers.errors import CourseError
 from helpers.lesson import describe, open_lesson
-from helpers.settings import load_settings
+from helpers.shop.server import serve
 from helpers.shop.service import create_app
 from toolcalling import CourseError
 
@@ -29,15 +27,12 @@ def run(port: int, database: Path) -> int:
     with listener:
         try:
             app = create_app(lesson.async_client, lesson.model, database, offers)
-        except sqlite3.Error as error:
+        except (sqlite3.Error, OSError) as error:
             raise CourseError(
                 f"Cannot use {database}: {error}. Choose another --database."
             ) from None
-        # Otherwise a web page could point its own name at this machine, and spend your tokens.
-        app.add_middleware(TrustedHostMiddleware, allowed_hosts=[HOST, "localhost"])
         title, lines = describe(lesson, settings)
         print(title, *lines, f"Conversations and orders are kept in {database}.", sep="\n")
         print(f"Open http://{HOST}:{listener.getsockname()[1]}/ . Ctrl-C stops it.", flush=True)
-        with suppress(KeyboardInterrupt):  # the usual way to stop
-            uvicorn.Server(uvicorn.Config(app, log_level="warning")).run([listener])
+        serve(app, listener, log_level="warning")
     return 0

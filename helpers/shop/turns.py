@@ -4,15 +4,18 @@ import asyncio
 import json
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import ExitStack
 
 from fastapi.responses import StreamingResponse
 
-from helpers.calling.assistant import Event, Reply
+from helpers.calling.assistant import Reply
+from helpers.overflow import is_too_long
 
 from .database import Json
 from .visit import Visit
 
 FAILED = "The assistant could not finish its answer. The server's log says why."
+TOO_LONG = "That is more than the assistant can read at once. Ask something shorter."
 
 log = logging.getLogger(__name__)
 
@@ -21,35 +24,30 @@ class Turns:
     """Each answer is a task of its own, so it is finished and saved even if nobody listens."""
 
     def __init__(self) -> None:
-        self.running: dict[int, asyncio.Task[None]] = {}
+        self.running: set[asyncio.Task[None]] = set()
 
-    def start(self, visit: Visit, answer: Callable[[], Awaitable[Reply]]) -> StreamingResponse:
+    def start(
+        self, visit: Visit, answer: Callable[[], Awaitable[Reply]], lock: ExitStack
+    ) -> StreamingResponse:
         events: asyncio.Queue[Json | None] = asyncio.Queue()
-
-        def on_event(event: Event) -> None:
-            if event.kind == "text":
-                events.put_nowait({"kind": "text", "text": event.text})
-            elif event.kind == "call":
-                events.put_nowait({"kind": "call", "name": event.name})
 
         async def work() -> None:
             try:
-                try:
+                with lock:
                     reply = await answer()
-                finally:
-                    visit.save()  # after a failure too: a tool may have run before it
                 events.put_nowait({"kind": "end", "stop": reply.stop})
-            except Exception:
+            except Exception as error:
                 log.exception("A turn of user %s failed.", visit.user)
-                events.put_nowait({"kind": "error", "text": FAILED})
+                text = TOO_LONG if is_too_long(error) else FAILED
+                events.put_nowait({"kind": "error", "text": text})
             finally:
-                del self.running[visit.user]
                 events.put_nowait(None)
 
         async def lines() -> AsyncIterator[str]:
             while event := await events.get():
                 yield json.dumps(event) + "\n"
 
-        visit.assistant.on_event = on_event
-        self.running[visit.user] = asyncio.create_task(work())
+        visit.tell = events.put_nowait
+        self.running.add(task := asyncio.create_task(work()))
+        task.add_done_callback(self.running.discard)
         return StreamingResponse(lines(), media_type="application/x-ndjson")

@@ -1,45 +1,114 @@
 """One customer's conversation, for the length of one request."""
 
 import secrets
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
+from functools import partial
 
 from helpers import AsyncAssistant
+from helpers.calling.assistant import Event, Reply
+from helpers.overflow import is_too_long
 
 from .database import Database, Json
 from .tools import my_orders
+from .wording import bill, outcome, transcript
+
+TURNS_KEPT = 20
+FORGOT = "The conversation grew too long, so the assistant has forgotten its oldest part."
+
+NewAssistant = Callable[[int, str | None], AsyncAssistant]  # for a user and a ticket
 
 
 class Visit:
-    def __init__(
-        self, db: Database, user: int, new_assistant: Callable[[int, str | None], AsyncAssistant]
-    ) -> None:
-        [row] = db.run("SELECT conversation, ticket FROM users WHERE id = ?", user)
+    def __init__(self, db: Database, user: int, new_assistant: NewAssistant) -> None:
+        [row] = db.run("SELECT conversation, ticket, question FROM users WHERE id = ?", user)
         self.db, self.user, self.ticket = db, user, row["ticket"]
+        self.question = row["question"]  # asked, and not yet a part of the conversation
         self.assistant = new_assistant(user, self.ticket)
+        self.assistant.on_event = self._on_event
         if row["conversation"]:
-            system = self.assistant.messages[0]
             self.assistant.restore(row["conversation"])
-            self.assistant.messages[0] = system  # today's, not the one that was saved
         self.waiting = [call.id for call in self.assistant.pending]
+        self.tell: Callable[[Json], object] = lambda event: None
+        self._being_decided: set[str] = set()
 
-    def save(self) -> None:
+    async def ask(self, question: str) -> Reply:
+        if question == self._unfinished():  # sent again after a failure: carry on from there
+            self.question = None
+            return await self._answer(partial(self.assistant.resume, stream=True))
+        self.question = question
+        self.db.run("UPDATE users SET question = ? WHERE id = ?", question, self.user)
+        self.assistant.trim(turns=TURNS_KEPT)
+        return await self._answer(partial(self.assistant.ask, question, stream=True))
+
+    async def decide(self, approve: bool) -> Reply:
+        self.question, self._being_decided = None, set(self.waiting)
+        approved = self.waiting if approve else []
+        return await self._answer(partial(self.assistant.resume, stream=True, approved=approved))
+
+    async def view(self) -> Json:
+        """What the customer may see. The orders come from the table, whatever the model says."""
+        log = list(transcript(self.assistant.messages, self.waiting))
+        said = [entry for entry in log if entry["kind"] in ("user", "assistant")]
+        asked = [call.arguments for call in self.assistant.pending]
+        return {
+            "messages": [{"role": entry["kind"], "text": entry["text"]} for entry in said],
+            "log": log,
+            "unanswered": self.question,
+            "unfinished": self._unfinished(),
+            "waiting": [order for n, order in enumerate(asked) if order not in asked[:n]],
+            "bill": bill(asked),
+            "ticket": self.ticket,
+            "orders": await my_orders(self.db, self.user),
+        }
+
+    async def _answer(self, step: Callable[[], Awaitable[Reply]]) -> Reply:
+        """See a turn through, and forget old turns if the model has no room for them."""
+        forgot = False
+        try:
+            while True:
+                try:
+                    reply = await step()
+                except Exception as error:
+                    begun, turns = self.question is None, len(self._questions())
+                    if not is_too_long(error) or turns <= int(begun):  # no older turn to drop
+                        raise
+                    self.assistant.trim(turns=turns // 2)
+                    step = partial(self.assistant.resume, stream=True) if begun else step
+                    forgot = True
+                else:
+                    self.question = None
+                    if forgot:
+                        self.tell({"kind": "note", "text": FORGOT})
+                    return reply
+        finally:
+            if self.question is None:  # after a failure too: a tool may have run before it
+                self._save()
+
+    def _on_event(self, event: Event) -> None:
+        if event.kind == "text":
+            self.tell({"kind": "text", "text": event.text})
+        elif event.kind == "call":
+            self.question = None
+            self.tell({"kind": "call", "name": event.name})
+        elif event.kind == "result":
+            self._being_decided.discard(event.call_id)
+            if not self._being_decided:  # now, because the model may hang
+                self._save()
+            if event.name == "place_order":
+                self.tell(outcome(event.text))
+
+    def _save(self) -> None:
         # A ticket stands for the calls that wait. It is ours, since a model may reuse an id.
         waiting = [call.id for call in self.assistant.pending]
         if waiting != self.waiting:
             self.waiting, self.ticket = waiting, secrets.token_urlsafe() if waiting else None
-        update = "UPDATE users SET conversation = ?, ticket = ? WHERE id = ?"
+        update = "UPDATE users SET conversation = ?, ticket = ?, question = NULL WHERE id = ?"
         self.db.run(update, self.assistant.save(), self.ticket, self.user)
 
-    async def view(self) -> Json:
-        """What the customer may see. The orders come from the table, whatever the model says."""
-        asked = [call.arguments for call in self.assistant.pending]
-        return {
-            "messages": [
-                {"role": message["role"], "text": message["content"]}
-                for message in self.assistant.messages
-                if message["role"] in ("user", "assistant") and message.get("content")
-            ],
-            "waiting": [order for n, order in enumerate(asked) if order not in asked[:n]],
-            "ticket": self.ticket,
-            "orders": await my_orders(self.db, self.user),
-        }
+    def _questions(self) -> list[str]:
+        return [m["content"] for m in self.assistant.messages if m["role"] == "user"]
+
+    def _unfinished(self) -> str | None:
+        """The question whose answer stopped after a tool had run, if there is one."""
+        stopped = self.assistant.messages[-1]["role"] == "tool" and not self.waiting
+        return self._questions()[-1] if stopped else None

@@ -1,0 +1,8 @@
+-- A dump of a database that release 1.1's service wrote. The model's replies are scripted.
+BEGIN TRANSACTION;
+CREATE TABLE orders (user, ticket, product, quantity, UNIQUE (user, ticket, product, quantity));
+INSERT INTO "orders" VALUES(1,'first-ticket','Turba Fueguina Whisky',1);
+CREATE TABLE users (id INTEGER PRIMARY KEY, token_hash TEXT UNIQUE, conversation, ticket);
+INSERT INTO "users" VALUES(1,'24d4b96f58da6d4a8512313bbd02a28ebf0ca95dec6e4c86ef78ce7f01e788ac','{"format": 1, "messages": [{"role": "system", "content": "You work in a liquor store. Call a function to look things up or to order, then answer briefly, in the customer''s language."}, {"role": "user", "content": "One whisky."}, {"role": "assistant", "content": null, "tool_calls": [{"id": "call_1", "type": "function", "function": {"name": "place_order", "arguments": "{\"product\": \"Turba Fueguina Whisky\", \"quantity\": 1}"}}]}, {"role": "tool", "tool_call_id": "call_1", "content": "{\"ordered\": \"Turba Fueguina Whisky\", \"quantity\": 1, \"total_pesos\": 44990}"}, {"role": "assistant", "content": "It is ordered."}, {"role": "user", "content": "Two lagers."}, {"role": "assistant", "content": null, "tool_calls": [{"id": "call_2", "type": "function", "function": {"name": "place_order", "arguments": "{\"product\": \"Faro Torcido Lager\", \"quantity\": 2}"}}]}, {"role": "tool", "tool_call_id": "call_2", "content": "{\"error\": \"Not run: it is waiting for the user''s approval.\"}"}], "pending": [{"id": "call_2", "name": "place_order", "arguments": {"product": "Faro Torcido Lager", "quantity": 2}}], "usage": {"input": null, "output": null, "cached": null, "total": null}, "tool_choice": null, "retired_ids": []}','second-ticket');
+COMMIT;
+PRAGMA user_version = 1;
