@@ -18,6 +18,11 @@ CHAT = (
     "from helpers.teaching.chat import ChatWindow\n"
     "ChatWindow(lambda: Assistant(lesson.client, lesson.model), lesson)"
 )
+CASHIER = """from helpers import Tool
+from helpers.teaching.chat import ChatWindow
+def order(bottles: int): return bottles
+tools = [Tool.from_function(order, needs_approval=True)]
+ChatWindow(lambda: Assistant(lesson.client, "m", tools, pause_for_approval=True), lesson)"""
 
 
 @pytest.fixture(scope="module")
@@ -141,15 +146,52 @@ def test_the_chat_goes_on_after_stop_and_after_a_failure(page, lab, model):
 def test_an_order_can_be_declined_or_approved_in_replay(lab):
     lab.open_lesson("08_tools_that_act")
     lab.run_all()
-    chat = lab.output("ChatWindow(new_cashier")
+    chat = lab.output("ChatWindow(open_till")
     for decision, result in [("Decline", "Declined: the user"), ("Approve", '{"ordered"')]:
         chat.get_by_role("button", name="Please order one").click()
         expect(chat).to_contain_text("Allow place_order?")
         chat.get_by_role("button", name=decision).click()
         expect(chat).to_contain_text("Tokens so far")
         expect(chat).to_contain_text(result)
+        expect(chat.get_by_role("cell", name="Whisky")).to_have_count(int(decision == "Approve"))
         chat.get_by_role("button", name="Start over").click()
     expect(lab.errors).to_have_count(0)
+
+
+def test_no_stray_click_or_typing_decides_and_a_dead_window_says_so(page, lab, model):
+    typed = threading.Event()
+
+    def two_orders(request):
+        typed.wait(90)
+        orders = [call("order", f'{{"bottles": {n}}}', id=f"call_{n}") for n in (1, 24)]
+        return reply(None, *orders) if len(model.requests) == 1 else reply("Done.")
+
+    model.answer = two_orders
+    lab.set_mode("live", model)
+    lab.run_new("approving", CONNECT, CASHIER)
+    chat, cells = lab.output("ChatWindow"), page.locator(".jp-Cell")
+    entry = chat.get_by_role("textbox")
+    entry.press_sequentially("One, please\n")
+    expect(entry).to_be_disabled()
+    before = cells.all_inner_texts()
+    page.keyboard.type("thanks a lot, and add\nthird\n")  # nor may these act as shortcuts
+    assert cells.all_inner_texts() == before
+    typed.set()
+
+    chat.get_by_role("button", name="Approve").first.click(trial=True)
+    place = chat.get_by_role("button", name="Approve").first.bounding_box()
+    for _ in range(3):
+        page.mouse.click(place["x"] + 20, place["y"] + 10)
+        expect(chat.get_by_role("button", name="Approved")).to_have_count(1)
+    chat.get_by_role("button", name="Decline").last.click()
+    expect(chat).to_contain_text("Done.")
+    said = [message.get("content") for message in model.requests[-1].body["messages"]]
+    assert said[:3] == ["One, please", None, "1"] and "Declined" in said[3] and len(said) == 4
+
+    expect(chat.get_by_text("This window has stopped")).to_be_hidden()
+    lab.menu("Kernel", "Restart Kernel…")
+    page.get_by_role("button", name="Confirm Kernel Restart").click()
+    expect(chat.get_by_text("This window has stopped")).to_be_visible()
 
 
 def test_the_gallery_is_coloured_by_outcome_and_reopens_as_its_stand_in(page, lab):

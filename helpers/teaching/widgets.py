@@ -25,6 +25,11 @@ class Interactive(ipywidgets.VBox):  # type: ignore[misc]
         return {**super()._repr_mimebundle_(**options), **still}
 
 
+def blue_button(words: str) -> ipywidgets.Button:
+    colours = {"button_color": "#1d4ed8", "text_color": "white"}  # legible in either theme
+    return ipywidgets.Button(description=words, style=colours, layout={"width": "auto"})
+
+
 class QuestionBox(ipywidgets.HBox):  # type: ignore[misc]
     """A line to type in. Enter and Send send it; clicking elsewhere leaves it as a draft."""
 
@@ -39,15 +44,29 @@ class QuestionBox(ipywidgets.HBox):  # type: ignore[misc]
         self._there, self._back = ipywidgets.IntText(), ipywidgets.IntText()
         ipywidgets.jsdlink((self._there, "value"), (self._back, "value"))
         self.entry.on_msg(self._pressed)
-        self._back.observe(self._send, "value")
-        super().__init__([self.entry, self.button], layout={"width": "40em"})
+        self._back.observe(self._text_arrived, "value")
+        self._presses = 0
+        super().__init__([self.entry, self.button], layout={"width": "40em", "max_width": "99%"})
+
+    def lock(self, reason: str) -> None:
+        """Take no typing, and say why. With no reason, take it again."""
+        self.entry.disabled = self.button.disabled = bool(reason)
+        self.entry.placeholder = reason or "Ask anything"
 
     def _pressed(self, entry: object, message: dict[str, Any], buffers: object) -> None:
         if message.get("event") == "submit":
+            self._presses += 1
             self._there.value += 1
 
+    def _text_arrived(self, _: object) -> None:
+        if self._back.value == self._there.value:
+            presses, self._presses = self._presses, 0
+            # More means that the kernel was busy, and the box may hold several questions by now.
+            if presses == 1:
+                self._send(_)
+
     def _send(self, _: object) -> None:
-        if question := self.entry.value.strip():
+        if (question := self.entry.value.strip()) and not self.entry.disabled:
             self.entry.value = ""
             self.on_send(question)
 

@@ -137,6 +137,22 @@ def verify_the_model_cannot_choose_the_basket(names):
         order.run('{"product": "Turba Fueguina Whisky", "quantity": 1, "checkout": "another"}')
 
 
+def verify_the_query_tool_takes_long_values_and_dates(names):
+    db, query = names["db"], names["query"]
+    with db:
+        db.execute("INSERT INTO products VALUES ('Long', ?, 1, 1)", ["smoky " * 50_000])
+    try:
+        assert query("SELECT count(*) FROM products WHERE description LIKE '%y s%y '")["rows"] == [
+            (1,)
+        ]
+        [(text,)] = query("SELECT description FROM products WHERE name = 'Long'")["rows"]
+        assert len(text) < 300 and text.endswith("(cut short)")
+    finally:
+        with db:
+            db.execute("DELETE FROM products WHERE name = 'Long'")
+    assert query("SELECT date('now', '-7 days') < CURRENT_DATE")["rows"] == [(1,)]
+
+
 def verify_the_query_tool_is_bounded_by_the_database(names):
     with tempfile.TemporaryDirectory() as folder:
         copy = Path(folder, "copy.db")
