@@ -5,9 +5,8 @@ import sqlite3
 from functools import partial
 from pathlib import Path
 
-from helpers.connection.settings import load_settings
-from helpers.errors import CourseError
 from helpers.lesson import describe, open_lesson
+from helpers.settings import load_settings
 from helpers.shop.server import serve
 from helpers.shop.service import create_app
 from toolcalling import CourseError

@@ -8,8 +8,8 @@ from contextlib import ExitStack
 
 from fastapi.responses import StreamingResponse
 
-from helpers.calling.assistant import Reply
 from helpers.overflow import is_too_long
+from toolcalling import Reply
 
 from .database import Json
 from .visit import Visit

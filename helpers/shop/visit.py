@@ -5,8 +5,8 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 
 from helpers import AsyncAssistant
-from helpers.calling.assistant import Event, Reply
 from helpers.overflow import is_too_long
+from toolcalling import Event, Reply
 
 from .database import Database, Json
 from .tools import my_orders

@@ -7,10 +7,10 @@ from functools import partial
 
 import ipywidgets
 
-from helpers.calling.history import PendingCall
 from helpers.teaching.views import panel
 from helpers.teaching.widgets import blue_button
-from helpers.text import readable_json
+from toolcalling.core.history import PendingCall
+from toolcalling.text import readable_json
 
 READING_TIME = 1.5  # seconds
 

@@ -8,16 +8,15 @@ from functools import partial
 import ipywidgets
 import openai
 
-from helpers.calling.assistant import Assistant, Event, Reply
-from helpers.calling.history import APPROVED, NOT_RUN, UNFINISHED, WAITING
-from helpers.errors import CourseError
 from helpers.lesson import Lesson, latest_lesson
 from helpers.overflow import is_too_long
 from helpers.teaching.approvals import Approvals
-from helpers.teaching.conversation import show
+from helpers.teaching.transcripts import show
 from helpers.teaching.views import View, box, collecting_notes, kernel, panel, small_print, stack
 from helpers.teaching.widgets import Interactive, QuestionBox, blue_button
-from helpers.text import redact
+from toolcalling import Assistant, CourseError, Event, Reply
+from toolcalling.core.history import APPROVED, NOT_RUN, UNFINISHED, WAITING
+from toolcalling.text import redact
 
 __all__ = ["ChatWindow"]
 
