@@ -1,5 +1,6 @@
 """The liquor store: a catalogue, and two functions that a model can ask for."""
 
+import json
 import re
 import unicodedata
 from collections import Counter
@@ -8,7 +9,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter
 
 from helpers.files import data_file
-from toolcalling import ToolError
+from toolcalling import CourseError, ToolError
 from toolcalling.files import read_json
 from toolcalling.text import fold
 
@@ -25,11 +26,6 @@ IN_SPANISH = {
     "Spirits": "destilados licores",
     "White wine": "vino blanco",
 }
-
-
-def _number(written: str) -> float | str:
-    """12.000 is twelve thousand pesos in Chile and twelve to JSON. As text, it is refused."""
-    return written if re.fullmatch(r"[1-9]\d{0,2}\.000", written) else float(written)
 
 
 def _without_point_zero(value: object) -> object:
@@ -90,7 +86,8 @@ def products_named(name: str) -> list[dict[str, Any]]:
 
 
 def _catalogue() -> list[_Product]:
-    products = read_json(data_file("liquors.json"), _CATALOGUE, parse_float=_number)
+    products = read_json(path := data_file("liquors.json"), _CATALOGUE)
+    _refuse_dots_for_thousands(path.read_bytes())
     # "beer" and "Beer" are one category, spelt as most of its products spell it.
     usual: dict[str, str] = {}
     for spelling, _ in Counter(sorted(product.category for product in products)).most_common():
@@ -98,6 +95,17 @@ def _catalogue() -> list[_Product]:
     for product in products:
         product.category = usual[_bare(product.category)]
     return products
+
+
+def _refuse_dots_for_thousands(content: bytes) -> None:
+    """12.000 is twelve thousand in Chile and twelve to JSON, so look at how it was written."""
+    for number, entry in enumerate(json.loads(content, parse_float=str), 1):
+        for field in ("price", "stock"):
+            if re.fullmatch(r"[1-9]\d{0,2}\.000", written := str(entry[field])):
+                raise CourseError(
+                    f"Cannot use data/liquors.json: entry {number}, {field}: {written} could mean "
+                    f"{written[:-4]} or {written.replace('.', '')}. Write it with no dot."
+                )
 
 
 def _search(search: str) -> list[_Product]:
