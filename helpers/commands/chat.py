@@ -6,6 +6,7 @@ from rich.console import Console
 from helpers.lesson import Lesson, describe, open_lesson
 from helpers.liquor import get_categories, get_products
 from helpers.overflow import is_too_long
+from helpers.settings import load_settings
 from toolcalling import Assistant, CourseError, Event, Tool
 from toolcalling.text import fold, printable, shorten
 
