@@ -34,6 +34,7 @@ def file(tmp_path, monkeypatch):
     program.chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
     monkeypatch.setenv("COURSE_MODEL_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "user"))
     monkeypatch.delenv("LLAMA_API_KEY", raising=False)
     texts = {"general.architecture": "smollm3", "tokenizer.chat_template": " ".join(CHANGES)}
     (tmp_path / "my model.gguf").write_bytes(gguf_with(texts))
@@ -74,14 +75,16 @@ def have_ended(processes):
 def test_it_serves_on_loopback_and_leaves_nothing_behind(file, sign):
     with started("model", "--file", file, "--port", 0, until="Ctrl-C") as (process, said, children):
         settings = settings_in(said)
-        words = requests.get(settings.pop("OPENAI_BASE_URL")).json()["words"]
+        seen = requests.get(settings.pop("OPENAI_BASE_URL")).json()
+        words = seen["words"]
+        assert len(seen["key"]) >= 24 and seen["key"] == model._kept_key()
         after = dict(zip(words, words[1:], strict=False))
         assert (after["--host"], after["--alias"]) == ("127.0.0.1", "my-model")
         assert Path(after["--chat-template-file"]).read_text() == " ".join(CHANGES.values())
         assert settings == {
             "COURSE_MODE": "explore",
             "OPENAI_MODEL": "my-model",
-            "OPENAI_API_KEY": "none",
+            "OPENAI_API_KEY": seen["key"],
             "COURSE_TIMEOUT": "1800",
         }
         process.send_signal(sign)
@@ -91,7 +94,7 @@ def test_it_serves_on_loopback_and_leaves_nothing_behind(file, sign):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux can promise this")
 def test_the_server_ends_even_if_its_keeper_is_killed(file):
-    with server.serving(file, server.Address("127.0.0.1", 0), None) as served:
+    with server.serving(file, server.Address("127.0.0.1", 0), "key") as served:
         children = psutil.Process(served.keeper.pid).children()
         served.keeper.kill()
         assert children and have_ended(children)
@@ -99,7 +102,7 @@ def test_the_server_ends_even_if_its_keeper_is_killed(file):
 
 def test_with_no_file_it_serves_the_download_under_the_recordings_name(file, monkeypatch):
     monkeypatch.setattr(download, "fetch", lambda *name: {server.WEIGHTS: file}[name])
-    with server.serving(None, server.Address("127.0.0.1", 0), None) as served:
+    with server.serving(None, server.Address("127.0.0.1", 0), "key") as served:
         assert str(file) in requests.get(served.address.url).json()["words"]
         assert served.settings()["OPENAI_MODEL"] == "SmolLM3-3B-Q4_K_M"
 

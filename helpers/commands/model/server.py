@@ -66,7 +66,7 @@ class Address:
 class Server:
     name: str
     address: Address
-    key: str | None
+    key: str
     keeper: "subprocess.Popen[bytes]"
     log: IO[bytes]
 
@@ -75,7 +75,7 @@ class Server:
             "COURSE_MODE": "explore",
             "OPENAI_BASE_URL": f"{Address(host or self.address.host, self.address.port).url}/v1",
             "OPENAI_MODEL": self.name,
-            "OPENAI_API_KEY": self.key or "none",  # so that a real key never comes here
+            "OPENAI_API_KEY": self.key,
             "COURSE_TIMEOUT": str(TIMEOUT),
         }
 
@@ -113,7 +113,7 @@ def new_key() -> str:
 
 
 @contextmanager
-def serving(file: Path | None, address: Address, key: str | None) -> Iterator[Server]:
+def serving(file: Path | None, address: Address, key: str) -> Iterator[Server]:
     """Whatever can be checked is checked before anything is downloaded."""
     address.claimed()
     texts = read_texts(file) if file else None
@@ -131,7 +131,7 @@ def serving(file: Path | None, address: Address, key: str | None) -> Iterator[Se
         *("--no-slots", "--no-webui"),  # the first would show each learner the others' prompts
         *(["--chat-template-file", str(_stored(template))] if template else []),
     ]
-    environment = _DEFAULTS | os.environ | ({"LLAMA_API_KEY": key} if key else {})
+    environment = _DEFAULTS | os.environ | {"LLAMA_API_KEY": key}
     print(f"Loading {name}.", flush=True)
     with tempfile.TemporaryFile() as log, _kept(command, environment, log) as keeper:
         server = Server(name, address, key, keeper, log)
