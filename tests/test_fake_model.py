@@ -170,6 +170,15 @@ def strict(schema):
 
 
 CLOSED = {"type": "object", "additionalProperties": False}
+IMAGE = {"type": "image_url", "image_url": {"url": "data:,"}}
+
+
+def holding(schema):
+    return {**CLOSED, "properties": {"a": schema}, "required": ["a"]}
+
+
+def offering(schema):
+    return {"tools": [{"type": "function", "function": {"name": "f", "parameters": schema}}]}
 
 
 @pytest.mark.parametrize(
@@ -194,6 +203,25 @@ CLOSED = {"type": "object", "additionalProperties": False}
         (strict({"type": "array"}), "type 'object'"),
         (strict({**CLOSED, "properties": {"a": {}}}), "Missing"),
         (strict({**CLOSED, "$defs": {"a": {"type": "object"}}}), "additionalProperties"),
+        ({"messages": [HI, asks("a"), result("a", [IMAGE])]}, "not 'image_url'"),
+        ({"messages": [HI, asks("a"), result("a", [{"type": "json"}])]}, "not 'json'"),
+        ({"messages": [{**HI, "content": [{"type": "input_text", "text": "Hi"}]}]}, "input_text"),
+        ({"messages": [{**HI, "content": [{"type": "text", "text": 1}]}]}, "must be a string"),
+        ({"messages": [{**HI, "content": [{**IMAGE, "image_url": "x"}]}]}, "Expected"),
+        (strict(holding({"allOf": [CLOSED]})), "'allOf'"),
+        (strict(holding({"oneOf": [CLOSED]})), "'oneOf'"),
+        (strict(holding({})), "needs a 'type'"),
+        (strict(holding({"type": ["object", "null"]})), "additionalProperties"),
+        (strict(holding({"$ref": "#", "description": "Again."})), "beside it"),
+        (strict(holding({"enum": list(range(1001))})), "1000 enum values"),
+        (strict(reduce(lambda inner, _: holding(inner), range(11), CLOSED)), "10 levels"),
+        (strict({**CLOSED, "required": ["a"]}), "a property for each"),
+        (offering(holding({"anyOf": [{"type": "array"}]})), "needs 'items'"),
+        (offering(holding({"type": "str"})), "'str'"),
+        (offering(holding("string")), "must be an object"),
+        (offering({**CLOSED, "anyOf": [CLOSED]}), "top level"),
+        ({"extra_body": {"max_output_tokens": 50}}, "max_output_tokens"),
+        ({"temperature": 3}, "0 to 2"),
         ({"tools": [F]}, "Expected"),
         ({"tools": []}, "empty list"),
         ({"tools": [TOOL] * 129}, "at most 128"),
@@ -225,6 +253,7 @@ def test_responses_refuses_what_openai_refuses():
     create = model.client.responses.create
     first = create(model="m", input="Hi", tools=[{"type": "function", **F}])
     output = {"type": "function_call_output", "call_id": "call_1", "output": "{}"}
+    asked = first.output[0].to_dict()
     for options, words in [
         ({"input": [HI, *first.output]}, "no function_call_output"),
         ({"input": "And?", "previous_response_id": first.id}, "no function_call_output"),
@@ -234,6 +263,19 @@ def test_responses_refuses_what_openai_refuses():
         ({"input": [*first.output, result("call_1")]}, "role"),
         ({"input": "Hi", "previous_response_id": "resp_x"}, "No stored response"),
         ({"input": "Hi", "tools": [TOOL]}, "no wrapper"),
+        ({"input": "Hi", "tools": [F]}, "'type' None"),
+        ({"input": [{**HI, "content": [{"type": "text", "text": "Hi"}]}]}, "not 'text'"),
+        ({"input": [{**asked, "arguments": {}}, output]}, "must be a string"),
+        ({"input": [{**asked, "id": "call_1"}, output]}, "begins with 'fc'"),
+        ({"input": [asked, {**output, "output": [IMAGE]}]}, "not 'image_url'"),
+        ({"input": [{**asks("a"), "content": ""}]}, "tool_calls"),
+        ({"input": [{"type": "tool_result"}]}, "does not know"),
+        ({"input": [asked, output], "previous_response_id": first.id}, "twice"),
+        ({"input": [output], "previous_response_id": first.id, "conversation": "c"}, " or "),
+        ({"input": "Hi", "max_output_tokens": 15}, "at least 16"),
+        ({"input": "Hi", "tool_choice": "required"}, "needs 'tools'"),
+        ({"input": "Hi", "extra_body": {"reasoning_effort": "none"}}, "reasoning_effort"),
+        ({"input": "Hi", "stream_options": {"include_usage": True}}, "include_usage"),
         ({"input": "Hi", "text": {"format": {"type": "json_object"}}}, "the word"),
     ]:
         with pytest.raises(openai.BadRequestError, match=words):
@@ -241,6 +283,83 @@ def test_responses_refuses_what_openai_refuses():
     assert create(model="m", input=[HI, *first.output, output]).output_text == "Done."
     chained = create(model="m", input=[output], previous_response_id=first.id)
     assert chained.output_text == "Done again." and len(model.messages) == 4
+
+
+OUTPUT = {"type": "function_call_output", "call_id": "call_1", "output": "{}"}
+
+
+def respond(model, *items, **options):
+    return model.client.responses.create(model="m", input=list(items), **options)
+
+
+def without(item, key):
+    return {name: value for name, value in item.items() if name != key}
+
+
+def test_reasoning_goes_back_whole_and_with_its_item_even_to_another_fake_model():
+    step = [reasoning("Look it up."), call("f")]
+    thought, asked = respond(FakeModel([step]), HI, store=False).to_dict()["output"]
+    model = FakeModel(repeat(step))
+    for items, status, words in [
+        ([thought], 400, "without the item that followed"),
+        ([thought, {"role": "assistant", "content": "Edited."}], 400, "that followed"),
+        ([thought, {**asked, "id": "fc_9"}, OUTPUT], 400, "that followed"),
+        ([asked, OUTPUT], 400, "without the reasoning item"),
+        ([{**thought, "encrypted_content": "c2Ny"}, asked, OUTPUT], 400, "not as it was sent"),
+        ([{**thought, "status": None}, asked, OUTPUT], 400, "null"),
+        ([without(thought, "encrypted_content"), asked, OUTPUT], 404, "No stored item"),
+        ([{"type": "item_reference", "id": asked["id"]}, OUTPUT], 404, "No stored item"),
+    ]:
+        with pytest.raises(openai.APIStatusError, match=words) as caught:
+            respond(model, HI, *items, store=False)
+        assert caught.value.status_code == status
+    history = [HI, thought, asked, OUTPUT]
+    again = respond(model, *history, store=False)
+    assert respond(model, *history, *again.output, OUTPUT, store=False).status == "completed"
+    assert respond(model, HI, without(asked, "id"), OUTPUT, store=False).status == "completed"
+
+
+def test_a_stored_item_can_be_sent_by_its_id():
+    model = FakeModel([[reasoning(), call("f")], "Done."])
+    references = [{"type": "item_reference", "id": item.id} for item in respond(model, HI).output]
+    assert respond(model, HI, *references, OUTPUT).output_text == "Done."
+
+
+def test_a_conversation_keeps_its_history():
+    model = FakeModel([call("f"), "Done.", "Begun elsewhere."])
+    id = model.client.conversations.create().id
+    respond(model, HI, conversation=id)
+    with pytest.raises(openai.BadRequestError, match="no function_call_output"):
+        respond(model, HI, conversation=id)
+    assert respond(model, OUTPUT, conversation={"id": id}).output_text == "Done."
+    assert len(model.messages) == 4
+    assert respond(model, OUTPUT, conversation="conv_1").output_text == "Begun elsewhere."
+
+
+def test_it_accepts_the_rarer_requests_that_openai_accepts():
+    model = FakeModel(repeat("Hello."))
+    custom = {"type": "custom", "custom": {"name": "sql"}}
+    used = {"id": "a", "type": "custom", "custom": {"name": "sql", "input": "SELECT 1"}}
+    messages = [
+        {**HI, "content": [IMAGE]},
+        {"role": "assistant", "tool_calls": [used]},
+        result("a", [{"type": "text", "text": "1"}]),
+    ]
+    allowed = {"type": "allowed_tools", "allowed_tools": {"mode": "auto", "tools": [custom]}}
+    for choice in (custom, allowed):
+        assert chat(model, messages=messages, tools=[TOOL, custom], tool_choice=choice).choices
+    long = {"type": "function", "name": "f" * 100}
+    reply = respond(
+        model,
+        {"type": "message", "role": "assistant", "content": "From Chat."},
+        {"type": "web_search_call", "id": "ws_1", "status": "completed"},
+        {**long, "type": "function_call", "call_id": "call_1", "arguments": "{}"},
+        {**OUTPUT, "output": [{"type": "input_image", "image_url": "data:,"}]},
+        tools=[{"type": "web_search"}, {"type": "namespace", "name": "n", "tools": [long]}],
+        tool_choice=long,
+        text={"format": {"type": "json_schema", "name": "s", "strict": True, "schema": SCHEMA}},
+    )
+    assert reply.output_text == "Hello."
 
 
 def test_a_mistake_in_a_script_is_named():
@@ -275,7 +394,18 @@ LEGAL = {
         **strict(SCHEMA),
     },
     "responses": {
-        "input": [HI],
+        "input": [
+            {**HI, "content": [{"type": "input_text", "text": "Hi"}]},
+            {"type": "reasoning", "id": "rs_a", "summary": [], "encrypted_content": "x"},
+            {
+                "type": "function_call",
+                "id": "fc_a",
+                "call_id": "call_1",
+                "name": "f",
+                "arguments": "",
+            },
+            OUTPUT,
+        ],
         "tools": [{"type": "function", **STRICT}],
         "text": {"format": {"type": "json_schema", "name": "s", "schema": CLOSED}},
         "previous_response_id": None,
@@ -294,6 +424,6 @@ def test_a_value_of_the_wrong_type_anywhere_is_answered_or_refused(route):
             reduce(getitem, parents, body)[key] = wrong
             try:
                 client.post(route, body=body, cast_to=httpx2.Response)
-            except openai.BadRequestError:
+            except (openai.BadRequestError, openai.NotFoundError):
                 refused += 1
     assert refused > 50

@@ -1,7 +1,7 @@
 """A model that follows a script, behind real SDK clients."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cached_property
 from itertools import count
@@ -12,8 +12,12 @@ import openai
 
 from toolcalling.errors import CourseError
 from toolcalling.scripted import MODEL, mark_reply, mark_when_read
-from toolcalling.testing import chat_replies, response_replies, rules
+from toolcalling.testing import chat_replies, response_replies
+from toolcalling.testing.rules import chat as chat_rules
+from toolcalling.testing.rules import responses as response_rules
+from toolcalling.testing.rules.shapes import BadRequest
 from toolcalling.testing.steps import HttpError, Part, Speech, Step, as_speech
+from toolcalling.testing.store import Store
 
 _OPTIONS: dict[str, Any] = {
     "api_key": "none",
@@ -28,7 +32,7 @@ class ScriptEnded(CourseError):
 
 class FakeModel:
     """Answers each request with the next step: a text, a call, a list of calls, or a function
-    from the request's body to one of those. A request that OpenAI would refuse gets a 400.
+    from the request's body to one of those. A request that OpenAI would refuse is refused.
 
     Its replies are scripted. They name the model "scripted-example", and count no tokens.
     """
@@ -44,7 +48,7 @@ class FakeModel:
         """The latest request's history, and then the reply to it."""
         self._steps = iter(script)
         self._reply_numbers, self._call_numbers = count(1), count(1)
-        self._stored: dict[str, list[Any]] = {}
+        self._store = Store()
 
     @cached_property
     def client(self) -> openai.OpenAI:
@@ -57,19 +61,23 @@ class FakeModel:
         return openai.AsyncOpenAI(http_client=http, **_OPTIONS)
 
     def _handle(self, request: httpx2.Request) -> httpx2.Response:
-        routes = {"/v1/chat/completions": self._chat, "/v1/responses": self._responses}
+        routes: dict[str, Callable[[dict[str, Any]], httpx2.Response]] = {
+            "/v1/chat/completions": self._chat,
+            "/v1/responses": self._responses,
+            "/v1/conversations": lambda body: _json(self._store.begin_conversation(body)),
+        }
         if request.method != "POST" or request.url.path not in routes:
-            return _failure(HttpError(404, f"A FakeModel answers only {' and '.join(routes)}."))
-        body = json.loads(request.content)
+            return _failure(HttpError(404, f"A FakeModel answers only {', '.join(routes)}."))
+        body = json.loads(request.content or "{}")
         self.requests.append(body)
         try:
             return mark_when_read(routes[request.url.path](body), is_scripted=True)
-        except rules.BadRequest as problem:
-            return _failure(HttpError(400, str(problem)))
+        except BadRequest as problem:
+            return _failure(HttpError(problem.status, str(problem), problem.code))
 
     def _chat(self, body: dict[str, Any]) -> httpx2.Response:
         self.messages = _as_history(body.get("messages"))
-        rules.check_chat(body)
+        chat_rules.check(body)
         step = self._next_step(body)
         if isinstance(step, HttpError):
             return _failure(step)
@@ -79,22 +87,16 @@ class FakeModel:
         return _stream(chat_replies.stream(whole, body)) if body.get("stream") else _json(whole)
 
     def _responses(self, body: dict[str, Any]) -> httpx2.Response:
-        previous = str(body.get("previous_response_id") or "")
-        if previous and previous not in self._stored:
-            raise rules.BadRequest(f"No stored response has the id {previous!r}.")
-        given = body.get("input", [])
-        given = [{"role": "user", "content": given}] if isinstance(given, str) else given
-        items = self._stored.get(previous, []) + (given if isinstance(given, list) else [])
-        self.messages = _as_history(items)
-        rules.check_responses(body, items)
+        self.messages = _as_history(body.get("input"))  # for a request that the store refuses
+        self.messages = items = self._store.history(body)
+        response_rules.check(body, items)
         step = self._next_step(body)
         if isinstance(step, HttpError):
             return _failure(step)
-        whole = response_replies.response(step, body, next(self._reply_numbers))
+        whole = response_replies.response(step, body, items, next(self._reply_numbers))
         mark_reply(whole)
         self.messages = items + whole["output"]
-        if body.get("store") is not False:
-            self._stored[whole["id"]] = items + whole["output"]
+        self._store.keep(body, items, whole)
         return _stream(response_replies.stream(whole)) if body.get("stream") else _json(whole)
 
     def _next_step(self, body: dict[str, Any]) -> Speech | HttpError:

@@ -1,17 +1,19 @@
 """A scripted reply in the shape of the Responses API, whole or streamed."""
 
-from base64 import b64encode
 from collections.abc import Iterator
 from typing import Any
 
 from toolcalling.scripted import MODEL
 from toolcalling.testing.events import event, pieces
+from toolcalling.testing.item_ids import tie_together
 from toolcalling.testing.steps import Commentary, Reasoning, ScriptedCall, Speech
 
 _Events = Iterator[tuple[str, dict[str, Any]]]
 
 
-def response(speech: Speech, body: dict[str, Any], number: int) -> dict[str, Any]:
+def response(
+    speech: Speech, body: dict[str, Any], history: list[dict[str, Any]], number: int
+) -> dict[str, Any]:
     status = "incomplete" if speech.is_cut_off else "completed"
     items = [_lead_in(part, f"{number}_{place}") for place, part in enumerate(speech.lead_in, 1)]
     parts = [] if speech.text is None else [_text(speech.text)]
@@ -21,6 +23,7 @@ def response(speech: Speech, body: dict[str, Any], number: int) -> dict[str, Any
         phase = {"phase": "final_answer"} if any("phase" in item for item in items) else {}
         items.append(_message(str(number), parts) | phase)
     items += map(_call, speech.calls)
+    tie_together(items, history)
     if items and "status" in items[-1]:
         items[-1]["status"] = status
     return {
@@ -37,21 +40,15 @@ def response(speech: Speech, body: dict[str, Any], number: int) -> dict[str, Any
     }
 
 
-def seal(id: str) -> str:
-    """The `encrypted_content` of the reasoning item that has this id."""
-    return b64encode(f"scripted reasoning {id}".encode()).decode()
-
-
 def _lead_in(part: Reasoning | Commentary, number: str) -> dict[str, Any]:
     if isinstance(part, Commentary):
         return _message(number, [_text(part.text)]) | {"phase": "commentary"}
     summary = [{"type": "summary_text", "text": part.summary}] if part.summary else []
-    id = f"rs_{number}"
-    return {"type": "reasoning", "id": id, "summary": summary, "encrypted_content": seal(id)}
+    return {"type": "reasoning", "id": f"rs_{number}", "summary": summary, "content": []}
 
 
 def _text(text: str) -> dict[str, Any]:
-    return {"type": "output_text", "text": text, "annotations": []}
+    return {"type": "output_text", "text": text, "annotations": [], "logprobs": []}
 
 
 def _message(number: str, parts: list[dict[str, Any]]) -> dict[str, Any]:
