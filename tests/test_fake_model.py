@@ -210,6 +210,7 @@ def offering(schema):
         ({"messages": [{**HI, "content": [{**IMAGE, "image_url": "x"}]}]}, "Expected"),
         (strict(holding({"allOf": [CLOSED]})), "'allOf'"),
         (strict(holding({"oneOf": [CLOSED]})), "'oneOf'"),
+        (strict(holding({"type": "string", "format": "uri"})), "'uri'"),
         (strict(holding({})), "needs a 'type'"),
         (strict(holding({"type": ["object", "null"]})), "additionalProperties"),
         (strict(holding({"$ref": "#", "description": "Again."})), "beside it"),

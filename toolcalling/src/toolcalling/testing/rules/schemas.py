@@ -10,6 +10,11 @@ _TYPES = ("string", "number", "integer", "boolean", "object", "array", "null")
 _NOT_AT_THE_ROOT = ("anyOf", "oneOf", "allOf", "enum", "not")
 _NOT_STRICT = (
     "allOf", "oneOf", "not", "if", "then", "else", "dependentRequired", "dependentSchemas",
+    "uniqueItems", "contains", "propertyNames", "minProperties", "maxProperties",
+    "unevaluatedItems", "unevaluatedProperties",
+)  # fmt: skip
+_STRICT_FORMATS = (
+    None, "date", "time", "date-time", "duration", "email", "hostname", "ipv4", "ipv6", "uuid",
 )  # fmt: skip
 _MOST_PROPERTIES, _MOST_LEVELS, _MOST_ENUM_VALUES = 5000, 10, 1000
 
@@ -58,6 +63,8 @@ def _check_schema(schema: Any, subject: str, strict: Any, is_function: bool = Fa
 def _check_strict(node: dict[str, Any], so: str) -> None:
     for keyword in _NOT_STRICT:
         need(keyword not in node, f"{so} it cannot use {keyword!r}.")
+    form = node.get("format") if "string" in _types(node) else None
+    need(form in _STRICT_FORMATS, f"{so} it cannot use the format {form!r}.")
     if "properties" in node or "object" in _types(node):
         rule = f"{so} every object needs"
         need(node.get("additionalProperties") is False, f"{rule} 'additionalProperties': false.")
