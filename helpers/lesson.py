@@ -7,7 +7,7 @@ from typing import Any
 import openai
 import requests
 
-from helpers.replay.clients import make_current, open_clients
+from helpers.replay.clients import open_clients
 from helpers.replay.lessons import banner, lesson_policy
 from helpers.replay.recordings import Recording
 from helpers.settings import Settings, load_settings
@@ -59,17 +59,7 @@ def latest_lesson() -> Lesson | None:
 
 def open_lesson(name: str, settings: Settings, notify: Callable[[str], None]) -> Lesson:
     policy = lesson_policy(name, settings, notify)
-    clients = open_clients(policy)
-    make_current(clients)
-    return Lesson(
-        name,
-        policy.run.mode,
-        policy.model,
-        clients.client,
-        clients.async_client,
-        clients.http,
-        policy.recording,
-    )
+    return Lesson(name, policy.run.mode, policy.model, *open_clients(policy), policy.recording)
 
 
 def describe(lesson: Lesson, settings: Settings) -> tuple[str, list[str]]:

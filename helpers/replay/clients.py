@@ -1,6 +1,6 @@
 """The real clients, with the layers under them: client, replay, live, network."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from weakref import WeakSet
 
 import openai
@@ -17,51 +17,34 @@ from toolcalling.live.settings import OFFLINE_URL
 from toolcalling.live.transport import LiveTransport
 from toolcalling.replay.transport import ReplayTransport
 
-
-@dataclass(frozen=True)
-class Clients:
-    policy: Policy
-    client: openai.OpenAI
-    async_client: openai.AsyncOpenAI
-    http: requests.Session
-
-
-_current: Clients | None = None
+_current: tuple[Policy, requests.Session] | None = None
 _policies: WeakSet[Policy] = WeakSet()
 
 
-def open_clients(policy: Policy) -> Clients:
+def open_clients(policy: Policy) -> tuple[openai.OpenAI, openai.AsyncOpenAI, requests.Session]:
+    global _current
     settings, sends = policy.settings, policy.run.mode != "replay"
     if policy.run.mode == "live":
         settings.require_server()
     transport = ReplayTransport(policy, LiveTransport(settings, policy.notify))
     base_url = settings.base_url if sends else OFFLINE_URL
-    sdk = clients_over(transport, settings, base_url, settings.api_key if sends else None)
     http = _session(ReplayAdapter(transport, base_url, WebAdapter(settings.timeout)))
     http.trust_env = sends
-    return Clients(policy, *sdk, http)
-
-
-def make_current(clients: Clients) -> None:
-    """The weather function takes no client, so it uses these from now on.
-
-    Earlier clients with other settings stop, or one could spend money under a Replay banner.
-    """
-    global _current
-    for earlier in _policies:
-        earlier.is_retired |= _destination(earlier) != _destination(clients.policy)
-    _policies.add(clients.policy)
-    _current = clients
+    for earlier in _policies:  # or one could go on spending money under a Replay banner
+        earlier.is_retired |= _destination(earlier) != _destination(policy)
+    _policies.add(policy)
+    _current = policy, http  # for the weather function, which takes no client
+    return *clients_over(transport, settings, base_url, settings.api_key if sends else None), http
 
 
 def current_web() -> tuple[requests.Session, Settings]:
     """The session of the latest `connect`, or an ordinary one in a live script."""
     if _current:
-        policy = _current.policy
+        policy, http = _current
         if policy.run.mode == "live" and not policy.is_recording:
-            return _current.http, policy.settings
+            return http, policy.settings
         # A recording has to replay for people with no key, so its weather is Open-Meteo's.
-        return _current.http, replace(policy.settings, openweather_key=None)
+        return http, replace(policy.settings, openweather_key=None)
     settings = load_settings()
     if not settings.live:
         raise CourseError(
