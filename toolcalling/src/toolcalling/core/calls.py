@@ -1,0 +1,120 @@
+"""From a model's call to its result. It runs only if it is whole, valid and approved."""
+
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from copy import deepcopy
+from dataclasses import dataclass
+from typing import Any
+
+from toolcalling.core.history import (
+    APPROVED,
+    DECLINED,
+    FAILED,
+    NOT_CHECKED,
+    UNFINISHED,
+    History,
+    Message,
+    PendingCall,
+)
+from toolcalling.core.steps import Consult, Event, Invoke, Steps, Together
+from toolcalling.errors import CourseError, ToolError, needs_a_person
+from toolcalling.text import hide, shorten
+from toolcalling.tools.results import as_error
+from toolcalling.tools.tool import Tool
+from toolcalling.wire.replies import Call
+
+_log = logging.getLogger("toolcalling")
+
+
+@dataclass
+class Dispatcher:
+    tools: list[Tool]
+    history: History
+    approve: Callable[[str, dict[str, Any]], object] | None
+    pause_for_approval: bool
+    key: str | None  # to keep out of results
+
+    def answer_all(self, calls: list[Call], approved: bool = False) -> Steps[None]:
+        """A policy may depend on what has run so far, so a reply that meets one runs in order."""
+        with_policy = {tool.name for tool in self.tools if callable(tool.needs_approval)}
+        if any(call.name in with_policy for call in calls):
+            for call in calls:
+                yield from self._answer(call, approved)
+        else:
+            yield Together([self._answer(call, approved) for call in calls])
+
+    def _answer(self, call: Call, approved: bool) -> Steps[None]:
+        """Every call gets a result, and an error is a result."""
+        result, run, needs_a_yes = self.history.result_of(call.id), None, True
+        with self._failure_as(result, call):
+            checked = self._check(call)
+            needs_a_yes = yield from _needs_a_yes(checked)
+            run = checked
+        if run and needs_a_yes and self.pause_for_approval and not approved:
+            self.history.hold(PendingCall(call.id, call.name, run.arguments))
+            return
+        yield Event("call", call.arguments, call.name, call.id)
+        if run:
+            with self._failure_as(result, call):
+                if needs_a_yes and self.approve:
+                    asked = Consult("approve", self.approve, (call.name, deepcopy(run.arguments)))
+                    approved = _yes_or_no(asked, (yield asked))
+                if needs_a_yes and not approved:
+                    raise ToolError(DECLINED)
+                result["content"] = UNFINISHED
+                result["content"] = hide((yield run), self.key)
+        yield Event("result", result["content"], call.name, call.id)
+
+    @contextmanager
+    def _failure_as(self, result: Message, call: Call) -> Iterator[None]:
+        try:
+            yield
+        except ToolError as error:
+            result["content"] = as_error(hide(str(error), self.key))
+        except Exception as error:
+            if needs_a_person(error) or result["content"] == APPROVED:
+                raise
+            # Its text may hold a path, a query or a password, so it is for the log alone.
+            _log.exception("The call to %r failed", call.name)
+            started = result["content"] == UNFINISHED
+            result["content"] = FAILED if started else NOT_CHECKED
+
+    def still_runnable(self, pending: PendingCall) -> Call:
+        """The tools may have changed since the pause. What runs must be what was approved."""
+        call = Call(pending.id, pending.name, pending.as_json())
+        try:
+            if self._check(call).arguments != pending.arguments:
+                raise ToolError("The tool now reads its arguments differently.")
+        except ToolError as error:
+            raise CourseError(
+                f"The approved call {call.id!r} cannot run on this assistant, and still waits. "
+                f"{error}"
+            ) from None
+        return call
+
+    def _check(self, call: Call) -> Invoke:
+        if call.problem:
+            raise ToolError(call.problem)
+        for tool in self.tools:
+            if tool.name == call.name:
+                return Invoke(tool, tool.validate(call.arguments))
+        names = ", ".join(tool.name for tool in self.tools) or "none"
+        raise ToolError(f"Unknown tool {shorten(call.name, 80)!r}. The tools are: {names}.")
+
+
+def _needs_a_yes(run: Invoke) -> Steps[bool]:
+    if not callable(policy := run.tool.needs_approval):
+        return bool(policy)
+    asked = Consult("needs_approval", policy, (deepcopy(run.arguments),))
+    return _yes_or_no(asked, (yield asked))
+
+
+def _yes_or_no(asked: Consult, answer: object) -> bool:
+    """To Python, "no" is true, and None is false."""
+    if not isinstance(answer, bool):
+        raise CourseError(
+            f"{asked.name} must return True or False, not {shorten(repr(answer), 80)}. "
+            "The call was not run."
+        )
+    return answer
