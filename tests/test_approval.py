@@ -91,6 +91,7 @@ print(assistant.resume(approved=["six"]).stop)
 def test_format_1_opens(make, ran):
     assistant = make(DONE)
     assistant.restore(FORMAT_1)
+    assert assistant.usage.reasoning is None
     assert assistant.resume(approved=["two"]).stop == "done"
     assert (ran, assistant.total_tokens) == ([2], 8)
 

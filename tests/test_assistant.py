@@ -719,3 +719,16 @@ def test_a_timeout_that_cannot_be_kept_is_refused(monkeypatch):
     DRIVERS["async"](client, "a-model", [Tool("nap", "", {}, asyncio.sleep, timeout=1)])
     with pytest.raises(CourseError, match="timeout of nap cannot be kept"):
         DRIVERS["async"](client, "a-model", [Tool("nap", "", {}, lambda: 0, timeout=1)])
+
+
+def test_usage_counts_cache_writes_and_reasoning(make):
+    usage = {
+        "prompt_tokens": 10,
+        "completion_tokens": 5,
+        "prompt_tokens_details": {"cache_write_tokens": 8},
+        "completion_tokens_details": {"reasoning_tokens": 3},
+    }
+    assistant, _ = make(reply(None, call("look"), usage=usage), reply("Hi", usage=usage))
+    assistant.ask("?")
+    assistant.restore(assistant.save())
+    assert (assistant.usage.cache_write, assistant.usage.reasoning) == (16, 6)

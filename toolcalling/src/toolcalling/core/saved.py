@@ -9,6 +9,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from toolcalling.core.history import History, Message, calls_in
+from toolcalling.core.usage import Usage
 from toolcalling.errors import CourseError
 from toolcalling.files import unique_keys
 
@@ -53,6 +54,8 @@ def _read(text: str) -> History:
         )
     if missing := [part for part in _REQUIRED if part not in data]:
         raise ValueError(f"it has no {missing[0]}")
+    if isinstance(data["usage"], dict):  # a count that was not saved is unknown, not 0
+        data["usage"] = dict.fromkeys(vars(Usage())) | data["usage"]
     history = _HISTORY.validate_python(data)
     _check_order(history.messages)
     # Were a call that has run to be listed as waiting, approval would run it again.
