@@ -13,6 +13,7 @@ from helpers.replay.recordings import Recording
 from helpers.settings import Settings, load_settings
 from helpers.teaching.views import Notes, panel, present
 from toolcalling.drivers.base import BaseAssistant
+from toolcalling.wire.requests import Api
 
 _COLOURS = {"replay": "blue", "explore": "green", "live": "amber"}
 
@@ -22,6 +23,7 @@ class Lesson:
     name: str
     mode: str  # "replay", "explore" or "live"
     model: str
+    api: Api = field(repr=False)  # the one on which that model can use tools
     client: openai.OpenAI = field(repr=False)
     async_client: openai.AsyncOpenAI = field(repr=False)
     http: requests.Session = field(repr=False)
@@ -59,7 +61,8 @@ def latest_lesson() -> Lesson | None:
 
 def open_lesson(name: str, settings: Settings, notify: Callable[[str], None]) -> Lesson:
     policy = lesson_policy(name, settings, notify)
-    return Lesson(name, policy.run.mode, policy.model, *open_clients(policy), policy.recording)
+    api = "chat" if policy.run.mode == "replay" else settings.api
+    return Lesson(name, policy.run.mode, policy.model, api, *open_clients(policy), policy.recording)
 
 
 def describe(lesson: Lesson, settings: Settings) -> tuple[str, list[str]]:

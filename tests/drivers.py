@@ -5,6 +5,7 @@ import json
 
 import httpx2
 import openai
+from responses_wire import assert_legal_items
 from support import KEY, assert_legal
 
 from helpers import Assistant, AsyncAssistant
@@ -59,7 +60,11 @@ def client_for(driver, script, key=KEY, **options):
 
     def handle(request):
         sent.append(json.loads(request.content))
-        assert_legal(sent[-1]["messages"])
+        if request.url.path == "/responses":
+            assert_legal_items(sent[-1])
+        else:
+            assert_legal(sent[-1]["messages"])
+            assert all("response_items" not in message for message in sent[-1]["messages"])
         step = next(script, None)
         assert step is not None, "one request too many"
         step = step(sent[-1]) if callable(step) else step

@@ -217,8 +217,6 @@ def test_a_shared_cache_that_is_full_costs_the_history_nothing(meet):
 
 def test_a_model_that_refuses_tools_on_this_api_is_told_the_way_out(meet):
     error = {"message": "To use function tools, use /v1/responses.", "param": "reasoning_effort"}
-    with pytest.raises(
-        CourseError, match='"reasoning_effort": "none".*use /v1/responses'
-    ) as caught:
+    with pytest.raises(CourseError, match='api="responses".*use /v1/responses') as caught:
         meet(no_rules, (400, {"error": error}))[0].ask("?")
     assert isinstance(caught.value, openai.BadRequestError)

@@ -1,4 +1,4 @@
-"""Both assistants, through random replies, errors, interrupts, pauses, saves and trims."""
+"""Both assistants on both APIs, through random replies, errors, interrupts, pauses, saves and trims."""
 
 import asyncio
 import json
@@ -21,6 +21,7 @@ from hypothesis.stateful import (
     rule,
     run_state_machine_as_test,
 )
+from responses_wire import from_calls, streamed
 from support import assert_legal, call, chunk, events, reply
 
 from helpers import Assistant, AsyncAssistant, CourseError, Tool
@@ -49,10 +50,10 @@ class Machine(RuleBasedStateMachine):
 
     @initialize(driver=st.sampled_from(list(DRIVERS)), dice=DICE)
     def start(self, driver, dice):
-        self.assistant = self.new(driver)
+        self.assistant = self.new(driver, dice)
         self.take_a_turn(dice)
 
-    def new(self, driver):
+    def new(self, driver, dice):
         is_async = driver == "async"
         kind = AsyncAssistant if is_async else Assistant
         schema = {"properties": {"serial": {}, "fate": {"type": "string"}, "item": ITEM}}
@@ -60,6 +61,7 @@ class Machine(RuleBasedStateMachine):
         tools = [Tool("look", "", schema, work), Tool("order", "", schema, work, True)]
         client, _ = client_for(kind, iter(lambda: self.serve, None))
         how = {"pause_for_approval": True} if self.pauses else {"approve": self.approve}
+        how["api"] = dice.choice(["chat", "responses"])
         return kind(client, "a-model", tools, "Be brief.", 3, on_event=self.on_event, **how)
 
     def on_event(self, event):
@@ -121,6 +123,11 @@ class Machine(RuleBasedStateMachine):
                 or self.no_calls
             ):
                 self.forbidden.add(serial)
+        if "input" in body:
+            whole = from_calls(calls, ending)
+            if body.get("stream"):
+                return streamed(whole, ends=ending != "dropped")
+            return whole | {"status": "incomplete"} if ending == "dropped" else whole
         if not body.get("stream"):
             return reply(None, *calls, finish="length" if ending == "dropped" else ending)
         chunks = [chunk(tool_calls=[{**one, "index": n}]) for n, one in enumerate(calls)]
@@ -170,7 +177,7 @@ class Machine(RuleBasedStateMachine):
 
     @rule(driver=st.sampled_from(list(DRIVERS)), dice=DICE)
     def carry_on_in_another_process(self, driver, dice):
-        before, self.assistant = self.assistant, self.new(driver)
+        before, self.assistant = self.assistant, self.new(driver, dice)
         self.assistant.restore(before.save())
         assert self.assistant.messages == before.messages
         assert (self.assistant.pending, self.assistant.usage) == (before.pending, before.usage)

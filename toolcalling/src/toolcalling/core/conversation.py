@@ -18,9 +18,11 @@ from toolcalling.errors import CourseError
 from toolcalling.text import encodable
 from toolcalling.tools.tool import Tool
 from toolcalling.wire import refusals
-from toolcalling.wire.choice import allows
+from toolcalling.wire.choice import allows, for_chat
 from toolcalling.wire.complaints import Complaint
 from toolcalling.wire.replies import Call, Output, as_dict, read_output, read_rejection
+from toolcalling.wire.requests import Api, Prompt, chat_request
+from toolcalling.wire.responses import as_completion, responses_request
 
 
 class Conversation:
@@ -29,16 +31,17 @@ class Conversation:
     def __init__(
         self,
         model: str,
-        tools: Iterable[Tool] = (),
-        system: str | None = None,
-        max_steps: int = 8,
-        approve: Callable[[str, dict[str, Any]], object] | None = None,
-        pause_for_approval: bool = False,
-        options: dict[str, Any] | None = None,
+        tools: Iterable[Tool],
+        system: str | None,
+        max_steps: int,
+        approve: Callable[[str, dict[str, Any]], object] | None,
+        pause_for_approval: bool,
+        options: dict[str, Any] | None,
+        api: Api,
     ) -> None:
         self.model, self.tools, self.max_steps = model, list(tools), max_steps
         self.approve, self.pause_for_approval = approve, pause_for_approval
-        self.options = options or {}
+        self.options, self.api = options or {}, api
         self._system = system
         self._history = History([])
         self._history.open_with(system)
@@ -50,6 +53,8 @@ class Conversation:
             raise CourseError("Two tools have the same name. Rename one.")
         if max_steps < 1:
             raise CourseError("max_steps must be 1 or more.")
+        if api not in ("chat", "responses"):
+            raise CourseError(f'api must be "chat" or "responses", not {api!r:.40}.')
 
     def _loop(self, stream: bool) -> Steps[Reply]:
         for _ in range(self.max_steps):
@@ -82,7 +87,7 @@ class Conversation:
         before = [result["content"] for result in waiting]
         self._history.decide(approved=())  # the person has moved on
         messages.append(asked := {"role": "user", "content": encodable(question)})
-        self._history.tool_choice = tool_choice or self.options.get("tool_choice") or None
+        self._history.tool_choice = for_chat(tool_choice or self.options.get("tool_choice") or None)
         try:
             return (yield from self._loop(stream))
         except BaseException:
@@ -124,7 +129,7 @@ class Conversation:
         while output is None:
             request = self._request(messages, stream, mends)
             try:
-                output = read_output((yield Send(request)), ids)
+                output = yield from self._send(request, ids)
             except openai.APIStatusError as error:
                 complaint = Complaint.read(error.status_code, error.body)
                 if "tool_use_failed" in complaint.codes:
@@ -133,7 +138,7 @@ class Conversation:
                     shorter := refusals.without_largest_result(messages)
                 ):
                     messages = shorter
-                elif mend := refusals.mend_for(complaint, request):
+                elif self.api == "chat" and (mend := refusals.mend_for(complaint, request)):
                     mends = [*mends, mend]
                 else:
                     raise refusals.explained(complaint, error, self._key) from None
@@ -144,19 +149,20 @@ class Conversation:
     def _request(
         self, messages: list[Message], stream: bool, mends: list[refusals.Mend]
     ) -> dict[str, Any]:
-        request = {**self.options, "model": self.model, "messages": messages}
-        request.pop("tool_choice", None)
-        if self.tools:
-            # The same JSON as `tools=`, but the SDK does not walk it against its types each time.
-            tools = [tool.as_chat() for tool in self.tools]
-            request["extra_body"] = {"tools": tools, **(request.get("extra_body") or {})}
-        if self.tools and self._history.tool_choice:
-            request["tool_choice"] = self._history.tool_choice
-        if stream:
-            request = {"stream_options": {"include_usage": True}, **request, "stream": True}
+        choice = self._history.tool_choice
+        prompt = Prompt(self.model, messages, self.tools, choice, self.options, stream)
+        if self.api == "responses":
+            return responses_request(prompt)
+        request = chat_request(prompt)
         for mend in mends:
             request = mend(request)
         return request
+
+    def _send(self, request: dict[str, Any], used_ids: set[str]) -> Steps[Output]:
+        body = yield Send(self.api, request)
+        if self.api == "responses":
+            body = as_completion(body, request.get("max_output_tokens"))
+        return read_output(body, used_ids)
 
 
 def _declined(call: PendingCall) -> Call:

@@ -25,6 +25,8 @@ NOT_CHECKED = as_error("Not run: the program failed while it was checking this c
 
 DECLINED = "Declined: the user did not approve this call. Do not retry it."
 
+ITEMS = "response_items"  # where a message keeps what the Responses API sent
+
 # Strict servers refuse a message from the model that says nothing.
 NO_ANSWER = "(no answer)"
 

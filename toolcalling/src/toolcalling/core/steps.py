@@ -12,6 +12,7 @@ from toolcalling.core.history import PendingCall
 from toolcalling.errors import ToolError
 from toolcalling.tools.results import as_result
 from toolcalling.tools.tool import Tool
+from toolcalling.wire.requests import Api
 
 Stop = Literal["done", "length", "refusal", "max_steps", "approval"]
 
@@ -39,6 +40,7 @@ class Event:
 class Send:
     """A step: make one request, and give back the response's JSON."""
 
+    api: Api
     request: dict[str, Any]
 
 

@@ -18,6 +18,7 @@ from toolcalling.errors import CourseError
 from toolcalling.incoming.reader import ResponseReader
 from toolcalling.tools.results import as_result
 from toolcalling.tools.signatures import is_async
+from toolcalling.wire.requests import Api
 
 
 class Assistant(BaseAssistant[openai.OpenAI]):
@@ -34,8 +35,8 @@ class Assistant(BaseAssistant[openai.OpenAI]):
 
     def _do(self, step: Step) -> Any:
         match step:
-            case Send(request):
-                return self._send(request)
+            case Send(api, request):
+                return self._send(api, request)
             case Consult(name, function, arguments):
                 return _not_awaitable(function(*arguments), name)
             case Invoke(tool):
@@ -46,10 +47,10 @@ class Assistant(BaseAssistant[openai.OpenAI]):
                 for job in jobs:
                     drive(job, self._do)
 
-    def _send(self, request: dict[str, Any]) -> Any:
-        raw = self.client.chat.completions.with_raw_response.create(**request)
+    def _send(self, api: Api, request: dict[str, Any]) -> Any:
+        raw = self._endpoint(api).with_raw_response.create(**request)
         with closing(raw.http_response) as response:
-            reader = ResponseReader(response, bool(request.get("stream")), self._key)
+            reader = ResponseReader(response, api, bool(request.get("stream")), self._key)
             for text in reader:
                 self._do(Event("text", text))
             return reader.body()
@@ -89,8 +90,8 @@ class AsyncAssistant(BaseAssistant[openai.AsyncOpenAI]):
 
     async def _do(self, step: Step) -> Any:
         match step:
-            case Send(request):
-                return await self._send(request)
+            case Send(api, request):
+                return await self._send(api, request)
             case Consult(_, function, arguments):
                 async with self._one_question_at_a_time:
                     return await _awaited(function(*arguments))
@@ -107,10 +108,10 @@ class AsyncAssistant(BaseAssistant[openai.AsyncOpenAI]):
                     if isinstance(ended, BaseException):
                         raise ended
 
-    async def _send(self, request: dict[str, Any]) -> Any:
-        raw = await self.client.chat.completions.with_raw_response.create(**request)
+    async def _send(self, api: Api, request: dict[str, Any]) -> Any:
+        raw = await self._endpoint(api).with_raw_response.create(**request)
         async with aclosing(raw.http_response) as response:
-            reader = ResponseReader(response, bool(request.get("stream")), self._key)
+            reader = ResponseReader(response, api, bool(request.get("stream")), self._key)
             async for text in reader:
                 await self._do(Event("text", text))
             return reader.body()

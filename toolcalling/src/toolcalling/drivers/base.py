@@ -17,6 +17,7 @@ from toolcalling.errors import CourseError
 from toolcalling.text import hide
 from toolcalling.tools.signatures import is_async
 from toolcalling.tools.tool import Tool
+from toolcalling.wire.requests import Api
 
 Client = TypeVar("Client", openai.OpenAI, openai.AsyncOpenAI)
 
@@ -34,8 +35,9 @@ class BaseAssistant(Conversation, Generic[Client]):
         pause_for_approval: bool = False,
         on_event: Callable[[Event], object] | None = None,
         options: dict[str, Any] | None = None,
+        api: Api = "chat",
     ) -> None:
-        super().__init__(model, tools, system, max_steps, approve, pause_for_approval, options)
+        super().__init__(model, tools, system, max_steps, approve, pause_for_approval, options, api)
         self.client: Client = client
         self.on_event = on_event
         self._busy = threading.Lock()
@@ -88,6 +90,9 @@ class BaseAssistant(Conversation, Generic[Client]):
         """Keep the system message, and the last `turns` questions with all that came of them."""
         with self._alone():
             self._history.trim(turns, {tool.name for tool in self.tools if tool.needs_approval})
+
+    def _endpoint(self, api: Api) -> Any:
+        return self.client.responses if api == "responses" else self.client.chat.completions
 
     def _check_fit(self) -> None:
         """Refuse a client or a tool that is for the other kind of assistant."""

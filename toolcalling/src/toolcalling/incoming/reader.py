@@ -10,16 +10,20 @@ from toolcalling.incoming.guard import guarded
 from toolcalling.incoming.hiding import hide_in_bytes
 from toolcalling.wire.bodies import EVENT_STREAM, parsed
 from toolcalling.wire.complaints import Complaint
-from toolcalling.wire.replies import as_dict, first_choice, text_of
-from toolcalling.wire.stream import Assembler
+from toolcalling.wire.replies import as_dict
+from toolcalling.wire.requests import Api
+from toolcalling.wire.response_stream import ResponseAssembler
+from toolcalling.wire.stream import ChatAssembler
 
 
 class ResponseReader:
     """Loop over it, plainly or with `async for`, for a stream's text. Then ask for the `body`."""
 
-    def __init__(self, response: httpx2.Response, streamed: bool, key: str | None) -> None:
-        self._streamed, self._key = streamed, key
-        self._assembler, self._done = Assembler(), False
+    def __init__(
+        self, response: httpx2.Response, api: Api, streamed: bool, key: str | None
+    ) -> None:
+        self._streamed, self._key, self._done = streamed, key, False
+        self._assembler = ChatAssembler() if api == "chat" else ResponseAssembler()
         # Some servers ignore stream=True, and some stream without saying so.
         self._in_events = streamed and not response.headers.get("content-type", "").startswith(
             ("application/json", "text/html")
@@ -36,7 +40,7 @@ class ResponseReader:
         for event in httpx2.EventSource(self._response, max_event_size=None):
             if text := self._text_in(event):
                 yield text
-            if self._done:
+            if self._done or self._assembler.has_ended:
                 break
 
     async def __aiter__(self) -> AsyncIterator[str]:
@@ -48,7 +52,7 @@ class ResponseReader:
         async for event in httpx2.EventSource(self._response, max_event_size=None):
             if text := self._text_in(event):
                 yield text
-            if self._done:
+            if self._done or self._assembler.has_ended:
                 break
 
     def body(self) -> Any:
@@ -64,15 +68,21 @@ class ResponseReader:
         return self._assembler.add(self._load(event.data.encode()))
 
     def _whole_text(self) -> list[str]:
-        message = as_dict(first_choice(self.body()).get("message")) if self._streamed else {}
-        return [text] if (text := text_of(message.get("content"))) else []
+        text = self._assembler.text_in(self.body()) if self._streamed else ""
+        return [text] if text else []
 
     def _load(self, data: bytes) -> Any:
         if isinstance(body := parsed(data), str):
             raise CourseError(
                 "The server's reply is not JSON. Check its address, which usually ends in /v1."
             )
-        if as_dict(body).get("error"):  # an error can arrive with status 200
+        if error := _error_in(as_dict(body)):
             advice = "The server failed while replying."
-            raise Complaint.read(200, body).as_error(advice, self._response, self._key)
+            raise Complaint.read(200, error).as_error(advice, self._response, self._key)
         return body
+
+
+def _error_in(body: dict[str, Any]) -> Any:
+    """An error can arrive with status 200. The Responses API has two more places for one."""
+    inner = body.get("error") or as_dict(body.get("response")).get("error")
+    return inner or (body if body.get("type") == "error" else None)

@@ -14,6 +14,7 @@ from toolcalling.live.settings import ModelSettings, host_of
 from toolcalling.text import printable
 from toolcalling.wire.bodies import is_stream, parsed
 from toolcalling.wire.complaints import Complaint, not_connected, timed_out
+from toolcalling.wire.refusals import wants_responses
 from toolcalling.wire.replies import as_dict
 
 _NO_SUCH_MODEL = {"model_not_found", "model_decommissioned", "invalid_model", "DeploymentNotFound"}
@@ -106,6 +107,11 @@ def _advice(complaint: Complaint, response: httpx2.Response, settings: ModelSett
         # Only the server knows whether the limit ever lifts.
         wait = retries.wait_asked_for(response)
         return "Rate limit or quota (HTTP 429)." + (f" Wait {_span(wait)}." if wait else "")
+    if wants_responses(complaint):
+        return (
+            f"{_model_of(response)} can use tools only on the Responses API. Give an assistant "
+            'api="responses", or choose another OPENAI_MODEL.'
+        )
     if _lacks_model(complaint, response):
         return (
             f"{server} has no model {_model_of(response)!r}: it is misspelt, retired or not yet "

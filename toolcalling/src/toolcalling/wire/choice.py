@@ -1,14 +1,29 @@
-"""Which calls a `tool_choice` allows."""
+"""Which calls a `tool_choice` allows. Each API has its own form of one, and either will do."""
 
 from typing import Any
 
-from toolcalling.wire.replies import as_dict
-
 
 def allows(tool_choice: Any, name: str) -> bool:
-    choice = as_dict(tool_choice)
-    if "allowed_tools" in choice:
-        return any(allows(tool, name) for tool in choice["allowed_tools"]["tools"])
-    if "function" in choice:
-        return bool(choice["function"]["name"] == name)
-    return bool(tool_choice != "none")
+    choice = for_responses(tool_choice)
+    if not isinstance(choice, dict):
+        return bool(choice != "none")
+    named = choice.get("tools", []) if choice.get("type") == "allowed_tools" else [choice]
+    return any(tool.get("name") == name for tool in named)
+
+
+def for_responses(choice: Any) -> Any:
+    """Chat Completions nests the details under the type's name, and Responses does not."""
+    if not isinstance(choice, dict):
+        return choice
+    kind = choice.get("type", "function")
+    flat = {"type": kind, **choice.get(kind, choice)}
+    return flat | {"tools": list(map(for_responses, flat["tools"]))} if "tools" in flat else flat
+
+
+def for_chat(choice: Any) -> Any:
+    if not isinstance(flat := for_responses(choice), dict):
+        return flat
+    kind = flat.pop("type")
+    if "tools" in flat:
+        flat["tools"] = list(map(for_chat, flat["tools"]))
+    return {"type": kind, kind: flat}

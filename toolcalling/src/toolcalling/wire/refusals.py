@@ -30,14 +30,18 @@ _TRIM = (
     "assistant.trim(turns=1), or all of them with turns=0, and ask again."
 )
 _OTHER_API = (
-    "This model does not take these options with tools on Chat Completions. Give the assistant "
-    'options={"reasoning_effort": "none"}.'
+    'This model cannot use tools on Chat Completions as it is. Give the assistant api="responses". '
+    'Some models also work with options={"reasoning_effort": "none"}.'
 )
 
 
 def is_overflow(complaint: Complaint) -> bool:
     says_so = complaint.status == 400 and complaint.words.startswith(_OVERFLOW_OPENINGS)
     return says_so or bool(complaint.codes & _OVERFLOW_CODES)
+
+
+def wants_responses(complaint: Complaint) -> bool:
+    return complaint.param in ("reasoning_effort", "model") and "v1/responses" in complaint.words
 
 
 def without_largest_result(messages: list[Message]) -> list[Message] | None:
@@ -69,7 +73,7 @@ def explained(complaint: Complaint, error: openai.APIStatusError, key: str | Non
     """The error to raise. Where the fix is one of the assistant's own settings, it is named."""
     if is_overflow(complaint):
         return replace(complaint, status=400).as_error(_TRIM, error.response, key)
-    if complaint.param == "reasoning_effort" and "/v1/responses" in complaint.words:
+    if wants_responses(complaint):
         return complaint.as_error(_OTHER_API, error.response, key)
     if complaint.words and not as_dict(error.body).get("message"):  # the SDK has left them out
         return complaint.as_error(f"Error code: {complaint.status}.", error.response, key)

@@ -52,7 +52,7 @@ def read_output(body: Any, used_ids: set[str]) -> Output:
     is_missing = not isinstance(raw, dict) and not reason
     raw = encodable(as_dict(raw))
     refusal = text_of(raw.get("refusal")) or text_of(raw.get("content"), "refusal")
-    text, entries = text_of(raw.get("content")) or refusal, _distinct(call_entries(raw))
+    text, entries = text_of(raw.get("content")) or refusal, distinct(call_entries(raw))
     if is_missing or not (is_explained or text.strip() or entries):
         sent = shorten(redact(json.dumps(choice or body)), 300)
         raise CourseError(f"The server's reply holds no message. Try again. It sent: {sent}")
@@ -120,7 +120,7 @@ def as_json(arguments: Any) -> str:
     return json.dumps(arguments, ensure_ascii=False)
 
 
-def _distinct(entries: list[dict[str, Any]]) -> list[dict[str, Any]]:
+def distinct(entries: list[dict[str, Any]]) -> list[dict[str, Any]]:
     """The same call under the same id is an echo, and must not run twice."""
     kept: dict[str, dict[str, Any]] = {}
     for place, entry in enumerate(entries):

@@ -34,7 +34,9 @@ class _Draft:
             return False
 
 
-class Assembler:
+class ChatAssembler:
+    has_ended = False  # only [DONE] says so
+
     def __init__(self) -> None:
         self._finish_reason: str | None = None
         self._message: Message = {}
@@ -70,6 +72,10 @@ class Assembler:
         message = {"role": "assistant", **self._message, "tool_calls": calls}
         choice = {"message": message, "finish_reason": finish_reason}
         return {"choices": [choice], **self._about}
+
+    @staticmethod
+    def text_in(body: Any) -> str:
+        return text_of(as_dict(first_choice(body).get("message")).get("content"))
 
     def _add_to_call(self, entry: dict[str, Any]) -> None:
         function = as_dict(entry.get("function"))
