@@ -10,11 +10,13 @@ from dataclasses import replace
 from typing import Any
 
 import openai
+from pydantic import BaseModel
 
+from toolcalling.core.answers import answer_type
 from toolcalling.core.calls import Dispatcher
-from toolcalling.core.history import DECLINED, History, Message, PendingCall
+from toolcalling.core.history import DECLINED, Ending, History, Message, PendingCall, is_correction
 from toolcalling.core.steps import Reply, Send, Steps
-from toolcalling.errors import CourseError
+from toolcalling.errors import CourseError, ToolError
 from toolcalling.text import encodable
 from toolcalling.tools.tool import Tool
 from toolcalling.wire import refusals
@@ -38,11 +40,13 @@ class Conversation:
         pause_for_approval: bool,
         options: dict[str, Any] | None,
         api: Api,
+        output_type: type[BaseModel] | None,
     ) -> None:
         self.model, self.tools, self.max_steps = model, list(tools), max_steps
         self.approve, self.pause_for_approval = approve, pause_for_approval
         self.options, self.api = options or {}, api
         self._system = system
+        self._answer_type = None if output_type is None else answer_type(output_type)
         self._history = History([])
         self._history.open_with(system)
         self._mends: list[refusals.Mend] = []  # what this server has turned out to need
@@ -62,14 +66,26 @@ class Conversation:
             calls = self._within_tool_choice(output.calls)
             self._history.add(output.message)
             if not calls:
-                self._history.ending = output.ending
-                return Reply(output.text, output.ending)
+                if reply := self._finish(output.text, output.ending):
+                    return reply
+                continue
             yield from self._dispatcher.answer_all(calls)
             if pending := self._history.waiting():
                 return Reply(output.text, "approval", pending)
             if output.ending == "refusal":
                 return Reply(output.text, "refusal")
         return Reply(output.text, "max_steps")
+
+    def _finish(self, text: str, ending: Ending) -> Reply | None:
+        """None if the answer does not fit its type, in which case the model is told why."""
+        self._history.ending = ending
+        if ending != "done" or not self._answer_type:
+            return Reply(text, ending)
+        try:
+            return Reply(text, ending, output=self._answer_type.read(text))
+        except ToolError as reason:
+            self._history.messages.append(self._answer_type.correction(reason))
+            return None
 
     @property
     def _dispatcher(self) -> Dispatcher:
@@ -104,7 +120,8 @@ class Conversation:
         if not self._history.is_mid_turn():
             if not ids:
                 raise CourseError("There is no unfinished turn to resume. Use ask.")
-            return Reply(self._history.last_text(), self._history.ending)  # a second click
+            if reply := self._finish(self._history.last_text(), self._history.ending):
+                return reply  # a second click
         calls = [
             self._dispatcher.still_runnable(call) if call.id in ids else _declined(call)
             for call in self._history.waiting()
@@ -149,8 +166,10 @@ class Conversation:
     def _request(
         self, messages: list[Message], stream: bool, mends: list[refusals.Mend]
     ) -> dict[str, Any]:
-        choice = self._history.tool_choice
-        prompt = Prompt(self.model, messages, self.tools, choice, self.options, stream)
+        choice, options = self._history.tool_choice, self.options
+        if self._answer_type and (not self.tools or is_correction(messages[-1])):
+            options = {**options, "response_format": self._answer_type.response_format}
+        prompt = Prompt(self.model, messages, self.tools, choice, options, stream)
         if self.api == "responses":
             return responses_request(prompt)
         request = chat_request(prompt)

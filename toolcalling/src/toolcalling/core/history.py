@@ -25,6 +25,8 @@ NOT_CHECKED = as_error("Not run: the program failed while it was checking this c
 
 DECLINED = "Declined: the user did not approve this call. Do not retry it."
 
+# How a message opens that has the user's role but is ours, so that it starts no new turn.
+CORRECTION = "The program cannot use that answer:"
 ITEMS = "response_items"  # where a message keeps what the Responses API sent
 
 # Strict servers refuse a message from the model that says nothing.
@@ -129,12 +131,20 @@ class History:
     def trim(self, turns: int, needing_approval: Container[str]) -> None:
         if type(turns) is not int or turns < 0:
             raise CourseError(f"turns must be a whole number, 0 or more, not {turns!r}.")
-        starts = [n for n, message in enumerate(self.messages) if message["role"] == "user"]
+        starts = [n for n, message in enumerate(self.messages) if is_question(message)]
         cuts = [*starts, len(self.messages)]
         old = slice(cuts[0], cuts[max(len(starts) - turns, 0)])
         calls = calls_in(self.messages[old]).items()
         self.retired_ids += [id for id, name in calls if name in needing_approval]
         del self.messages[old]
+
+
+def is_correction(message: Message) -> bool:
+    return message["role"] == "user" and str(message["content"]).startswith(CORRECTION)
+
+
+def is_question(message: Message) -> bool:
+    return message["role"] == "user" and not is_correction(message)
 
 
 def calls_in(messages: list[Message]) -> dict[str, str]:

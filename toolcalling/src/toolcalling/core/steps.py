@@ -24,6 +24,7 @@ class Reply:
     text: str
     stop: Stop
     pending: list[PendingCall] = field(default_factory=list, repr=False, hash=False)
+    output: Any = field(default=None, repr=False, hash=False)  # an `output_type`, once "done"
 
 
 @dataclass(frozen=True)

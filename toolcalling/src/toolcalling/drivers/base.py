@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from typing import Any, Generic, TypeVar
 
 import openai
+from pydantic import BaseModel
 
 from toolcalling.core import saved
 from toolcalling.core.conversation import Conversation
@@ -36,8 +37,11 @@ class BaseAssistant(Conversation, Generic[Client]):
         on_event: Callable[[Event], object] | None = None,
         options: dict[str, Any] | None = None,
         api: Api = "chat",
+        output_type: type[BaseModel] | None = None,
     ) -> None:
-        super().__init__(model, tools, system, max_steps, approve, pause_for_approval, options, api)
+        super().__init__(
+            model, tools, system, max_steps, approve, pause_for_approval, options, api, output_type
+        )
         self.client: Client = client
         self.on_event = on_event
         self._busy = threading.Lock()

@@ -1,0 +1,76 @@
+"""A typed answer: check the model's text against it, and say what was wrong.
+
+The format is not on every request, because on many servers that stops all tool calls. The model
+works freely, and is held to the format only once it has given an answer that does not fit.
+"""
+
+import json
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import lru_cache
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+
+from toolcalling.core.history import CORRECTION, Message
+from toolcalling.errors import CourseError, ToolError
+from toolcalling.text import shorten
+from toolcalling.tools.arguments import parse_arguments
+from toolcalling.tools.schemas import offerable, spelt_out, strict_schema
+
+_FENCED = re.compile(r"\s*```(?:json)?(.*)```\s*", re.DOTALL)
+
+
+class AnswerType:
+    def __init__(self, model: type[BaseModel]) -> None:
+        from toolcalling.tools.validation import Validator  # late, as in `Tool`
+
+        schema = offerable(model.model_json_schema())
+        if schema.get("type", "object") != "object":
+            raise CourseError(f"An answer is a JSON object, so give {model.__name__} named fields.")
+        self._model, self._validator = model, Validator(model.__name__, schema, is_typed=True)
+        self._schema = json.dumps(schema, ensure_ascii=False)
+        offer = {"name": "answer", "schema": spelt_out(schema), "strict": False}
+        with suppress(CourseError):  # it has a shape that strict mode cannot state
+            offer |= {"schema": strict_schema(schema, self._validator.allows_null), "strict": True}
+        self.response_format = {"type": "json_schema", "json_schema": offer}
+
+    def read(self, text: str) -> BaseModel:
+        """The answer, or a ToolError that says why this text is not one."""
+        if fenced := _FENCED.fullmatch(text):
+            text = fenced[1]
+        if not text.strip():
+            raise ToolError("it is empty")
+        try:
+            values = parse_arguments(text)
+        except ToolError:
+            raise ToolError("it is not one JSON object") from None
+        values, problems = self._validator.check(values)
+        if not problems:
+            try:
+                return self._model.model_validate_json(json.dumps(values))
+            except ValidationError as error:
+                problems = [(problem["loc"], problem["msg"]) for problem in error.errors()]
+        raise ToolError("; ".join(_described(*problem) for problem in problems[:5]))
+
+    def correction(self, reason: ToolError) -> Message:
+        # The schema is in the words too, since a server may ignore the format.
+        text = (
+            f"{CORRECTION} {reason}. Give your answer again as one JSON object, with nothing "
+            f"around it. It must fit this JSON Schema: {self._schema}"
+        )
+        return {"role": "user", "content": text}
+
+
+def answer_type(model: Any) -> AnswerType:
+    if not (isinstance(model, type) and issubclass(model, BaseModel)):
+        raise CourseError(f"output_type must be a pydantic model's class, not {model!r:.80}.")
+    return _prepared(model)
+
+
+_prepared = lru_cache(maxsize=64)(AnswerType)  # a service makes an assistant for each request
+
+
+def _described(place: Sequence[Any], reason: str) -> str:
+    return shorten(f"{'.'.join(map(str, place))}: {reason}" if place else reason, 400)
