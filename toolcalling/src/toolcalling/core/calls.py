@@ -1,8 +1,7 @@
 """From a model's call to its result. It runs only if it is whole, valid and approved."""
 
 import logging
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
@@ -22,6 +21,7 @@ from toolcalling.errors import CourseError, ToolError, needs_a_person
 from toolcalling.text import hide, shorten
 from toolcalling.tools.results import as_error
 from toolcalling.tools.tool import Tool
+from toolcalling.tracing import Trace
 from toolcalling.wire.replies import Call
 
 _log = logging.getLogger("toolcalling")
@@ -34,6 +34,7 @@ class Dispatcher:
     approve: Callable[[str, dict[str, Any]], object] | None
     pause_for_approval: bool
     key: str | None  # to keep out of results
+    trace: Trace
 
     def answer_all(self, calls: list[Call], approved: bool = False) -> Steps[None]:
         """A policy may depend on what has run so far, so a reply that meets one runs in order."""
@@ -46,39 +47,45 @@ class Dispatcher:
 
     def _answer(self, call: Call, approved: bool) -> Steps[None]:
         """Every call gets a result, and an error is a result."""
-        result, run, needs_a_yes = self.history.result_of(call.id), None, True
-        with self._failure_as(result, call):
-            checked = self._check(call)
-            needs_a_yes = yield from _needs_a_yes(checked)
-            run = checked
-        if run and needs_a_yes and self.pause_for_approval and not approved:
-            self.history.hold(PendingCall(call.id, call.name, run.arguments))
-            return
+        result, error = self.history.result_of(call.id), None
+        try:
+            invoke = self._check(call)
+            needs_a_yes = yield from _needs_a_yes(invoke)
+            if needs_a_yes and self.pause_for_approval and not approved:
+                return self.history.hold(PendingCall(call.id, call.name, invoke.arguments))
+        except Exception as failure:
+            error = self._tell(result, call, failure)
         yield Event("call", call.arguments, call.name, call.id)
-        if run:
-            with self._failure_as(result, call):
-                if needs_a_yes and self.approve:
-                    asked = Consult("approve", self.approve, (call.name, deepcopy(run.arguments)))
-                    approved = _yes_or_no(asked, (yield asked))
-                if needs_a_yes and not approved:
-                    raise ToolError(DECLINED)
-                result["content"] = UNFINISHED
-                result["content"] = hide((yield run), self.key)
+        with self.trace.call(call) as span:
+            try:
+                if not error:
+                    if needs_a_yes:
+                        yield from self._require_approval(invoke, approved)
+                    result["content"] = UNFINISHED
+                    result["content"] = hide((yield invoke), self.key)
+            except Exception as failure:
+                error = self._tell(result, call, failure)
+            self.trace.call_ended(span, result["content"], error)
         yield Event("result", result["content"], call.name, call.id)
 
-    @contextmanager
-    def _failure_as(self, result: Message, call: Call) -> Iterator[None]:
-        try:
-            yield
-        except ToolError as error:
+    def _require_approval(self, invoke: Invoke, approved: bool) -> Steps[None]:
+        if self.approve:
+            asked = Consult("approve", self.approve, (invoke.tool.name, deepcopy(invoke.arguments)))
+            approved = _yes_or_no(asked, (yield asked))
+        if not approved:
+            raise ToolError(DECLINED)
+
+    def _tell(self, result: Message, call: Call, error: Exception) -> Exception:
+        """Write the result of a failure, or raise it if the model can do nothing about it."""
+        if isinstance(error, ToolError):
             result["content"] = as_error(hide(str(error), self.key))
-        except Exception as error:
-            if needs_a_person(error) or result["content"] == APPROVED:
-                raise
+        elif needs_a_person(error) or result["content"] == APPROVED:
+            raise error
+        else:
             # Its text may hold a path, a query or a password, so it is for the log alone.
-            _log.exception("The call to %r failed", call.name)
-            started = result["content"] == UNFINISHED
-            result["content"] = FAILED if started else NOT_CHECKED
+            _log.error("The call to %r failed", call.name, exc_info=error)
+            result["content"] = FAILED if result["content"] == UNFINISHED else NOT_CHECKED
+        return error
 
     def still_runnable(self, pending: PendingCall) -> Call:
         """The tools may have changed since the pause. What runs must be what was approved."""

@@ -19,6 +19,7 @@ from toolcalling.core.steps import Reply, Send, Steps
 from toolcalling.errors import CourseError, ToolError
 from toolcalling.text import encodable
 from toolcalling.tools.tool import Tool
+from toolcalling.tracing import Trace
 from toolcalling.wire import refusals
 from toolcalling.wire.choice import allows, for_chat
 from toolcalling.wire.complaints import Complaint
@@ -51,6 +52,7 @@ class Conversation:
         self._history.open_with(system)
         self._mends: list[refusals.Mend] = []  # what this server has turned out to need
         self._key: str | None = None  # to keep out of results
+        self._trace = Trace()
         if not all(isinstance(tool, Tool) for tool in self.tools):
             raise CourseError("Each tool must be a Tool. Wrap a function in Tool.from_function.")
         if len({tool.name for tool in self.tools}) < len(self.tools):
@@ -59,6 +61,12 @@ class Conversation:
             raise CourseError("max_steps must be 1 or more.")
         if api not in ("chat", "responses"):
             raise CourseError(f'api must be "chat" or "responses", not {api!r:.40}.')
+
+    def _turn(self, steps: Steps[Reply]) -> Steps[Reply]:
+        with self._trace.turn(self.model) as span:
+            reply = yield from steps
+            self._trace.turn_ended(span, reply.stop)
+            return reply
 
     def _loop(self, stream: bool) -> Steps[Reply]:
         for _ in range(self.max_steps):
@@ -90,7 +98,7 @@ class Conversation:
     @property
     def _dispatcher(self) -> Dispatcher:
         return Dispatcher(
-            self.tools, self._history, self.approve, self.pause_for_approval, self._key
+            self.tools, self._history, self.approve, self.pause_for_approval, self._key, self._trace
         )
 
     def _asking(self, question: Any, stream: bool, tool_choice: Any) -> Steps[Reply]:
@@ -146,7 +154,9 @@ class Conversation:
         while output is None:
             request = self._request(messages, stream, mends)
             try:
-                output = yield from self._send(request, ids)
+                with self._trace.request(self.model, messages) as span:
+                    output = yield from self._send(request, ids)
+                    self._trace.answered(span, output)
             except openai.APIStatusError as error:
                 complaint = Complaint.read(error.status_code, error.body)
                 if "tool_use_failed" in complaint.codes:

@@ -26,12 +26,12 @@ class Assistant(BaseAssistant[openai.OpenAI]):
 
     def ask(self, question: str, stream: bool = False, *, tool_choice: Any = None) -> Reply:
         with self._alone():
-            return drive(self._asking(question, stream, tool_choice), self._do)
+            return drive(self._turn(self._asking(question, stream, tool_choice)), self._do)
 
     def resume(self, stream: bool = False, *, approved: Iterable[str] | None = None) -> Reply:
         """Carry on after a pause, an error or max_steps, without running anything again."""
         with self._alone():
-            return drive(self._resuming(stream, approved), self._do)
+            return drive(self._turn(self._resuming(stream, approved)), self._do)
 
     def _do(self, step: Step) -> Any:
         match step:
@@ -77,16 +77,16 @@ class AsyncAssistant(BaseAssistant[openai.AsyncOpenAI]):
     """The same, with `await`. A reply's calls run concurrently, and any function may be async."""
 
     async def ask(self, question: str, stream: bool = False, *, tool_choice: Any = None) -> Reply:
-        return await self._turn(self._asking(question, stream, tool_choice))
+        return await self._take(self._asking(question, stream, tool_choice))
 
     async def resume(self, stream: bool = False, *, approved: Iterable[str] | None = None) -> Reply:
         """Carry on after a pause, an error or max_steps, without running anything again."""
-        return await self._turn(self._resuming(stream, approved))
+        return await self._take(self._resuming(stream, approved))
 
-    async def _turn(self, steps: Steps[Reply]) -> Reply:
+    async def _take(self, steps: Steps[Reply]) -> Reply:
         with self._alone():
             self._one_question_at_a_time = asyncio.Lock()
-            return await drive_async(steps, self._do)
+            return await drive_async(self._turn(steps), self._do)
 
     async def _do(self, step: Step) -> Any:
         match step:

@@ -18,6 +18,7 @@ from toolcalling.errors import CourseError
 from toolcalling.text import hide
 from toolcalling.tools.signatures import is_async
 from toolcalling.tools.tool import Tool
+from toolcalling.tracing import Trace
 from toolcalling.wire.requests import Api
 
 Client = TypeVar("Client", openai.OpenAI, openai.AsyncOpenAI)
@@ -38,12 +39,13 @@ class BaseAssistant(Conversation, Generic[Client]):
         options: dict[str, Any] | None = None,
         api: Api = "chat",
         output_type: type[BaseModel] | None = None,
+        tracer_provider: Any = None,
     ) -> None:
         super().__init__(
             model, tools, system, max_steps, approve, pause_for_approval, options, api, output_type
         )
         self.client: Client = client
-        self.on_event = on_event
+        self.on_event, self._tracer_provider = on_event, tracer_provider
         self._busy = threading.Lock()
         if not hasattr(client, "chat"):
             raise CourseError(
@@ -111,6 +113,7 @@ class BaseAssistant(Conversation, Generic[Client]):
             )
         try:
             self._key = self.client.api_key
+            self._trace = Trace(self._tracer_provider, self._key)
             self._history.make_plain()
             yield
         finally:

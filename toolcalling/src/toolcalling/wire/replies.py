@@ -40,6 +40,10 @@ class Output:
     calls: list[Call]
     ending: Ending
     usage: Usage
+    # As the server gave them, for a trace.
+    finish_reason: str
+    id: str | None
+    model: str | None
 
 
 def read_output(body: Any, used_ids: set[str]) -> Output:
@@ -70,7 +74,8 @@ def read_output(body: Any, used_ids: set[str]) -> Output:
         message.update(content=text or None, tool_calls=list(map(_for_history, calls, entries)))
     if (is_scripted := body.get("model") == scripted.MODEL) or scripted.is_in_use():
         scripted.mark_reply(message, is_scripted)
-    return Output(message, text, calls, ending, Usage.read(as_dict(body.get("usage"))))
+    usage = Usage.read(as_dict(body.get("usage")))
+    return Output(message, text, calls, ending, usage, reason, body.get("id"), body.get("model"))
 
 
 def read_rejection(error: dict[str, Any], used_ids: set[str]) -> Output:

@@ -1,0 +1,128 @@
+"""OpenTelemetry spans for a turn, each request and each call, with the GenAI names."""
+
+import json
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from typing import Any
+
+from toolcalling.core.history import Message
+from toolcalling.text import hide, shorten
+from toolcalling.wire.replies import Call, Output, text_of
+
+_CAPTURE = "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT"
+
+
+class Trace:
+    """With no provider, each method returns at once, and its span is None."""
+
+    def __init__(self, provider: Any = None, key: str | None = None) -> None:
+        self._tracer, self._key = _tracer(provider), key
+        self._has_content = self._tracer is not None and (
+            os.environ.get(_CAPTURE, "").lower() in ("true", "span_only", "span_and_event")
+        )
+
+    def turn(self, model: str) -> AbstractContextManager[Any]:
+        return self._span("invoke_agent", "assistant", {"agent.name": "assistant", **_of(model)})
+
+    def turn_ended(self, span: Any, stop: str) -> None:
+        if span:
+            span.set_attribute("toolcalling.stop", stop)
+
+    def request(self, model: str, messages: list[Message]) -> AbstractContextManager[Any]:
+        content = {"input.messages": self._text(map(_parts, messages))} if self._has_content else {}
+        return self._span("chat", model, {**_of(model), **content})
+
+    def answered(self, span: Any, output: Output) -> None:
+        if not span:
+            return
+        usage, reason = output.usage, output.finish_reason
+        attributes = {
+            "response.id": output.id,
+            "response.model": output.model,
+            "response.finish_reasons": [reason],
+            "usage.input_tokens": usage.input,
+            "usage.output_tokens": usage.output,
+            "usage.cache_read.input_tokens": usage.cached,
+            "usage.cache_write.input_tokens": usage.cache_write,
+            "usage.reasoning.output_tokens": usage.reasoning,
+        }
+        if self._has_content:
+            said = _parts(output.message) | {"finish_reason": reason}
+            attributes["output.messages"] = self._text([said])
+        span.set_attributes(_named(attributes))
+
+    def call(self, call: Call) -> AbstractContextManager[Any]:
+        name = shorten(call.name, 64)
+        attributes = {"tool.name": name, "tool.call.id": call.id, "tool.type": "function"}
+        if self._has_content:
+            attributes["tool.call.arguments"] = call.arguments
+        return self._span("execute_tool", name, attributes)
+
+    def call_ended(self, span: Any, result: str, error: Exception | None) -> None:
+        if span and self._has_content:
+            span.set_attribute("gen_ai.tool.call.result", result)
+        if span and error:
+            _fail(span, error)
+
+    @contextmanager
+    def _span(self, operation: str, subject: str, attributes: dict[str, Any]) -> Iterator[Any]:
+        if self._tracer is None:
+            yield None
+            return
+        from opentelemetry.trace import SpanKind
+
+        with self._tracer.start_as_current_span(
+            f"{operation} {subject}",
+            kind=SpanKind.CLIENT if operation == "chat" else SpanKind.INTERNAL,
+            attributes=_named({"operation.name": operation, **attributes}),
+            # An exception's text may be private, so only its type is kept.
+            record_exception=False,
+            set_status_on_exception=False,
+        ) as span:
+            try:
+                yield span
+            except BaseException as error:
+                _fail(span, error)
+                raise
+
+    def _text(self, messages: Any) -> str:
+        return hide(json.dumps(list(messages), ensure_ascii=False), self._key)
+
+
+def _tracer(provider: Any) -> Any:
+    if provider is None:
+        # Whoever sets up a provider has imported this, so nobody else need wait for it to load.
+        if "opentelemetry.trace" not in sys.modules:
+            return None
+        trace = sys.modules["opentelemetry.trace"]
+        provider = trace.get_tracer_provider()
+        if isinstance(provider, trace.ProxyTracerProvider | trace.NoOpTracerProvider):
+            return None
+    return provider.get_tracer("toolcalling")
+
+
+def _fail(span: Any, error: BaseException) -> None:
+    from opentelemetry.trace import StatusCode
+
+    span.set_attribute("error.type", type(error).__name__)
+    span.set_status(StatusCode.ERROR)
+
+
+def _of(model: str) -> dict[str, str]:
+    return {"provider.name": "openai", "request.model": model}  # the API's, whoever serves it
+
+
+def _named(attributes: dict[str, Any]) -> dict[str, Any]:
+    return {f"gen_ai.{name}": value for name, value in attributes.items() if value is not None}
+
+
+def _parts(message: Message) -> dict[str, Any]:
+    text = text_of(message.get("content"))
+    parts = [{"type": "text", "content": text}] if text else []
+    if message["role"] == "tool":
+        parts = [{"type": "tool_call_response", "id": message["tool_call_id"], "response": text}]
+    for call in message.get("tool_calls") or []:
+        parts.append({"type": "tool_call", "id": call["id"], **call["function"]})
+    return {"role": message["role"], "parts": parts}
