@@ -1,4 +1,4 @@
-"""Both assistants on both APIs, through random replies, errors, interrupts, pauses, saves and trims."""
+"""Both assistants on both APIs, through random replies, errors, pauses, saves and trims."""
 
 import asyncio
 import json

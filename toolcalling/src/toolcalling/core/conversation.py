@@ -155,7 +155,7 @@ class Conversation:
             request = self._request(messages, stream, mends)
             try:
                 with self._trace.request(self.model, messages) as span:
-                    output = yield from self._send(request, ids)
+                    output = yield from self._exchange(request, ids)
                     self._trace.answered(span, output)
             except openai.APIStatusError as error:
                 complaint = Complaint.read(error.status_code, error.body)
@@ -187,7 +187,7 @@ class Conversation:
             request = mend(request)
         return request
 
-    def _send(self, request: dict[str, Any], used_ids: set[str]) -> Steps[Output]:
+    def _exchange(self, request: dict[str, Any], used_ids: set[str]) -> Steps[Output]:
         body = yield Send(self.api, request)
         if self.api == "responses":
             body = as_completion(body, request.get("max_output_tokens"))
