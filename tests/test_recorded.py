@@ -3,6 +3,7 @@
 import json
 import shutil
 import sys
+import threading
 from itertools import count
 
 import pytest
@@ -51,6 +52,7 @@ class Project:
 
 
 PASSED = "pytest: passed"
+ARRIVED, FINISHED = threading.Event(), threading.Event()
 
 
 @pytest.fixture
@@ -216,3 +218,56 @@ def test_the_manuals_fake_model_example_passes(project):
     manual = (ROOT / "docs/testing.md").read_text("utf-8")
     project.write(manual.split("```python\n")[1].split("```")[0])
     assert project.replay() == PASSED
+
+
+def test_a_request_that_holds_the_key_replays(project):
+    project.write(f"def test_a(recorded): assert ask(recorded, 'Is {KEY} mine?') == 'Reply 1'")
+    assert (project.record(), project.replay()) == (PASSED, PASSED)
+    assert KEY not in str(project.files())
+
+
+def test_identical_requests_keep_their_replies_in_any_order_of_finishing(project):
+    source = """
+from concurrent.futures import ThreadPoolExecutor
+def test_a(recorded):
+    from test_recorded import ARRIVED, FINISHED
+    with ThreadPoolExecutor() as pool:
+        first = pool.submit(ask, recorded, "Hi")
+        first.add_done_callback(lambda _: ARRIVED.set())
+        ARRIVED.wait()
+        second = ask(recorded, "Hi")
+        FINISHED.set()
+    assert (first.result(), second) == ("slow", "quick")
+"""
+
+    def answer(request):
+        if ARRIVED.is_set():
+            return reply("quick")
+        ARRIVED.set()
+        return FINISHED.wait(30) and reply("slow")
+
+    project.write(source)
+    project.answer = answer
+    assert project.record() == PASSED
+    ARRIVED.clear()
+    assert project.replay() == PASSED
+
+
+def test_an_expected_failure_is_recorded_and_a_missing_recording_is_not_one(project):
+    project.write("@pytest.mark.xfail\ndef test_a(recorded): assert ask(recorded, 'Hi') == 'No'")
+    assert "There is no recording" in project.replay()
+    assert (project.record(), project.replay()) == (PASSED, PASSED)
+    assert list(project.files()) == ["test_a.json"]
+
+
+@pytest.mark.parametrize(
+    ("request_", "cause"),
+    [
+        ("speech.create(model='m', voice='v', input='Hi')", "sent audio/mpeg"),
+        ("transcriptions.create(model='m', file=('a.mp3', b'ID3'))", "this is an upload"),
+    ],
+)
+def test_audio_is_refused_with_the_true_cause(project, request_, cause):
+    project.write(f"def test_a(recorded): recorded.client.audio.{request_}")
+    project.answer = lambda request: (200, b"\xff\xfb", {"content-type": "audio/mpeg"})
+    assert cause in project.record() and not project.files()

@@ -58,19 +58,23 @@ def pytest_runtest_makereport(
     item: pytest.Item,
 ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
     report = yield
-    if report.when == "call":  # there is one for each subtest, too
-        item.stash[_PASSED] = report.passed and item.stash.get(_PASSED, True)
+    is_expected_failure = hasattr(report, "wasxfail")
+    if is_expected_failure and _RECORDED in item.stash and item.stash[_RECORDED].problems:
+        # A missing recording is not the failure that the test expects.
+        report.outcome, report.longrepr = "failed", item.stash[_RECORDED].problems[0]
+        del report.wasxfail
+    elif report.when == "call":  # there is one for each subtest, too
+        as_expected = report.passed or is_expected_failure
+        item.stash[_PASSED] = as_expected and item.stash.get(_PASSED, True)
     return report
 
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_teardown(item: pytest.Item) -> Generator[None, None, None]:
     yield  # other fixtures may still make requests as they end, or fail
-    if _RECORDED in item.stash:
-        if item.stash.get(_PASSED, False):
-            item.stash[_RECORDED].finish()
-            _report_problems(item)
-        del item.stash[_RECORDED]
+    if _RECORDED in item.stash and item.stash.get(_PASSED, False):
+        item.stash[_RECORDED].finish()
+        _report_problems(item)
 
 
 def _report_problems(item: pytest.Item) -> None:

@@ -12,7 +12,7 @@ from toolcalling.errors import CourseError
 from toolcalling.live import retries
 from toolcalling.live.settings import ModelSettings, host_of
 from toolcalling.text import printable
-from toolcalling.wire.bodies import is_stream, parsed
+from toolcalling.wire.bodies import is_stream, parsed, type_of
 from toolcalling.wire.complaints import Complaint, not_connected, timed_out
 from toolcalling.wire.refusals import wants_responses
 from toolcalling.wire.replies import as_dict
@@ -28,7 +28,8 @@ def response_failure(response: httpx2.Response, settings: ModelSettings) -> Cour
         return None
     body = parsed(response.content)
     if response.is_success and not _is_an_error(body):
-        if isinstance(body, dict):
+        is_for_chat = response.request.url.path.endswith(("/chat/completions", "/responses"))
+        if isinstance(body, dict) or not (is_for_chat or type_of(response) == "text/html"):
             return None
         advice = (
             f"{settings.server} sent a web page (HTML or other text), not JSON. Sign in to the "

@@ -150,6 +150,9 @@ class Exchange(BaseModel):
         server, status = self.source.server, self.response.status
         if self.response.is_cut_off:
             return f"A stream from {server} was cut off. Record again."
+        kind = self.response.content_type
+        if not (kind.startswith("text/") or kind.endswith(("json", "xml", "urlencoded"))):
+            return f"{server} sent {kind}, and a recording can hold only JSON and text."
         if status == 429 or status >= 500:
             return f"{server} failed (HTTP {status}). Record again later."
         return None

@@ -78,9 +78,12 @@ class _Player(_TestPolicy):
     def replay(self, request: Request) -> httpx2.Response:
         asked = self._compared(request)
         with self._lock:
-            for number, exchange in enumerate(self._unused):
-                if self._compared(exchange.request).key() == asked.key():
-                    return self._unused.pop(number).play()
+            fits = [one for one in self._unused if _is_like(asked, self._compared(one.request))]
+            if fits:
+                # Requests that differ only in ignored text each keep their own reply, if they can.
+                found = next((one for one in fits if one.request == request), fits[0])
+                self._unused.remove(found)
+                return found.play()
         raise self.note(*self._explain(asked))
 
     def finish(self) -> None:
@@ -93,7 +96,7 @@ class _Player(_TestPolicy):
         if not self.tape.exchanges:
             return [f"There is no recording {self.path.name}. Make it: pytest --record-replies"]
         recorded = [self._compared(exchange.request) for exchange in self.tape.exchanges]
-        if asked.key() in map(Request.key, recorded):
+        if any(_is_like(asked, one) for one in recorded):
             return [f"This request was sent more often than in {self.path.name}.", _RECORD_AGAIN]
         return [
             f"This request is not in {self.path.name}.",
@@ -119,9 +122,12 @@ class _Recorder(_TestPolicy):
                 f"local server. Set them in the environment, or in {folder / '.env'}."
             )
         super().__init__(path, Tape(format=1, model=settings.model, exchanges=[]), settings)
+        self._sent: list[Request] = []
 
     def replay(self, request: Request) -> None:
-        return None
+        if isinstance(request.body, str):
+            raise self.note("Nothing was recorded. A request must be JSON, and this is an upload.")
+        self._sent.append(request)
 
     def received(self, request: Request, response: httpx2.Response, url: str) -> None:
         exchange = Exchange.received(request, response, url)
@@ -133,10 +139,21 @@ class _Recorder(_TestPolicy):
         self.note(f"Nothing was recorded. {str(error) or 'A request was cancelled.'}")
 
     def finish(self) -> None:
+        # Identical requests get their replies in the order of asking, not of finishing.
+        order = {id(request): number for number, request in enumerate(self._sent)}
+        self.tape.exchanges.sort(key=lambda exchange: order[id(exchange.request)])
         if self.tape.exchanges:
             self.tape.save(self.path, *self.settings.secrets)
         else:
             self.path.unlink(missing_ok=True)
+
+
+def _is_like(asked: Request, recorded: Request) -> bool:
+    """The key was taken out of the recording, and replay does not know it. Any word fits there."""
+    first, *others = recorded.key().split("[hidden]")
+    if not others:
+        return asked.key() == first
+    return bool(re.fullmatch(r'[^"\s]*'.join(map(re.escape, [first, *others])), asked.key()))
 
 
 def _masked(value: Any, patterns: list[re.Pattern[str]]) -> Any:
