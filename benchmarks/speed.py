@@ -10,7 +10,7 @@ import timeit
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import httpx2
 import nbformat
@@ -20,6 +20,7 @@ from conversations import hold_conversations
 from helpers import Assistant, AsyncAssistant, Tool
 from helpers.replay.recordings import Recording
 from toolcalling.replay.exchanges import Exchange, Request, Response, Source
+from toolcalling.wire.requests import Api
 
 ROOT = Path(__file__).resolve().parent.parent
 Work = Callable[[], object]
@@ -31,35 +32,61 @@ def add(a: int, b: int) -> int:
 
 
 def in_memory_server(request: httpx2.Request) -> httpx2.Response:
-    message: dict[str, Any] = {"role": "assistant", "content": "Three."}
-    if json.loads(request.content)["messages"][-1]["role"] == "user":
-        function = {"name": "add", "arguments": '{"a": 1, "b": 2}'}
-        call = {"id": "call_1", "type": "function", "function": function}
-        message = {"role": "assistant", "content": None, "tool_calls": [call]}
-    choice = {"index": 0, "message": message, "finish_reason": "stop"}
-    return httpx2.Response(200, json={"choices": [choice], "usage": {"total_tokens": 9}})
+    body, function = json.loads(request.content), {"name": "add", "arguments": '{"a": 1, "b": 2}'}
+    is_first = len(body.get("messages") or body["input"]) == 1
+    if "input" in body:
+        words = [{"type": "output_text", "text": "Three.", "annotations": []}]
+        said = {"type": "message", "id": "msg_1", "role": "assistant", "content": words}
+        asked = {"type": "function_call", "id": "fc_1", "call_id": "call_1", **function}
+        counts = {"input_tokens": 7, "output_tokens": 2, "total_tokens": 9}
+        output = [asked if is_first else said]
+        return httpx2.Response(200, json={"status": "completed", "output": output, "usage": counts})
+    calls = [{"id": "call_1", "type": "function", "function": function}]
+    fields = {"content": None, "tool_calls": calls} if is_first else {"content": "Three."}
+    choice = {"index": 0, "message": {"role": "assistant", **fields}, "finish_reason": "stop"}
+    counts = {"prompt_tokens": 7, "completion_tokens": 2, "total_tokens": 9}
+    return httpx2.Response(200, json={"choices": [choice], "usage": counts})
 
 
-def answered(messages: list[Any], response: Any) -> list[Any]:
+TOOL = Tool.from_function(add)
+QUESTION = [{"role": "user", "content": "1 + 2?"}]
+
+
+def bare_create(client: Any, api: Api) -> Callable[[list[Any]], Any]:
+    """The tools go in extra_body, as ours do, so the SDK spares both sides the same work."""
+    if api == "responses":
+        tools = {"tools": [TOOL.as_responses()]}
+        create = client.responses.create
+        return lambda items: create(model="m", input=items, store=False, extra_body=tools)
+    tools, create = {"tools": [TOOL.as_chat()]}, client.chat.completions.create
+    return lambda messages: create(model="m", messages=messages, extra_body=tools)
+
+
+def answered(response: Any, api: Api) -> list[Any]:
+    """What any loop does between its two requests: run the call, and add it and its result."""
+    if api == "responses":
+        item = response.output[0]
+        text = json.dumps(add(**json.loads(item.arguments)))
+        output = {"type": "function_call_output", "call_id": item.call_id, "output": text}
+        return [*QUESTION, item.to_dict(), output]
     message = response.choices[0].message
-    result = {"role": "tool", "tool_call_id": message.tool_calls[0].id, "content": "3"}
-    return [*messages, message.to_dict(), result]
+    call = message.tool_calls[0]
+    text = json.dumps(add(**json.loads(call.function.arguments)))
+    result = {"role": "tool", "tool_call_id": call.id, "content": text}
+    return [*QUESTION, message.to_dict(), result]
 
 
-def round_trips() -> tuple[Work, Work]:
+def round_trips(api: Api) -> tuple[Work, Work]:
     http = httpx2.Client(transport=httpx2.MockTransport(in_memory_server))
     client = openai.OpenAI(api_key="none", base_url="http://memory.invalid", http_client=http)
-    tool = Tool.from_function(add)
-    create: Any = partial(client.chat.completions.create, model="m", tools=[tool.as_chat()])
-
-    def bare() -> None:
-        messages: list[Any] = [{"role": "user", "content": "1 + 2?"}]
-        create(messages=answered(messages, create(messages=messages)))
-
-    return lambda: Assistant(client, "m", [tool]).ask("1 + 2?"), bare
+    create = bare_create(client, api)
+    return (
+        lambda: Assistant(client, "m", [TOOL], api=api).ask("1 + 2?"),
+        lambda: create(answered(create(QUESTION), api)),
+    )
 
 
-def crowds(size: int) -> tuple[Work, Work]:
+def crowds(size: int, api: Api) -> tuple[Work, Work]:
     """Many round trips at once, on a server that takes 50 ms over each reply."""
 
     async def slow_server(request: httpx2.Request) -> httpx2.Response:
@@ -68,15 +95,13 @@ def crowds(size: int) -> tuple[Work, Work]:
 
     http = httpx2.AsyncClient(transport=httpx2.MockTransport(slow_server))
     client = openai.AsyncOpenAI(api_key="none", base_url="http://memory.invalid", http_client=http)
-    tool = Tool.from_function(add)
-    create: Any = partial(client.chat.completions.create, model="m", tools=[tool.as_chat()])
+    create = bare_create(client, api)
 
     async def ours() -> None:
-        await AsyncAssistant(client, "m", [tool]).ask("1 + 2?")
+        await AsyncAssistant(client, "m", [TOOL], api=api).ask("1 + 2?")
 
     async def bare() -> None:
-        messages: list[Any] = [{"role": "user", "content": "1 + 2?"}]
-        await create(messages=answered(messages, await create(messages=messages)))
+        await create(answered(await create(QUESTION), api))
 
     async def crowd(conversation: Callable[[], Any]) -> None:
         await asyncio.gather(*(conversation() for _ in range(size)))
@@ -126,9 +151,11 @@ def within(limit: float, name: str, ours: float, base: float) -> bool:
 
 
 def main() -> int:
-    met = [
-        within(1.1, "Tool round trip", *medians(round_trips(), rounds=301, calls=5)),
-        within(1.25, "200 conversations at once", *medians(crowds(200), rounds=15)),
+    met = []
+    for api in get_args(Api):
+        met.append(within(1.1, f"Round trip, {api}", *medians(round_trips(api), 301, calls=5)))
+        met.append(within(1.25, f"200 at once, {api}", *medians(crowds(200, api), rounds=15)))
+    met += [
         # "No longer", with a tenth allowed for noise.
         within(1.1, "Look-up, 3200 and 320", *medians([look_up(3200), look_up(320)], 21, 2000)),
         hold_conversations(200),
