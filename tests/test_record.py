@@ -205,7 +205,11 @@ def test_a_new_lesson_is_recorded_without_secrets_and_then_checks(course, server
     monkeypatch.setenv("OPENWEATHER_API_KEY", "0123456789abcdef")
     server.answer = lambda r: reply(f"Tu clave: {KEY} ñ") if r.body else polite_model(r)
     weather = "from helpers.weather import get_current_weather\nget_current_weather('Talca')"
-    lesson(course, "90_mine", asks("Hola"), asks("Hola"), weather)
+    shows_key = (
+        "import os, IPython\nprint(key := os.environ['OPENAI_API_KEY'])\n"
+        "IPython.display.JSON({'key': key})"
+    )
+    lesson(course, "90_mine", asks("Hola"), asks("Hola"), weather, shows_key)
     code, output = course_command("record", "90")
     assert code == 0 and "[1/1] 90_mine" in output, output
 
@@ -214,6 +218,7 @@ def test_a_new_lesson_is_recorded_without_secrets_and_then_checks(course, server
     assert not any(secret in text for secret in (KEY, "0123456789abcdef", "private-cookie"))
     saved = cells(course / "notebooks/90_mine.ipynb")
     assert saved[1].outputs[0].data["text/plain"].startswith("Replay")
+    assert KEY not in str(saved) and saved[-1].outputs[0].text == "[hidden]\n"
     assert course_command("check", "90")[0] == 0
 
 

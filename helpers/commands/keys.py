@@ -12,8 +12,6 @@ from dotenv import dotenv_values
 
 from toolcalling.text import is_secret
 
-HIDDEN = "[hidden]"
-
 _SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD)$", re.IGNORECASE)
 _PASSWORD_IN_ADDRESS = re.compile(r"://[^/:@]*:([^/]+)@")
 # A site may be built where there is no .env. A lesson's made-up keys are shorter than this.
@@ -31,12 +29,12 @@ class Keys:
         found.update(*(_PASSWORD_IN_ADDRESS.findall(value or "") for _, value in settings))
         longest_first = sorted(filter(is_secret, found), key=len, reverse=True)
         spelled = [_BETWEEN.join(map(_spellings, key)) for key in longest_first]
-        self.pattern = re.compile("|".join([*spelled, _LIKE_A_REAL_KEY]))
+        self._pattern = re.compile("|".join([*spelled, _LIKE_A_REAL_KEY]))
 
     def hide(self, value: Any) -> Any:
         """A copy of some text, a file's bytes or a part of a notebook, with no key in it."""
         if isinstance(value, str):
-            return self.pattern.sub(HIDDEN, value)
+            return self._pattern.sub("[hidden]", value)
         if isinstance(value, bytes):
             text = value.decode(errors="surrogateescape")
             return self.hide(text).encode(errors="surrogateescape")

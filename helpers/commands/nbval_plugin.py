@@ -11,7 +11,7 @@ from typing import Any
 import pytest
 
 from helpers.commands import loopholes
-from helpers.commands.keys import HIDDEN, Keys
+from helpers.commands.keys import Keys
 from helpers.commands.notebooks import is_scratch, without_colour
 from helpers.commands.staging import finish_interrupted
 from helpers.files import course_root
@@ -58,7 +58,9 @@ def pytest_ignore_collect(collection_path: Path) -> bool | None:
 def pytest_make_collect_report(collector: Any) -> Generator[None, Any, Any]:
     report = yield
     if hasattr(collector, "nb") and collector.compare_outputs and report.result:
-        collector.sanitize_patterns[Keys(course_root()).pattern] = HIDDEN  # as `record` saved it
+        keys = Keys(course_root())
+        for item in report.result:  # `record` saved the outputs with their keys hidden
+            item.sanitize = lambda value, usual=item.sanitize: usual(keys.hide(value))
         report.result.append(WholeLesson.from_parent(collector, name="whole lesson"))
     return report
 
@@ -150,7 +152,7 @@ def _cause(item: Any, message: str) -> str:
         return message
     advice = _advice(item)
     for form in ("text/plain", "text/html"):
-        saved, now = _lines(item.cell.outputs, form), _lines(outputs, form)
+        saved, now = _lines(item.cell.outputs, form), _lines(item.sanitize(outputs), form)
         if lines := list(difflib.unified_diff(saved, now, "saved", "now", n=1, lineterm="")):
             return "\n".join(["Its output has changed.", *lines[:60], advice])
     return "\n".join([*item.comparison_traceback, advice])

@@ -4,9 +4,10 @@ import re
 from copy import deepcopy
 from typing import Any
 
+from helpers.teaching.marks import PASSED, marks_in
+
 _CHECK = re.compile(r"""(?m)^(?:await )?check(?:_async)?\(\s*["'](\d+\.\d+)["'].*""")
-_PASS = re.compile(r"(?m)^Exercise \d+\.\d+: passed$")
-_BOARD = re.compile(r"(?m)^progress\(")
+_BOARD = re.compile(r"\bprogress\(")
 
 
 def as_starters(notebook: Any, original: Any | None, only_passed: bool = False) -> Any:
@@ -19,7 +20,6 @@ def as_starters(notebook: Any, original: Any | None, only_passed: bool = False) 
     by_number = {number: cell for cell in exercises if (number := _number(cell))}
     notebook = deepcopy(notebook)
     present = {cell.get("id") for cell in notebook.cells}
-    has_passes = any(map(_passed, notebook.cells))
     cells, under_exercise = [], False
     for cell in notebook.cells:
         twin = before.get(cell.get("id"))
@@ -31,7 +31,7 @@ def as_starters(notebook: Any, original: Any | None, only_passed: bool = False) 
             continue
         if may_be_answer and (starter or _is_exercise(cell)):
             _start_again(cell, starter)
-        elif _BOARD.search(cell.source) and (has_passes or not only_passed):
+        elif _shows_a_pass(cell) or (_BOARD.search(cell.source) and not only_passed):
             _clear(cell)
         under_exercise = cell.cell_type == "code" and bool(starter)
         cells.append(cell)
@@ -63,8 +63,12 @@ def _number(cell: Any) -> str:
 
 
 def _passed(cell: Any) -> bool:
-    texts = (output.get("data", {}).get("text/plain", "") for output in cell.get("outputs", []))
-    return any(map(_PASS.search, texts))
+    """Whether it holds a right answer. A score shows passes too."""
+    return _shows_a_pass(cell) and bool(_number(cell) or not _BOARD.search(cell.source))
+
+
+def _shows_a_pass(cell: Any) -> bool:
+    return any(PASSED in marks_in(output).values() for output in cell.get("outputs", []))
 
 
 def _clear(cell: Any) -> None:

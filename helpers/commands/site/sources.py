@@ -16,6 +16,7 @@ from helpers.files import course_root
 from helpers.languages import LANGUAGE_FILE, available
 from helpers.translation.translator import CHEAT_SHEET, Translator
 from toolcalling import CourseError
+from toolcalling.text import printable
 
 _PICTURES = (".svg", ".png", ".jpg", ".jpeg", ".gif", ".webp", ".avif")
 
@@ -85,8 +86,13 @@ class Sources:
 
     def _lesson(self, path: Path) -> Any:
         """In English, with no answers, speaker's notes or keys."""
-        notebook = self._edition.in_english(read(path), path.stem)
-        notebook = as_starters(notebook, original_notebook(self.root, path.name))
+        today = self._edition.in_english(read(path), path.stem)
+        notebook = as_starters(today, original_notebook(self.root, path.name))
+        if [cell.source for cell in notebook.cells] != [cell.source for cell in today.cells]:
+            print(
+                f"{printable(path.name)} is published with its exercises' starters. If you meant "
+                "to change one, `course record` the lesson first."
+            )
         notebook.cells = [cell for cell in notebook.cells if not _is_notes(cell)]
         notebook.metadata.pop("widgets", None)
         keep_only_stand_ins(notebook)
