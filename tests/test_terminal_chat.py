@@ -2,7 +2,8 @@ import io
 import re
 
 import pytest
-from support import chunk, events
+from responses_wire import response, said, streamed
+from support import chunk, course_command, events
 
 from helpers.commands.main import main
 
@@ -69,3 +70,11 @@ def test_chat_in_explore_mode_sends_only_what_is_new(server, monkeypatch, capsys
     asked = [m["content"] for m in server.requests[-1].body["messages"] if m["role"] == "user"]
     assert asked == [CATEGORIES, "Any sake?"]
     assert sum("messages" in (request.body or {}) for request in server.requests) == 1
+
+
+def test_a_model_that_needs_the_responses_api_is_asked_there(server, monkeypatch):
+    monkeypatch.setenv("OPENAI_MODEL", "gpt-6-astra")
+    server.answer = lambda request: streamed(response(said("We have gin.")))
+    code, output = course_command("chat", input="Any gin?\n")
+    assert code == 0 and "We have gin." in output, output
+    assert [request.path for request in server.requests] == ["/v1/responses"]

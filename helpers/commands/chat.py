@@ -55,7 +55,7 @@ def rehearse() -> None:
 
 def new_assistant(lesson: Lesson) -> Assistant:
     tools = [Tool.from_function(get_categories), Tool.from_function(get_products)]
-    return Assistant(lesson.client, lesson.model, tools, SYSTEM)
+    return Assistant(lesson.client, lesson.model, tools, SYSTEM, api=lesson.api)
 
 
 class Chat:

@@ -25,7 +25,7 @@ def run(port: int, database: Path) -> int:
         raise CourseError(f"Cannot use port {port}: {error}. Choose another with --port.") from None
     with listener:
         try:
-            app = create_app(lesson.async_client, lesson.model, database, offers)
+            app = create_app(lesson.async_client, lesson.model, database, offers, lesson.api)
         except (sqlite3.Error, OSError) as error:
             raise CourseError(
                 f"Cannot use {database}: {error}. Choose another --database."

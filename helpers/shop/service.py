@@ -16,7 +16,7 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import ExitStack, asynccontextmanager
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import openai
 from fastapi import Depends, FastAPI, HTTPException, Request
@@ -70,13 +70,14 @@ def create_app(
     model: str,
     database: str | Path,
     offers: Callable[[AsyncAssistant], list[str]] | None = None,
+    api: Literal["chat", "responses"] = "chat",
 ) -> FastAPI:
     """`offers` is for replay: it lists the questions that the page may offer next."""
     db, turns = Database(database), Turns()
 
     def new_assistant(user: int, ticket: str | None) -> AsyncAssistant:
         tools = tools_for(db, user, ticket)
-        return AsyncAssistant(client, model, tools, SYSTEM, pause_for_approval=True)
+        return AsyncAssistant(client, model, tools, SYSTEM, pause_for_approval=True, api=api)
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
