@@ -9,7 +9,7 @@ import ipywidgets
 
 from helpers.teaching.views import panel
 from helpers.teaching.widgets import blue_button
-from toolcalling.core.history import PendingCall
+from toolcalling.history.messages import PendingCall
 from toolcalling.text import readable_json
 
 READING_TIME = 1.5  # seconds

@@ -15,7 +15,7 @@ from helpers.teaching.transcripts import show
 from helpers.teaching.views import View, box, collecting_notes, kernel, panel, small_print, stack
 from helpers.teaching.widgets import Interactive, QuestionBox, blue_button
 from toolcalling import Assistant, CourseError, Event, Reply
-from toolcalling.core.history import APPROVED, NOT_RUN, UNFINISHED, WAITING
+from toolcalling.history.messages import APPROVED, NOT_RUN, UNFINISHED, WAITING
 from toolcalling.text import redact
 
 __all__ = ["ChatWindow"]

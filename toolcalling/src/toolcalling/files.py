@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 from pydantic import TypeAdapter, ValidationError
 
 from toolcalling.errors import CourseError
+from toolcalling.text import RepeatedKey, unique_keys
 
 T = TypeVar("T")
 
@@ -35,7 +36,7 @@ def read_json(path: Path, shape: TypeAdapter[T]) -> T:
         # Pydantic would name one of our classes, which means nothing to the file's editor.
         wanted = "Input should be an object" if first["type"] == "model_type" else first["msg"]
         cause = f"{_place(first['loc'])}: {wanted}{found}"
-    except _RepeatedKey as error:
+    except RepeatedKey as error:
         cause = f"{_place_of_repeat(content)}: {error}"
     except (ValueError, RecursionError) as error:
         cause = str(error)
@@ -63,20 +64,6 @@ def write_whole(path: Path, content: str | bytes) -> None:
         raise OSError(error.errno, error.strerror, str(path)) from None
     finally:
         draft.unlink(missing_ok=True)
-
-
-class _RepeatedKey(ValueError):
-    pass
-
-
-def unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """For `json.loads`, which would keep the last of two equal keys and say nothing."""
-    found: dict[str, Any] = {}
-    for key, value in pairs:
-        if key in found:
-            raise _RepeatedKey(f"the key {key!r} appears twice in one object")
-        found[key] = value
-    return found
 
 
 def _place(steps: Iterable[int | str]) -> str:

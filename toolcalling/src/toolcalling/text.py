@@ -55,6 +55,20 @@ def readable_json(value: Any, width: int, indent: str = "") -> str:
     return f"{flat[0]}\n{inner}" + f",\n{inner}".join(lines) + f"\n{indent}{flat[-1]}"
 
 
+class RepeatedKey(ValueError):
+    pass
+
+
+def unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """For `json.loads`, which would keep the last of two equal keys and say nothing."""
+    found: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in found:
+            raise RepeatedKey(f"the key {key!r} appears twice in one object")
+        found[key] = value
+    return found
+
+
 def is_secret(key: str | None) -> TypeGuard[str]:
     """Local servers take a word such as "anything" for a key, and words turn up in replies."""
     return key is not None and (len(key) >= 16 or len(key) >= 8 and any(map(str.isdigit, key)))

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
-from toolcalling.core.history import Message
+from toolcalling.history.messages import Message
 from toolcalling.text import hide, shorten
 from toolcalling.wire.replies import Call, Output, text_of
 

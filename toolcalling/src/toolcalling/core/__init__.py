@@ -1,1 +1,1 @@
-"""The loop and its history, with no I/O. Start with `conversation.py`."""
+"""The loop, with no I/O. Start with `conversation.py`."""

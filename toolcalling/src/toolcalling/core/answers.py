@@ -13,8 +13,8 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from toolcalling.core.history import CORRECTION, Message
 from toolcalling.errors import CourseError, ToolError
+from toolcalling.history.messages import CORRECTION, Message
 from toolcalling.text import shorten
 from toolcalling.tools.arguments import parse_arguments
 from toolcalling.tools.schemas import offerable, spelt_out, strict_schema

@@ -6,7 +6,9 @@ from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
 
-from toolcalling.core.history import (
+from toolcalling.core.steps import Consult, Event, Invoke, Steps, Together
+from toolcalling.errors import CourseError, ToolError, needs_a_person
+from toolcalling.history.messages import (
     APPROVED,
     DECLINED,
     FAILED,
@@ -16,8 +18,6 @@ from toolcalling.core.history import (
     Message,
     PendingCall,
 )
-from toolcalling.core.steps import Consult, Event, Invoke, Steps, Together
-from toolcalling.errors import CourseError, ToolError, needs_a_person
 from toolcalling.text import hide, shorten
 from toolcalling.tools.results import as_error
 from toolcalling.tools.tool import Tool

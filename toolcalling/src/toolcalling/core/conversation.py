@@ -14,9 +14,16 @@ from pydantic import BaseModel
 
 from toolcalling.core.answers import answer_type
 from toolcalling.core.calls import Dispatcher
-from toolcalling.core.history import DECLINED, Ending, History, Message, PendingCall, is_correction
 from toolcalling.core.steps import Reply, Send, Steps
 from toolcalling.errors import CourseError, ToolError
+from toolcalling.history.messages import (
+    DECLINED,
+    Ending,
+    History,
+    Message,
+    PendingCall,
+    is_correction,
+)
 from toolcalling.text import encodable
 from toolcalling.tools.tool import Tool
 from toolcalling.tracing import Trace

@@ -8,8 +8,8 @@ from collections.abc import Callable, Generator
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeVar
 
-from toolcalling.core.history import PendingCall
 from toolcalling.errors import ToolError
+from toolcalling.history.messages import PendingCall
 from toolcalling.tools.results import as_result
 from toolcalling.tools.tool import Tool
 from toolcalling.wire.requests import Api

@@ -8,13 +8,13 @@ from typing import Any, Generic, TypeVar
 import openai
 from pydantic import BaseModel
 
-from toolcalling.core import saved
 from toolcalling.core.conversation import Conversation
-from toolcalling.core.history import Message, PendingCall
 from toolcalling.core.steps import Event
-from toolcalling.core.usage import Usage
 from toolcalling.drivers import threads
 from toolcalling.errors import CourseError
+from toolcalling.history import saved
+from toolcalling.history.messages import Message, PendingCall
+from toolcalling.history.usage import Usage
 from toolcalling.text import hide
 from toolcalling.tools.signatures import is_async
 from toolcalling.tools.tool import Tool

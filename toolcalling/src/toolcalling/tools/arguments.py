@@ -5,8 +5,7 @@ import math
 from typing import Any
 
 from toolcalling.errors import ToolError
-from toolcalling.files import unique_keys
-from toolcalling.text import shorten
+from toolcalling.text import shorten, unique_keys
 
 MAX_CHARACTERS = 100_000
 MAX_DEPTH = 32

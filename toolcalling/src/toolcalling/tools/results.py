@@ -15,8 +15,7 @@ from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
 from toolcalling.errors import CourseError
-from toolcalling.files import unique_keys
-from toolcalling.text import encodable, shorten
+from toolcalling.text import encodable, shorten, unique_keys
 
 MAX_RESULT_CHARACTERS = 50_000
 _ENCODER = json.JSONEncoder(ensure_ascii=False, allow_nan=False)

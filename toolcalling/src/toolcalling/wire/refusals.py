@@ -6,8 +6,7 @@ from typing import Any
 
 import openai
 
-from toolcalling.core import history
-from toolcalling.core.history import Message
+from toolcalling.history.messages import NO_ANSWER, Message, latest_results
 from toolcalling.tools.results import as_error
 from toolcalling.wire.complaints import Complaint
 from toolcalling.wire.replies import as_dict
@@ -46,7 +45,7 @@ def wants_responses(complaint: Complaint) -> bool:
 
 def without_largest_result(messages: list[Message]) -> list[Message] | None:
     """Only the latest results can be to blame: the server has taken all the others before."""
-    results = history.latest_results(messages).values()
+    results = latest_results(messages).values()
     largest = max(results, key=lambda result: len(result["content"]), default=None)
     if largest is None or len(largest["content"]) <= len(TOO_BIG):
         return None
@@ -95,6 +94,6 @@ def _with_an_answer_after_results(request: Request) -> Request:
     messages: list[Message] = []
     for message in request["messages"]:
         if message["role"] == "user" and messages and messages[-1]["role"] == "tool":
-            messages.append({"role": "assistant", "content": history.NO_ANSWER})
+            messages.append({"role": "assistant", "content": NO_ANSWER})
         messages.append(message)
     return request | {"messages": messages}

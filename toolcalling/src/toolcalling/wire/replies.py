@@ -8,9 +8,9 @@ from itertools import count
 from typing import Any
 
 from toolcalling import scripted
-from toolcalling.core.history import NO_ANSWER, Ending, Message
-from toolcalling.core.usage import Usage
 from toolcalling.errors import CourseError, ToolError
+from toolcalling.history.messages import NO_ANSWER, Ending, Message
+from toolcalling.history.usage import Usage
 from toolcalling.text import encodable, redact, shorten
 from toolcalling.tools.arguments import parse_arguments
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from toolcalling.core.history import ITEMS, Message
+from toolcalling.history.messages import ITEMS, Message
 from toolcalling.tools.tool import Tool
 
 Api = Literal["chat", "responses"]

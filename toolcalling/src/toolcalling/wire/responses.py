@@ -7,7 +7,7 @@ back as they came: a reasoning model needs its own reasoning, and the server che
 from collections.abc import Iterator
 from typing import Any
 
-from toolcalling.core.history import ITEMS, Message
+from toolcalling.history.messages import ITEMS, Message
 from toolcalling.wire.choice import for_responses
 from toolcalling.wire.replies import as_dict, distinct, text_of
 from toolcalling.wire.requests import Prompt, offering

@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass, field
 from typing import Any
 
-from toolcalling.core.history import Message
+from toolcalling.history.messages import Message
 from toolcalling.wire.replies import (
     as_dict,
     as_json,

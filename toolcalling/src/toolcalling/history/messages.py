@@ -8,8 +8,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from toolcalling.core.usage import Usage
 from toolcalling.errors import CourseError
+from toolcalling.history.usage import Usage
 from toolcalling.tools.results import as_error
 
 Message = dict[str, Any]

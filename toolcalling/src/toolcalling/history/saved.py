@@ -8,10 +8,10 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
-from toolcalling.core.history import History, Message, calls_in
-from toolcalling.core.usage import Usage
 from toolcalling.errors import CourseError
-from toolcalling.files import unique_keys
+from toolcalling.history.messages import History, Message, calls_in
+from toolcalling.history.usage import Usage
+from toolcalling.text import unique_keys
 
 FORMAT = 1
 _REQUIRED = ("messages", "pending", "usage", "tool_choice", "retired_ids")

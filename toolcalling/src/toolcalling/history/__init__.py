@@ -1,0 +1,1 @@
+"""All that a conversation remembers, and its saved form."""
