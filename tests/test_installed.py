@@ -1,11 +1,14 @@
 """The course as a package, used from a folder outside the checkout."""
 
 import os
+import re
 import shutil
 import sys
+import tomllib
+import venv
 
 import pytest
-from support import ROOT, copy_course, run
+from support import ROOT, Loopback, copy_course, polite_model, run
 
 PIP = [sys.executable, "-m", "pip", "-q"]
 OFFLINE = ["--no-deps", "--no-index", "--no-build-isolation"]
@@ -64,6 +67,47 @@ def test_init_then_check_uses_the_new_folders_own_files(source, tmp_path, packag
     catalogue.write_bytes(catalogue.read_bytes().replace(b"44990", b"12345"))
     code, output = course("check", "0", cwd=mine)
     assert code == 1 and "12345" in output
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize("by_git", [False, True], ids=["folder", "git URL"])
+def test_the_library_alone_is_small_and_its_readmes_app_passes_its_tests(source, tmp_path, by_git):
+    library = f"{as_git_url(source)}#subdirectory=toolcalling" if by_git else source / "toolcalling"
+    venv.create(tmp_path / "empty")
+    python = tmp_path / "empty" / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+    install = [*PIP, "--python", python, "install", "--no-compile"]
+    run(*install, library, check=True)
+    packages = {path.name for path in (tmp_path / "empty").rglob("*.dist-info")}
+    assert 15 < len(packages) <= 30, packages
+    run(*install, "pytest", check=True)
+
+    app = tmp_path / "app"
+    app.mkdir()
+    readme = (ROOT / "toolcalling/README.md").read_text("utf-8")
+    for name, code in re.findall(r"```python\n# (\S+)\n(.*?)```", readme, re.DOTALL):
+        (app / name).write_text(code, "utf-8")
+    (app / "helpers.py").write_text("QUESTION = 'Hello'")
+    (app / "test_real.py").write_text(
+        "import helpers\nfrom toolcalling import Assistant\n"
+        "def test_it(recorded):\n"
+        "    assert Assistant(recorded.client, recorded.model).ask(helpers.QUESTION).text == 'Hello.'"
+    )
+    with Loopback(polite_model) as server:
+        env = os.environ | {"OPENAI_BASE_URL": f"{server.url}/v1"}
+        assert "2 passed" in run(python, "-m", "pytest", "--record-replies", cwd=app, env=env)[1]
+    assert "2 passed" in run(python, "-m", "pytest", cwd=app)[1]
+
+
+def test_the_course_and_its_library_agree_on_the_version_and_the_dependencies():
+    course, library = (
+        tomllib.loads((folder / "pyproject.toml").read_text("utf-8"))["project"]
+        for folder in (ROOT, ROOT / "toolcalling")
+    )
+    assert set(library["dependencies"]) <= set(course["dependencies"])
+    assert (library["version"], library["entry-points"]) == (
+        course["version"],
+        course["entry-points"],
+    )
 
 
 def test_requirements_are_pinned_and_name_no_index():
