@@ -90,7 +90,8 @@ def test_the_library_alone_is_small_and_its_readmes_app_passes_its_tests(source,
     (app / "test_real.py").write_text(
         "import helpers\nfrom toolcalling import Assistant\n"
         "def test_it(recorded):\n"
-        "    assert Assistant(recorded.client, recorded.model).ask(helpers.QUESTION).text == 'Hello.'"
+        "    assistant = Assistant(recorded.client, recorded.model)\n"
+        "    assert assistant.ask(helpers.QUESTION).text == 'Hello.'"
     )
     with Loopback(polite_model) as server:
         env = os.environ | {"OPENAI_BASE_URL": f"{server.url}/v1"}

@@ -127,21 +127,24 @@ def test_every_name_that_it_showed_is_there_with_the_same_arguments(release):
         for path in source.glob("helpers/**/*.py")
         if (tree := ast.parse(path.read_bytes()))
     }
-    anywhere = {}
-    for name in sorted(modules, reverse=True):
-        anywhere |= {} if ".checks" in name else definitions(modules[name])
     checked = 0
     for module, tree in modules.items():
         if module in ALSO_SHOWN or exported(tree):
-            today, defined = import_module(MOVED.get(module, module)), anywhere | definitions(tree)
+            today, defined = import_module(MOVED.get(module, module)), definitions(tree, modules)
             for name in {*exported(tree), *ALSO_SHOWN.get(module, [])} - DELETED:
                 assert_same_arguments(defined.get(name), getattr(today, name))
                 checked += 1
     assert checked > 55
 
 
-def definitions(tree):
-    return {n.name: n for n in tree.body if isinstance(n, ast.FunctionDef | ast.ClassDef)}
+def definitions(tree, modules):
+    """Its functions and classes, and those that it imports from the course, by name."""
+    found = {n.name: n for n in tree.body if isinstance(n, ast.FunctionDef | ast.ClassDef)}
+    for node in tree.body:
+        if isinstance(node, ast.ImportFrom) and node.module in modules:
+            theirs = definitions(modules[node.module], {})
+            found |= {one.name: theirs.get(one.name) for one in node.names}
+    return found
 
 
 def exported(tree):
