@@ -1,3 +1,11 @@
+import json
+from types import SimpleNamespace
+
+import pytest
+from mcp import MCPError, types
+
+from helpers import ToolError
+
 HEAVY = True  # it starts the server twice
 
 WRONG = {
@@ -25,7 +33,7 @@ WRONG = {
             "as reviewed",
         ),
         ("in today if listed in reviewed", "in reviewed", "as reviewed"),
-        ("return reply.text", "return reply", "text of the reply"),
+        ("return reply.text", "return reply", "Return the text"),
     ],
 }
 RIGHT = {
@@ -60,6 +68,19 @@ RIGHT = {
         """,
     ],
 }
+STILL_RIGHT = {
+    "14.1": {
+        "Any names will do that are legal and different.": [
+            "1 -> ",
+            "number == 1 -> False",
+            "'_' -> ",
+            "58 -> ",
+        ],
+    },
+    "14.2": {
+        "The server's name and its log are not judged.": ["drop log_level", "'deliveries' -> "],
+    },
+}
 FACTS = [
     ("The model called `products_search`", "Result of call 1: products_search"),
     ("writes the *í* as an escape and gets it wrong", r"Boldo Brav\u00e9o Gin"),
@@ -68,3 +89,49 @@ FACTS = [
     ("says that the pisco comes from there", "pisco from Calle Los Aromos 12"),
     ("The model ignored that one", "Valparaíso are: Grapes and orange blossom."),
 ]
+
+
+def listed(name, **schema):
+    return types.Tool(name=name, input_schema={"type": "object", **schema})
+
+
+async def verify_the_model_learns_of_every_kind_of_result(names):
+    async def told(*content, raises=None, **fields):
+        async def call_tool(name, arguments):
+            if raises:
+                raise raises
+            return types.CallToolResult.model_validate({"content": content, **fields})
+
+        return await names["as_tool"](SimpleNamespace(call_tool=call_tool), listed("a")).function()
+
+    picture = {"type": "image", "data": "AAAA", "mimeType": "image/png"}
+    link = {"type": "resource_link", "name": "menu", "uri": "file:///menu.pdf"}
+    assert json.loads(await told(structuredContent={"n": 0})) == {"n": 0}
+    assert await told(picture) == "[image, not shown: image/png]"
+    assert '{"n": 1}' in await told(picture, structuredContent={"n": 1})
+    assert "menu.pdf" in await told(link)
+    assert await told({"type": "resource", "resource": {"uri": "a:b", "text": "Hi"}}) == "Hi"
+    assert "a:b" in await told({"type": "resource", "resource": {"uri": "a:b", "blob": "AAAA"}})
+    assert "returned nothing" in await told()
+    with pytest.raises(ToolError, match="gave no reason"):
+        await told(isError=True)
+    with pytest.raises(ToolError, match="Unknown tool"):
+        await told(raises=MCPError(-32602, "Unknown tool: a"))
+
+
+async def verify_every_page_is_read_and_an_odd_tool_costs_only_itself(names):
+    odd = [{"n": {"type": "whole"}}, {"n": 7}, ["n"]]
+    pages = {
+        None: ([listed("a.b"), *(listed("odd", properties=one) for one in odd)], ""),
+        "": ([listed("a_b"), listed("last")], None),
+    }
+
+    async def list_tools(cursor):
+        return types.ListToolsResult(tools=pages[cursor][0], next_cursor=pages[cursor][1])
+
+    session = SimpleNamespace(list_tools=list_tools)
+    tools = names["as_tools"](session, await names["list_all"](session))
+    assert [tool.name for tool in tools] == ["a_b", "last"]
+    pages[""] = ([], "")
+    with pytest.raises(RuntimeError, match="100 pages"):
+        await names["list_all"](session)
