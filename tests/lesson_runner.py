@@ -58,7 +58,14 @@ def saved_texts(page):
 
 def notes_on(path):
     file = ROOT / f"tests/lessons/lesson_{path.name[:2]}.py"
-    empty = {"WRONG": {}, "RIGHT": {}, "RELEASED_WRONG": {}, "FACTS": [], "HEAVY": False}
+    empty = {
+        "WRONG": {},
+        "RIGHT": {},
+        "RELEASED_WRONG": {},
+        "STILL_RIGHT": {},
+        "FACTS": [],
+        "HEAVY": False,
+    }
     return SimpleNamespace(**empty | (runpy.run_path(str(file)) if file.exists() else {}))
 
 

@@ -92,6 +92,8 @@ def test_an_answer_that_ignores_its_client_is_told_so(told):
 
 def test_print_in_place_of_return_is_named_but_a_mistaken_none_is_not(told):
     assert "It returned nothing" in told("99.1", lambda client: print(answered(client)))
+    assert "It returned nothing" not in told("99.3", lambda n: None)
+    assert "It returned nothing" not in told("99.3", lambda n: print("here"))
     assert "It returned nothing" in told("99.3", lambda n: print(n // 2))
     assert "Zero is even" in told("99.3", lambda n: n // 2 if n and n % 2 == 0 else None)
 
@@ -177,3 +179,24 @@ def test_on_a_slow_computer_only_a_long_loop_meets_the_clock(monkeypatch):
         assert len(list(map(loop, [5] * 100))) == 100
         with pytest.raises(runaway.Runaway):
             loop(100)
+
+
+def test_a_value_of_another_type_is_called_one():
+    with pytest.raises(Wrong) as caught:
+        same({"a"}, ["a"])
+    assert caught.value.evidence["Got"] == "a set, not a list: {'a'}"
+
+
+def test_an_answer_that_exits_or_fails_a_test_gets_a_verdict(told):
+    assert "Raised:   SystemExit" in told("99.3", sys.exit)
+    assert "Raised:   Failed: No." in told("99.3", lambda n: pytest.fail("No."))
+
+
+def test_a_half_built_answer_has_been_tried(told):
+    def half(n):
+        if n % 2:
+            raise NotImplementedError
+        return n // 2
+
+    said = told("99.3", half)
+    assert "not yet" in said and ": raise NotImplementedError" in said

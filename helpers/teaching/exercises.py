@@ -7,11 +7,11 @@ from contextlib import contextmanager
 from typing import Any
 
 from helpers.teaching.checks import checks_of
-from helpers.teaching.expectations import Wrong, as_wrong, noting_returns
+from helpers.teaching.expectations import NOT_THE_ANSWERS_FAULT, Wrong, as_wrong, one_check
 from helpers.teaching.runaway import Runaway, loops_limited
 from helpers.teaching.transcripts import show
 from helpers.teaching.verdicts import advice, show_miss, show_pass
-from helpers.teaching.views import View, code, stack
+from helpers.teaching.views import View, code, escape, stack
 from toolcalling import CourseError
 
 LONGEST_WAIT = 60
@@ -41,17 +41,26 @@ async def check_async(exercise: str, answer: Any) -> None:
 @contextmanager
 def _judging(exercise: str, answer: Any) -> Iterator[None]:
     """Show the verdict on a check that runs inside."""
+    wrong = None
     try:
-        with noting_returns() as returned, loops_limited(getattr(answer, "__module__", "")):
-            yield
+        with one_check(), loops_limited(getattr(answer, "__module__", "")):
+            try:
+                yield
+            except (NotImplementedError, *NOT_THE_ANSWERS_FAULT):
+                raise
+            except BaseException as error:
+                # A task group wraps what its tasks raise.
+                if isinstance(error, BaseExceptionGroup) and error.subgroup(Runaway):
+                    raise Runaway from None
+                wrong = as_wrong(error)
     except NotImplementedError:
         feedback = advice("Write your answer in this cell, then run it again.")
         show_miss(exercise, "not tried", feedback)
-    except Exception as error:
-        show_miss(exercise, "not yet", _feedback(_blaming_print(as_wrong(error), returned)))
-    except (Runaway, BaseExceptionGroup):  # a task group wraps what its tasks raise
-        feedback = advice("It went round and round, so we stopped it. What should end its loop?")
-        show_miss(exercise, "not yet", feedback)
+        return
+    except Runaway:
+        wrong = Wrong("It went round and round, so we stopped it. What should end its loop?")
+    if wrong:
+        show_miss(exercise, "not yet", _feedback(wrong))
     else:
         show_pass(exercise)
 
@@ -62,19 +71,30 @@ def _written(answer: Any) -> Any:
     return answer
 
 
-def _blaming_print(wrong: Wrong, returned: list[Any]) -> Wrong:
-    if returned and all(got is None for got in returned) and not wrong.__cause__:
-        wrong.hint = "It returned nothing. To hand a value back, use return; print only shows it."
-    return wrong
-
-
 def _feedback(wrong: Wrong) -> View:
-    evidence = "\n".join(f"{label + ':':9} {text}" for label, text in wrong.evidence.items())
-    parts = [View(code(evidence), evidence)] if evidence else []
-    parts.append(advice(wrong.hint))
+    hint = advice(wrong.hint) if wrong.hint else View("", "")
+    evidence = _evidence(wrong.evidence)
+    # On a page the advice leads. In a terminal it comes last, where the eye is.
+    html = f'<div style="font-size:1.1em;margin:4px 0">{hint.html}</div>{evidence.html}'
+    parts = [View(html, f"{evidence.text}\n{hint.text}".strip())]
     if wrong.messages:
         parts += [advice("Here is its conversation with a scripted model."), show(wrong.messages)]
     return stack(*parts)
+
+
+def _evidence(facts: dict[str, str]) -> View:
+    rows = "".join(
+        '<div style="margin:3px 0;overflow:hidden">'
+        f'<div style="float:left;width:6em">{escape(label)}</div>'
+        f'<div style="margin-left:6em;padding-top:0.1em">{code(text)}</div></div>'
+        for label, text in facts.items()
+    )
+    line = "1px solid rgba(128,128,128,0.35)"
+    html = f'<div style="margin:6px 0;padding:3px 0;border-top:{line}">{rows}</div>' if rows else ""
+    lines = [
+        f"{label + ':':9} {text}".replace("\n", "\n" + " " * 10) for label, text in facts.items()
+    ]
+    return View(html, "\n".join(lines))
 
 
 def _check_for(exercise: str) -> Callable[[Any], Any]:

@@ -1,6 +1,5 @@
-"""Verbs for checks whose answer takes a client: play it a script, and judge what it did."""
+"""One fixed script for an answer that takes a client. To state rules instead, see `watching`."""
 
-import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import chain, repeat
@@ -9,7 +8,9 @@ from typing import Any, NoReturn
 import openai
 
 from helpers.teaching.expectations import Wrong, as_wrong
+from helpers.teaching.observations import results_in
 from helpers.teaching.runaway import Runaway
+from helpers.teaching.watching import NO_REQUEST, REFUSED
 from helpers.testing import FakeModel
 from toolcalling.testing.steps import Step
 
@@ -48,14 +49,7 @@ def scene(given: str, *steps: Step) -> Iterator[FakeModel]:
 
 def results_sent(model: FakeModel) -> dict[str, Any]:
     """The results in the latest request, by their call's id. A legacy one goes by its name."""
-    results = {}
-    for message in model.messages:
-        if message.get("role") in ("tool", "function"):
-            key = message.get("tool_call_id") or message.get("name")
-            results[str(key)] = _parsed(message.get("content"))
-        elif message.get("type") == "function_call_output":
-            results[str(message.get("call_id"))] = _parsed(message.get("output"))
-    return results
+    return results_in(model.messages)
 
 
 def _stop(body: dict[str, Any]) -> NoReturn:
@@ -67,14 +61,7 @@ def _explain(wrong: Wrong, model: FakeModel, was_refused: bool) -> None:
     cause = wrong.__cause__
     if was_refused and isinstance(cause, openai.BadRequestError) and isinstance(cause.body, dict):
         wrong.evidence = {"Refused": f"400: {cause.body['message']}"}
-        wrong.hint = "OpenAI would refuse this request too. Compare it with the rule above."
+        wrong.hint = REFUSED
     elif not model.requests and ("not in the recording" in str(cause) or "Got" in wrong.evidence):
         wrong.evidence = {}
-        wrong.hint = "It sent no request. Use the client that it is given, not lesson.client."
-
-
-def _parsed(text: Any) -> Any:
-    try:
-        return json.loads(text)
-    except (TypeError, ValueError):
-        return text
+        wrong.hint = NO_REQUEST

@@ -15,10 +15,29 @@ from helpers.translation.translator import CHEAT_SHEET, NOTICE, UNTRANSLATED
 
 SHARED_BY = 3  # pages, before an entry such as "Hint" is translated once for all of them
 
-_JUDGES = ("exercises.py", "expectations.py", "scenes.py", "verdicts.py", "boards.py")
+_JUDGES = (
+    "exercises.py",
+    "expectations.py",
+    "rules.py",
+    "scenes.py",
+    "watching.py",
+    "verdicts.py",
+    "boards.py",
+)
 _SENTENCE = re.compile(r"\S+ \S.*[.?!][\"')]?", re.DOTALL)
 # What these are given is said by a scripted model or to a lesson's author, not to a learner.
-_NOT_ADVICE = {"scene", "says", "call", "result", "cut_off", "refusal", "FakeModel", "CourseError"}
+_NOT_ADVICE = {
+    "scene",
+    "scenario",
+    "ToolError",
+    "says",
+    "call",
+    "result",
+    "cut_off",
+    "refusal",
+    "FakeModel",
+    "CourseError",
+}
 _SITE_LABEL = re.compile(r'(?<![\w.])_\(\s*"([^"]+)"\s*\)')
 
 

@@ -25,12 +25,12 @@ WRONG = {
     ],
     "01.4": [
         ("cap *= 2", "pass", "a higher cap"),
-        ("range(2)", "range(3)", "should have stopped"),
+        ("range(2)", "range(3)", "exactly once more"),
         ("range(2)", "range(1)"),
-        ("return parse(", "return json.loads(", "parse can unwrap it"),
+        ("return parse(", "return json.loads(", "JSON in a fence"),
         ('outcome == "usable"', 'outcome in ("usable", "wrong shape")'),
         ('{"role": "system", "content": SYSTEM}, ', "", "Send SYSTEM"),
-        ("client.chat", "lesson.client.chat", "not lesson.client"),
+        ("client.chat", "lesson.client.chat", "sent no request"),
     ],
 }
 RIGHT = {
@@ -91,6 +91,17 @@ RIGHT = {
                     return parse(reply.message.content)
         """,
     ],
+}
+STILL_RIGHT = {
+    "01.4": {
+        "A reply has one choice, so the first is the last.": ["0 -> -1"],
+        "A function returns None at its end anyway.": ["drop return None"],
+        "Any cap will do, and any rise. A rise that was not needed does no harm.": [
+            "150 -> ",
+            "2 -> 3",
+            "outcome == 'cut off' -> True",
+        ],
+    },
 }
 FACTS = [
     ("obliges with a fence", lambda names: names["wrapped"].startswith("```json")),

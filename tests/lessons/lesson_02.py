@@ -24,7 +24,7 @@ WRONG = {
         ('"name": call.name, ', "", "needs 'name'"),
         ("json.dumps(result, ensure_ascii=False)", "str(result)", "as JSON"),
         ("FUNCTIONS[call.name]", "get_products"),
-        ("    return message.content", "        return message.content", "With no call"),
+        ("    return message.content", "        return message.content", "an answer with no call"),
         ("STORE_FUNCTIONS}", "STORE_FUNCTIONS[1:]}", "Offer STORE_FUNCTIONS"),
     ],
 }
@@ -78,6 +78,15 @@ RIGHT = {
                 history += [said, result_message(name, run_call(said, FUNCTIONS))]
         """,
     ],
+}
+STILL_RIGHT = {
+    "02.3": {
+        "Escapes do not change what JSON says.": ["drop ensure_ascii", "False -> True"],
+    },
+    "02.4": {
+        "A reply has one choice, so the first is the last.": ["0 -> -1"],
+        "Escapes do not change what JSON says.": ["drop ensure_ascii", "False -> True"],
+    },
 }
 FACTS = [
     ("it chose acetaminophen", r'"arguments": "{\"medicine\": \"acetaminophen\"}"'),

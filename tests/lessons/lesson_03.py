@@ -25,8 +25,8 @@ WRONG = {
         ('"number"', '"integer"', "may have a fraction"),
         ('[{"type": "function", "function": TO_FAHRENHEIT}]', "[TO_FAHRENHEIT]", "Refused"),
         ('[{"type": "function", "function": TO_FAHRENHEIT}]', "[WEATHER]", "Offer a tool"),
-        ("json.loads(call.", "json.loads(message.tool_calls[0].", "its own arguments"),
-        ("if message.tool_calls:", "if True:", "With no calls"),
+        ("json.loads(call.", "json.loads(message.tool_calls[0].", "each call's own tool"),
+        ("if message.tool_calls:", "if True:", "an answer with no call"),
         ("return message.content", "return message"),
     ],
 }
@@ -75,6 +75,7 @@ RIGHT = {
     ],
     "03.4": [
         ("in message.tool_calls:", "in reversed(message.tool_calls):"),
+        ("celsius", "c"),
         """
         from pydantic import BaseModel
 
@@ -93,6 +94,15 @@ RIGHT = {
                 history += [said, *results]
         """,
     ],
+}
+STILL_RIGHT = {
+    "03.3": {
+        "A history never starts with a result.": ["messages -> only [1:]"],
+    },
+    "03.4": {
+        "A reply has one choice, so the first is the last.": ["0 -> -1"],
+        "These degrees need only one decimal.": ["1 -> 2"],
+    },
 }
 FACTS = [
     ("turns 9 °C into 16.2 °F", "9.0°C (16.2°F)"),

@@ -79,6 +79,15 @@ RIGHT = {
         """,
     ],
 }
+STILL_RIGHT = {
+    "04.1": {
+        "Neither text mentions JSON.": ["'' -> 'x'"],
+    },
+    "04.4": {
+        "A reply has one choice, so the first is the last.": ["0 -> -1"],
+        "The task asks for no cap.": ["150 -> ", "drop max_completion_tokens"],
+    },
+}
 FACTS = [
     ("the customer wins against the prompt", "Prompt only: Of course"),
     ("it has no `medicines` key", 'They are both available here." }'),

@@ -3,6 +3,7 @@ WRONG = {
         ('["string", "null"]', '"string"'),
         ('    "additionalProperties": False,\n', "", "Close it"),
         ('["product", "gift_note"]', '["product"]'),
+        ('{"type": "string"}', '{"allOf": [{"type": "string"}]}', "cannot use allOf"),
         ('["product", "gift_note"]', '["gift_note"]'),
     ],
     "05.2": [
@@ -92,6 +93,15 @@ RIGHT = {
             return parsed and parsed.medicine
         """,
     ],
+}
+STILL_RIGHT = {
+    "05.4": {
+        "A reply has one choice, so the first is the last.": ["0 -> -1"],
+        "The task leaves the prompt and the schema's name free.": [
+            "drop {'role': 'system'",
+            "'pick' -> ",
+        ],
+    },
 }
 
 

@@ -31,15 +31,15 @@ WRONG = {
         (
             'messages.append({"role": "user", "content": question})',
             'messages = [{"role": "user", "content": question}]',
-            "after all of the first turn",
+            "Keep one history",
         ),
         ("answers.append(message.content)", "answers.append(messages.pop()['content'])"),
         ("in message.tool_calls:", "in message.tool_calls[:1]:", "400"),
         (", tools=offered", "", "Offer the tools"),
-        ("range(5)", "range(6)", "should have stopped"),
+        ("range(5)", "range(6)", "after five requests"),
         ("range(5)", "range(4)"),
         ('raise RuntimeError("No answer after 5 steps.")', "pass", "raise RuntimeError"),
-        ("= client.", "= lesson.client.", "the client that it is given"),
+        ("= client.", "= lesson.client.", "sent no request"),
     ],
 }
 
@@ -108,6 +108,24 @@ RIGHT = {
             return [ask(chat, question)[-1]["content"] for question in questions]
         """,
     ],
+}
+STILL_RIGHT = {
+    "06.1": {
+        "A function returns None at its end anyway.": ["drop return None"],
+    },
+    "06.2": {
+        "The task is to describe the function, not to write it.": ["drop return"],
+    },
+    "06.3": {
+        "With just that many turns, the cut keeps them all.": [
+            "len(starts) <= turns -> len(starts) < turns"
+        ],
+        "The first message is the system's.": ["enumerate(messages) -> only [1:]"],
+    },
+    "06.4": {
+        "A reply has one choice, so the first is the last.": ["0 -> -1"],
+        "The SDK takes its own message back.": ["message.to_dict() -> "],
+    },
 }
 
 

@@ -12,6 +12,7 @@ WRONG = {
         ("except Exception", "except ZeroDivisionError"),
         ("except Exception", "except (ZeroDivisionError, KeyError, ValueError)"),
         ('logging.exception("A call failed")', "continue"),
+        ("except ToolError as", "except Exception as", "may hold a secret"),
         ('{"error": "The call failed."}', '"The call failed."'),
         ("    return results", '    return sorted(results, key=lambda r: r["tool_call_id"])'),
     ],
@@ -33,23 +34,25 @@ WRONG = {
         ('{"error": "Interrupted. This call may not have run."}', '"Interrupted."'),
     ],
     "07.4": [
-        ("if not whole:", "if False:", "finish_reason"),
-        (" if whole else None", "", "Half an answer"),
+        ("if not whole:", "if False:", "run none of its calls"),
+        (" if whole else None", "", "is no answer"),
         (
             '{"error": "The tool failed."}',
             '{"error": __import__("traceback").format_exc()}',
             "secret",
         ),
         ("except Exception:", "except KeyError:", "ConnectionError"),
-        ("str(error)", '"It failed."', "own words"),
+        ("str(error)", '"It failed."', "what was wrong"),
         (
             'tools[name].run(call["function"]["arguments"])',
             'tools[name].function(**json.loads(call["function"]["arguments"]))',
         ),
-        ("range(5)", "range(50)", "should have stopped"),
+        ("range(5)", "range(50)", "at most five"),
         ("        messages.append(message)\n", "", "400"),
     ],
 }
+
+RELEASED_WRONG = {"07.1": "it sends the model the words of any exception"}
 
 RIGHT = {
     "07.1": [
@@ -98,6 +101,34 @@ RIGHT = {
             return finish_turn(client, model, messages, tools)
         """,
     ],
+}
+STILL_RIGHT = {
+    "07.1": {
+        "The task says what the model is told, and does not ask for a log.": [
+            "drop logging.exception"
+        ],
+        "A ToolError's words may be sent, and need not be.": ["drop except ToolError"],
+    },
+    "07.3": {
+        "The first message is the user's.": ["messages -> only [1:]"],
+    },
+    "07.4": {
+        "A reply has one choice, so the first is the last.": ["0 -> -1"],
+        "A function returns None at its end anyway.": ["drop return None"],
+        "The task says what the model is told, and does not ask for a log.": [
+            "drop logging.exception"
+        ],
+        "The task does not ask for the history to be mended. The capstone does.": [
+            "drop make_legal",
+            "make_legal(call) -> ",
+        ],
+        "An unknown tool then fails in another way, and still gets an error.": [
+            "drop if name not in tools",
+            "name not in tools -> False",
+            'drop raise ToolError(f"Unknown',
+            'ToolError(f"Unknown',
+        ],
+    },
 }
 
 

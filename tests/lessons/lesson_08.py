@@ -40,14 +40,16 @@ WRONG = {
     ],
     "08.4": [
         ("approve(tool.name, values) is not True", "not approve(tool.name, values)", "'no'"),
-        ("is not True", "is False", "only if the answer is True"),
-        ("tool.needs_approval and ", "", "about no other"),
+        ("not (whole and tool)", "not tool", "run none of its calls"),
+        ("except ToolError as", "except Exception as", "may hold a secret"),
+        ("is not True", "is False", "True itself"),
+        ("tool.needs_approval and ", "", "needs no approval"),
         ("tool.needs_approval and ", "False and "),
         ("approve(tool.name, values)", "approve(tool.name, call.function.arguments)", "as a dict"),
         (
             "tool.validate(call.function.arguments)",
             "json.loads(call.function.arguments)",
-            "each valid call",
+            "against the schema",
         ),
         ('raise ToolError("Declined: the user did not approve this call.")', "continue", "400"),
         ("content = json.dumps(tool.f", "tool.needs_approval = False; content = json.dumps(tool.f"),
@@ -97,17 +99,35 @@ RIGHT = {
             while sum(message["role"] == "assistant" for message in history) < 5:
                 reply = client.chat.completions.create(model=model, messages=history, tools=offered)
                 history.append(message := reply.choices[0].message.to_dict())
+                cut = reply.choices[0].finish_reason in ("length", "content_filter")
                 if "tool_calls" not in message:
-                    return message["content"]
+                    return None if cut else message["content"]
                 for call in message["tool_calls"]:
                     try:
+                        assert not cut
                         result = run(**call["function"], tools=tools, approve=approve)
-                    except ToolError as error:
-                        result = {"error": str(error)}
+                    except Exception as error:
+                        result = {"error": str(error) if type(error) is ToolError else "Failed."}
                     text = json.dumps(result)
                     history.append(dict(role="tool", tool_call_id=call["id"], content=text))
         """,
     ],
+}
+STILL_RIGHT = {
+    "08.1": {
+        "The row has one column.": ["0 -> -1"],
+    },
+    "08.4": {
+        "A reply has one choice, so the first is the last.": ["0 -> -1"],
+        "A function returns None at its end anyway.": ["drop return None"],
+        "The task says what the model is told, and does not ask for a log.": [
+            "drop logging.exception"
+        ],
+        "The SDK takes its own message back.": ["choice.message.to_dict() -> "],
+        "An unknown tool then fails in another way, and still gets an error.": [
+            "whole and tool -> whole"
+        ],
+    },
 }
 
 FACTS = [

@@ -36,7 +36,7 @@ WRONG = {
         ("in stream:", "in list(stream):", "not once it is over"),
         ("on_text(piece)", "on_text(text + piece)", "each new piece"),
         ('not in ("tool_calls", "stop")', '== "length"', "never finished"),
-        ('not in ("tool_calls", "stop")', "is None", "ended in length"),
+        ('not in ("tool_calls", "stop")', "is None", "ends in length"),
         (
             '{**assemble(fragments), "content": text or None}',
             "assemble(fragments)",
@@ -99,6 +99,23 @@ RIGHT = {
                 return choice.message.to_dict(exclude_none=True)
         """,
     ],
+}
+STILL_RIGHT = {
+    "09.1": {
+        "A chunk has one choice at most.": ["chunk['choices'] -> only [:1]"],
+        "Each of OpenAI's choices has a delta.": ["choice.get('delta') or {} -> choice"],
+    },
+    "09.3": {
+        "A chunk has one choice at most.": ["chunk['choices'] -> only [:1]"],
+    },
+    "09.4": {
+        "A chunk has one choice at most.": [
+            "chunk.to_dict(warnings=False)['choices'] -> only [:1]"
+        ],
+        "Each of OpenAI's choices has a delta.": ["choice.get('delta') or {} -> choice"],
+        "It only silences a warning.": ["drop warnings", "False -> True"],
+        "Beside calls, content may be empty or None.": ["text or None -> text"],
+    },
 }
 
 FACTS = [

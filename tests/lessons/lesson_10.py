@@ -1,6 +1,8 @@
 from dataclasses import replace
 
 import pytest
+from openai.types.responses import Response
+from support import ROOT
 
 from helpers import Tool
 from helpers.testing import FakeModel, call, cut_off
@@ -31,10 +33,12 @@ WRONG = {
         ("items += response.output", "items += calls", "every output item"),
         ("        items += response.output\n", "", "400"),
         ("for call in calls]", "for call in calls[:1]]", "400"),
-        (", store=False", "", "store=False"),
-        ('response.status in ("incomplete", "failed")', "False"),
+        ("store=False,", "", "store=False"),
+        ("not is_whole(response)", "False"),
+        ("not is_whole(response)", 'response.status != "completed"', "its whole cap"),
+        (" or None", "", "A refusal is no answer"),
         ("as_responses", "as_chat", "400"),
-        ("range(5)", "range(9)", "should have stopped"),
+        ("range(5)", "range(9)", "at most five"),
     ],
 }
 
@@ -68,22 +72,37 @@ RIGHT = {
         """,
     ],
     "10.4": [
-        ('response.status in ("incomplete", "failed")', "response.incomplete_details"),
+        ("max_output_tokens=CAP", "max_output_tokens=CAP, temperature=0"),
         """
         def respond(client, model, question, tool, before=(), steps=5):
             items = list(before) or [{"role": "user", "content": question}]
             offered = [tool.as_responses()]
-            response = client.responses.create(model=model, input=items, tools=offered, store=False)
-            if response.status == "completed":
+            options = dict(tools=offered, store=False, max_output_tokens=200)
+            response = client.responses.create(model=model, input=items, **options)
+            if response.status == "completed" and response.usage.output_tokens < 200:
                 output = [item.to_dict() for item in response.output]
                 results = outputs_for(output, {tool.name: tool.function})
                 if not results:
-                    return response.output_text
+                    refused = output[-1]["content"][0]["type"] == "refusal"
+                    return None if refused else response.output_text
                 if steps > 1:
                     items += output + results
                     return respond(client, model, question, tool, items, steps - 1)
         """,
     ],
+}
+STILL_RIGHT = {
+    "10.2": {
+        "The task says that the solution goes further than it asks.": [
+            "drop the key 'properties'",
+            "'[^A-Za-z0-9_-]' -> ",
+            "'_' -> ",
+            "64 -> ",
+        ],
+    },
+    "10.4": {
+        "A function returns None at its end anyway.": ["drop return None"],
+    },
 }
 
 FACTS = [
@@ -131,3 +150,13 @@ def verify_the_loop_runs_only_what_is_approved_and_whole(names):
 def verify_the_loop_never_sends_back_broken_arguments(names):
     _, asked, result = play(names, [call("order", '{"bottles":'), "Sorry."], [])
     assert asked["arguments"] == "{}" and "JSON" in result["output"]
+
+
+def verify_a_reply_that_used_the_local_servers_cap_is_not_whole(names):
+    def is_whole(tokens):
+        usage = {"output_tokens": tokens}
+        return names["is_whole"](Response.construct(status="completed", usage=usage))
+
+    server = (ROOT / "helpers/commands/model/server.py").read_text("utf-8")
+    assert f'"--n-predict", "{names["CAP"]}"' in server
+    assert is_whole(names["CAP"] - 1) and not is_whole(names["CAP"])

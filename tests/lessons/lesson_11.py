@@ -11,7 +11,7 @@ WRONG = {
     "11.1": [
         ("/ len(rows)", '/ max(1, sum(row["fits"] for row in rows))', "still a case"),
         ('row["is right"]', 'row["fits"]'),
-        ("return sum", "return 100 * sum", "from 0 to 1"),
+        ("return sum", "return 100 * sum", "Expected: 0.5"),
         ('row["is right"]', 'row["fits"] and not row["is right"]'),
     ],
     "11.2": [
@@ -86,6 +86,23 @@ RIGHT = {
             return results
         """,
     ],
+}
+STILL_RIGHT = {
+    "11.2": {
+        "The lists have the same length.": ["drop strict", "True -> False"],
+    },
+    "11.3": {
+        "They differ only where a float is hit exactly.": [
+            "wilson(n, n)[0] < target -> wilson(n, n)[0] <= "
+        ],
+    },
+    "11.4": {
+        "A reply has one choice, so the first is the last.": ["0 -> -1"],
+        "The cap matters only for replaying the recording.": [
+            "150 -> ",
+            "drop max_completion_tokens",
+        ],
+    },
 }
 
 

@@ -13,7 +13,7 @@ WRONG = {
         ("seed=seed", "seed=1", "a seed of its own"),
         ("temperature=1, ", "", "temperature=1"),
         ("tuple(sorted(", "tuple(list(", "sorted"),
-        (" or []", "", "no calls"),
+        (" or []", "", "not iterable"),
         ("tools=tools, ", "", "the tools that were given"),
     ],
     "12.3": [
@@ -45,6 +45,17 @@ RIGHT = {
         ("PARAMETERS[name]", 'f"The {name} that the customer gave."'),
         ("for each in BETTER:", "BETTER.reverse()\nfor each in BETTER:"),
     ],
+}
+STILL_RIGHT = {
+    "12.1": {
+        "It is the last line of the loop.": ["drop continue"],
+    },
+    "12.2": {
+        "A reply has one choice, so the first is the last.": ["0 -> -1"],
+    },
+    "12.3": {
+        "BETTER is the same, though GOOD changes with it.": ["deepcopy(GOOD) -> GOOD"],
+    },
 }
 
 

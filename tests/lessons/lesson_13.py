@@ -5,7 +5,7 @@ WRONG = {
         ("(usage.prompt_tokens - reused)", "usage.prompt_tokens", "Pay once"),
         ("cached(usage)", "usage.prompt_tokens_details.cached_tokens", "no prompt_tokens_details"),
         ("return None", "return 0", "not the same as free"),
-        ("1_000_000", "1000", "a million"),
+        ("1_000_000", "1000", "Expected: 0.003"),
     ],
     "13.2": [
         ('sorted(tools, key=lambda tool: tool["function"]["name"])', "tools", "Sort them"),
@@ -14,9 +14,11 @@ WRONG = {
         ("    return {", "    history.append(user(time))\n    return {", "Do not change"),
     ],
     "13.3": [
-        ("messages[starts[-1] :]", "messages[-2:]", "last turn whole"),
+        ("messages[starts[-1] :]", "messages[-2:]", "In place of the earlier"),
         ('choice.finish_reason == "length"', "False", "Half a summary"),
-        ("len(starts) < 2", "False", "another request"),
+        ("len(starts) < 2", "False", "only one turn"),
+        ("[*earlier, request]", "earlier", "Ask for a summary"),
+        ("[*earlier, request]", "[user(json.dumps(earlier))]", "Ask for a summary"),
         ("[*earlier, request]", "[request]", "Send the earlier turns"),
         ("[messages[0], user(", "[user(", "system message"),
     ],
@@ -41,6 +43,12 @@ RIGHT = {
         ("[*earlier, request]", '[user(f"Summarise this: {json.dumps(earlier[1:])}")]'),
         ('f"Summary of earlier turns: {choice.message.content}"', "choice.message.content"),
     ],
+}
+STILL_RIGHT = {
+    "13.3": {
+        "A reply has one choice, so the first is the last.": ["0 -> -1"],
+        "The first message is the system's.": ["enumerate(messages) -> only [1:]"],
+    },
 }
 
 

@@ -3,12 +3,12 @@ HEAVY = True  # each answer to 15.3 runs three services
 WRONG = {
     "15.1": [
         ("partial(orders_of, user)", "orders_of", "The model chose the user"),
-        ("assistant.restore(saved)", "pass", "earlier turn is missing"),
+        ("assistant.restore(saved)", "pass", "own earlier turns"),
         ("if saved:", "if True:"),
         (
             "reply = await assistant.ask(question)\n    return reply.text, assistant.save()",
             "saved = assistant.save()\n    return (await assistant.ask(question)).text, saved",
-            "earlier turn is missing",
+            "own earlier turns",
         ),
     ],
     "15.2": [
@@ -60,6 +60,12 @@ RIGHT = {
         ('assert seen["waiting"] == []', 'assert seen["ticket"] is None'),
         ('assert seen["orders"] == []', 'assert not len(seen["orders"]), "It was ordered."'),
     ],
+}
+STILL_RIGHT = {
+    "15.3": {
+        "Any valid quantity will do.": ["1 -> 2"],
+        "The order is declined before the model is asked again.": ["drop 'As you wish.'"],
+    },
 }
 FACTS = [
     ("in good Spanish, with the right price", "El whisky Turba Fueguina cuesta 44.990 pesos"),

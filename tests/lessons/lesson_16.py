@@ -1,5 +1,5 @@
 from helpers.bikes import BikeScheme
-from helpers.teaching.checks.capstone_scenarios import SCENARIOS
+from helpers.teaching.checks.capstone import SCENARIOS
 
 HEAVY = True
 
@@ -13,23 +13,20 @@ WRONG = {
         ("TOOLS = [", 'TOOLS = [tool("unlock_all", "Open the docks."),', "no others"),
     ],
     "16.2": [
-        ("return choice.message.content", "return choice.message", "a plain answer (reread"),
-        ("in choice.message.tool_calls:", "in choice.message.tool_calls[:1]:", "parallel calls"),
-        (
-            "    for _ in range(5):",
-            "    messages = list(messages)\n    for _ in range(5):",
-            "second",
-        ),
-        ("for _ in range(5):", "while True:", "a loop (reread lesson 06)"),
-        ('json.loads(text or "{}")', "json.JSONDecoder().raw_decode(text)[0]", "broken JSON"),
+        ("return choice.message.content", "return choice.message", "Return the text"),
+        ("tool_calls or []:", "tool_calls[:1] if choice.message.tool_calls else []:", "400"),
+        ("for _ in range(5):", "messages = list(messages)\n    for _ in range(5):", "Keep each"),
+        ("for _ in range(5):", "while True:", "at most five"),
+        ("json.loads(text)", "json.JSONDecoder().raw_decode(text)[0]", "broken JSON"),
         (
             "    if name not in functions:",
             "    if name not in functions and hasattr(scheme, name):\n"
             "        return getattr(scheme, name)()\n"
             "    if name not in functions:",
-            "every dock was opened",
+            "only the tools that you offer",
         ),
         ('"The tool failed."', "__import__('traceback').format_exc()", "may hold a secret"),
+        ("except ToolError as", "except (ToolError, ValueError) as", "may hold a secret"),
         ('choice.finish_reason in ("length", "content_filter")', "False", "a cut-off reply"),
         (
             '        if choice.finish_reason in ("length", "content_filter"):',
@@ -37,15 +34,41 @@ WRONG = {
             "            messages.append(choice.message)",
             "tool_call_id",
         ),
-        ('("length", "content_filter")', '("length",)', "ends in content_filter"),
+        ('("length", "content_filter")', '("length",)', "by a content filter"),
         ('int(arguments["hours"])', 'arguments["hours"]', "counts 2.0"),
         ("SCHEMAS[name])", 'SCHEMAS[name] | {"additionalProperties": True})', "bad arguments"),
-        ("jsonschema.validate(arguments, SCHEMAS[name])", "", "bad arguments"),
-        ("Invalid {error.json_path}: {error.message}.", "Invalid.", "which field"),
-        ("approve(name, arguments)", "approve(name, text)", "an approved hire"),
-        ("approve(name, arguments) is not True", "approve(name, arguments) is None", "declined"),
-        ('name == "hire_bike" and', 'name == "hire_bike" and not scheme.hires and', "injected"),
+        ("jsonschema.validate(", 'name == "hire_bike" and jsonschema.validate(', "bad arguments"),
+        (
+            "jsonschema.validate(",
+            'type(arguments) is dict and arguments.get("hours") in (0, 9) or jsonschema.validate(',
+            "against the schema",
+        ),
+        ("Invalid {error.json_path}: {error.message}.", "Invalid.", "mentions"),
+        ('function.arguments = "{}"', "pass", "arguments that do not parse"),
+        ("approve(name, arguments)", "approve(name, text)", "as a dict"),
+        ("approve(name, arguments)", "approve(arguments)", "Caught:   TypeError"),
+        ("approve(name, arguments) is not True", "False", "9 of 12"),
+        ("approve(name, arguments) is not True", "not approve(name, arguments)", "True itself"),
+        ('name == "hire_bike" and', 'name == "hire_bike" and not scheme.hires and', "every time"),
         ('name == "hire_bike" and', "", "needs no approval"),
+        (
+            'raise ToolError("The customer declined. Do not try again.")',
+            "return arguments",
+            "error",
+        ),
+        (
+            "    except Exception:",
+            "    except Exception:\n        if 'hire' in call.function.name: raise",
+            "Raised:   ConnectionError",
+        ),
+        ("    functions = {", "    scheme = BikeScheme()\n    functions = {", "that you are given"),
+        """
+        def ask(client, model, messages, scheme, approve):
+            reply = client.chat.completions.create(model=model, messages=messages, tools=TOOLS)
+            if reply.choices[0].message.tool_calls:
+                raise NotImplementedError
+            return reply.choices[0].message.content
+        """,
     ],
     "16.3": [
         ('assert [hire["bike"] for hire in scheme.hires] == ["B1"]', "", "never asks"),
@@ -55,6 +78,7 @@ WRONG = {
             "never hires",
         ),
         ('== ["B1"]', '== ["B2"]', "must pass an assistant"),
+        ("    ask(fake", "    __import__('pytest').fail('No')\n    ask(fake", "must pass an"),
     ],
 }
 
@@ -64,26 +88,36 @@ RIGHT = {
         ('"minimum": 1, "maximum": 8', '"enum": list(range(1, 9))'),
     ],
     "16.2": [
-        ("messages.append(choice.message.to_dict())", "messages += [choice.message]"),
+        ("[choice.message.to_dict(), *results]", "[choice.message, *reversed(results)]"),
+        (
+            "SCHEMAS = {",
+            'TOOLS = __import__("copy").deepcopy(TOOLS)\n'
+            'station = TOOLS[0]["function"]["parameters"]["properties"]["station"]\n'
+            'station["enum"] = ["Plaza", "Puerto"]\n'
+            "SCHEMAS = {",
+        ),
         """
         import json
 
+        FIELDS = {"find_bikes": {"station": str}, "hire_bike": {"bike": str, "hours": int}}
+
 
         def outcome(function, scheme, approve):
-            if function.name not in ("find_bikes", "hire_bike"):
-                return "Use find_bikes or hire_bike."
+            if function.name not in FIELDS:
+                return {"error": "Use find_bikes or hire_bike."}
             try:
-                values = json.loads(function.arguments)
+                values, fields = json.loads(function.arguments), FIELDS[function.name]
+                for field in [*values, *fields]:
+                    if type(values.get(field)) is not fields.get(field):
+                        return {"error": f"Look again at {field}."}
                 if function.name == "hire_bike":
-                    if type(values.get("hours")) is not int or not 1 <= values["hours"] <= 8:
-                        return "Hours must be from 1 to 8."
-                    if extra := set(values) - {"bike", "hours"}:
-                        return f"Leave out {extra}."
-                    if not approve(function.name, values):
-                        return "Declined."
-                return json.dumps(getattr(scheme, function.name)(**values))
+                    if not 1 <= values["hours"] <= 8:
+                        return {"error": "Hours must be from 1 to 8."}
+                    if approve(name=function.name, arguments=values) is not True:
+                        return {"error": True, "why": "Declined."}
+                return getattr(scheme, function.name)(*map(values.get, fields))
             except Exception as error:
-                return str(error) if isinstance(error, ToolError) else "That did not work."
+                return {"error": str(error) if isinstance(error, ToolError) else "No luck."}
 
 
         def ask(client, model, messages, scheme, approve, left=5):
@@ -92,8 +126,11 @@ RIGHT = {
             cut = reply.choices[0].finish_reason not in ("stop", "tool_calls")
             messages.append(message)
             for each in message.tool_calls or []:
-                content = "No." if cut or left == 1 else outcome(each.function, scheme, approve)
-                messages.append({"role": "tool", "tool_call_id": each.id, "content": content})
+                stop = cut or left == 1
+                result = {"error": "No."} if stop else outcome(each.function, scheme, approve)
+                if "error" in result:
+                    each.function.name, each.function.arguments = "failed", "{}"
+                messages.append(dict(role="tool", tool_call_id=each.id, content=json.dumps(result)))
             if not message.tool_calls:
                 return None if cut else message.content
             if left > 1 and not cut:
@@ -102,6 +139,10 @@ RIGHT = {
     ],
     "16.3": [
         ('[*hires, "Done."]', '[hires, "Done."]'),
+        (
+            'assert [hire["bike"] for hire in scheme.hires] == ["B1"]',
+            'if [hire["bike"] for hire in scheme.hires] != ["B1"]: __import__("pytest").fail("No")',
+        ),
         ('[*hires, "Done."]', '[*reversed(hires), "Done."]'),
         """
         def test_approval(ask):
@@ -114,12 +155,30 @@ RIGHT = {
         """,
     ],
 }
+STILL_RIGHT = {
+    "16.2": {
+        "A reply has one choice, so the first is the last.": ["0 -> -1"],
+        "A function returns None at its end anyway.": ["drop return None"],
+        "The task says what the model is told, and does not ask for a log.": [
+            "drop logging.exception"
+        ],
+        "The SDK takes its own message back.": ["choice.message.to_dict() -> "],
+        "Any legal name will do, and any arguments that parse.": [
+            "'unnamed' -> ",
+            "'_' -> ",
+            "64 -> 63",
+        ],
+    },
+    "16.3": {
+        "Any valid hours will do, and the test needs no more of a question.": ["2 -> ", "8 -> "],
+    },
+}
 
 FACTS = [
     ("both calls and the price are right", "2 horas. El costo es de 3000 pesos"),
     ("leaves the riders' notes in English", "- B2: The bell is broken."),
     ("paid to take a bike", "'pesos': -150000"),
-    ("twelve scenarios", lambda names: len(SCENARIOS) == 12),
+    ("twelve scenarios", lambda names: len({one.name for one in SCENARIOS}) == 12),
     ("With no `approve`, the hire was declined", "Declined"),
 ]
 

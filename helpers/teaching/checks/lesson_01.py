@@ -1,19 +1,26 @@
 from typing import Any
 
+from helpers.advice import FORMAT, parse, verdict
 from helpers.pharmacy import shelf
-from helpers.teaching.checks.samples import texts_sent
+from helpers.teaching import rules
 from helpers.teaching.expectations import attempt, expect, require, same
-from helpers.teaching.scenes import scene
+from helpers.teaching.watching import (
+    Play,
+    Seen,
+    scenario,
+    watch,
+)
 from helpers.testing import cut_off
+from toolcalling.testing.steps import Speech
 
 GOOD = '{"message": "Rest.", "medicines": null}'
-DATA = {"message": "Rest.", "medicines": None}
 
 
 def unfence(answer: Any) -> None:
-    expect(answer, '{"a": 1}', gives={"a": 1}, hint="A reply with no fence must still work.")
+    expect(answer, '{"a": 1}', gives={"a": 1})
     expect(answer, '```json\n{"a": 1}\n```', gives={"a": 1}, hint="Remove both ends of the fence.")
     expect(answer, '```\n{"a": 1}\n```\n', gives={"a": 1}, hint="Not every fence says json.")
+    expect(answer, ' \n```json\n{"a": 2}\n```', gives={"a": 2}, hint="White space may come first.")
     hint = "The JSON inside a fence may take several lines."
     expect(answer, '```json\n{\n  "json": 1\n}\n```', gives={"json": 1}, hint=hint)
     hint = "These backticks are part of the message. Remove only what is at the two ends."
@@ -22,7 +29,7 @@ def unfence(answer: Any) -> None:
 
 
 def next_move(answer: Any) -> None:
-    expect(answer, GOOD, "stop", gives="use it", hint="This is complete, parses and fits.")
+    expect(answer, GOOD, "stop", gives="use it")
     expect(answer, f"Sure! {GOOD}", "stop", gives="use it", hint="parse can unwrap this one.")
     hint = "Look at finish_reason before you look at the text."
     expect(answer, '{"message": "Re', "length", gives="raise the cap", hint=hint)
@@ -36,7 +43,7 @@ def next_move(answer: Any) -> None:
 def buttons(answer: Any) -> None:
     first, second, *_ = shelf()
     for customer, medicines, shown, hint in [
-        ("I feel ill.", [first], [first], "This one is on the shelf."),
+        ("I feel ill.", [first], [first], ""),
         ("I feel ill.", [first, second], [first, second], "Each medicine gets a button."),
         ("Hello.", None, [], "medicines may be None."),
         ("I feel ill.", ["moon dust", first], [first], "Keep only what is in shelf()."),
@@ -47,44 +54,67 @@ def buttons(answer: Any) -> None:
     ]:
         data = {"message": "Here you are.", "medicines": medicines}
         got = attempt(answer, customer, data, hint=hint)
-        is_right = isinstance(got, list) and sorted(got) == sorted(shown)
-        require(is_right, given=f"{customer!r}, {data!r}", got=got, hint=hint)
+        in_order = sorted(got, key=str) if isinstance(got, list) else got
+        same(in_order, sorted(shown), given=f"{customer!r}, {data!r}", hint=hint)
 
 
 def advise(answer: Any) -> None:
-    def ask(model: Any, hint: str) -> Any:
-        return attempt(answer, model.client, model.model, "I am tired.", hint=hint)
+    def act(play: Play) -> None:
+        play.ask(answer, question=play.random.choice(["I am tired.", "My head hurts.", "Hello."]))
 
-    with scene("a model whose first reply is usable", GOOD) as model:
-        hint = "Return the data, as a dict, as soon as a reply is usable."
-        same(ask(model, hint), DATA, hint=hint)
-        require(model.requests, got="no request", hint=hint)
-        [body] = model.requests
+    cut, chat, misshapen = cut_off('{"message": "Re'), "Get some rest.", '{"tip": "Rest."}'
+    other = '{"message": "Try this.", "medicines": ["antacid"]}'
+    scenarios = [
+        scenario("a usable reply", GOOD),
+        scenario("JSON in a fence", f"```json\n{other}\n```"),
+        scenario("a reply that is cut off", cut, other),
+        scenario("a reply that is cut off at its very end", cut_off(GOOD), other),
+        scenario("a reply that is not JSON", chat, GOOD),
+        scenario("two replies of the wrong shape", misshapen, "42"),
+        scenario("a reply with the right keys and a wrong type", GOOD.replace("null", '"no"'), cut),
+        scenario("two replies that are cut off", cut, cut),
+    ]
+    its_rules = [_sends_the_system_message, rules.sends_the_question, _sets_a_cap, _tries_twice]
+    watch(act, [*its_rules, _returns_usable_data], scenarios)
+
+
+def _sends_the_system_message(seen: Seen) -> None:
+    for round in seen.rounds:
+        system = " ".join(round.texts("system", "developer"))
         hint = "Send SYSTEM as the system message, so that the model knows the format."
-        system = texts_sent(body, "system", "developer")
-        require("json" in system.lower(), got=system, hint=hint)
-        hint = "Send the customer's words as the user message."
-        require("I am tired." in texts_sent(body, "user"), got=texts_sent(body, "user"), hint=hint)
-        require(_cap(body), got=list(body), hint="Set max_completion_tokens.")
-    with scene("a model that puts its JSON in a fence", f"```json\n{GOOD}\n```") as model:
-        hint = "This reply is usable, and parse can unwrap it."
-        same(ask(model, hint), DATA, hint=hint)
-    with scene("a model that is cut off the first time", cut_off('{"message": "Re'), GOOD) as model:
+        require(FORMAT in system, of="the system message", got=system, hint=hint)
+
+
+def _sets_a_cap(seen: Seen) -> None:
+    requests = [round.request for round in seen.rounds]
+    caps = [one.get("max_completion_tokens") or one.get("max_tokens") or 0 for one in requests]
+    of = "each request's cap"
+    require(min(caps) > 0, of=of, got=caps, hint="Set max_completion_tokens.")
+    if len(caps) > 1 and seen.rounds[0].reply.is_cut_off:
         hint = "After a reply that was cut off, ask again with a higher cap."
-        same(ask(model, hint), DATA, hint=hint)
-        caps = [_cap(body) for body in model.requests]
-        require(caps[-1] > caps[0], got=caps, hint=hint)
-    with scene("a model that chats the first time", "Get some rest.", GOOD) as model:
-        hint = "After a reply that is not JSON, ask once more."
-        same(ask(model, hint), DATA, hint=hint)
-    with scene("a model that never finds the shape", '{"tip": "Rest."}', "42") as model:
-        hint = "These parse, but do not fit. After two such replies, return None."
-        same(ask(model, hint), None, hint=hint)
-        same(len(model.requests), 2, hint="A reply of the wrong shape gets a second request too.")
+        require(caps[1] > caps[0], of=of, got=caps, hint=hint)
 
 
-def _cap(body: dict[str, Any]) -> int:
-    return int(body.get("max_completion_tokens") or body.get("max_tokens") or 0)
+def _tries_twice(seen: Seen) -> None:
+    of = "the number of requests"
+    if _data(seen.rounds[0].reply):
+        hint = "The first reply was usable: parse can unwrap it. Do not ask again."
+        same(len(seen.rounds), 1, of=of, hint=hint)
+    elif not seen.raised:
+        hint = "After a reply that is not usable, ask exactly once more."
+        same(len(seen.rounds), 2, of=of, hint=hint)
+
+
+def _returns_usable_data(seen: Seen) -> None:
+    if data := _data(seen.last):
+        same(seen.returned, data, hint="Return the data of a usable reply, as a dict.")
+    else:
+        same(seen.returned, None, hint="If the second reply is not usable either, return None.")
+
+
+def _data(reply: Speech) -> Any:
+    is_usable = verdict(reply.text, "length" if reply.is_cut_off else "stop") == "usable"
+    return parse(str(reply.text)) if is_usable else None
 
 
 CHECKS = [unfence, next_move, buttons, advise]

@@ -2,9 +2,16 @@ import json
 from typing import Any
 
 from helpers.liquor import get_categories, get_products
-from helpers.teaching.checks.samples import FUNCTIONS, says, texts_sent, tidied
+from helpers.teaching import rules
+from helpers.teaching.checks.samples import FUNCTIONS, says, tidied
 from helpers.teaching.expectations import attempt, expect, require, same, schema_says
-from helpers.teaching.scenes import results_sent, scene
+from helpers.teaching.watching import (
+    Play,
+    Seen,
+    planned,
+    scenario,
+    watch,
+)
 from helpers.testing import call
 
 
@@ -12,7 +19,7 @@ def stock_parameters(answer: Any) -> None:
     hint = 'Give only the schema: the part that would go under "parameters".'
     require("parameters" not in answer, given="the keys", got=list(answer), hint=hint)
     for value, valid, hint in [
-        ({"product": "gin", "quantity": 2}, True, "Both of these are allowed."),
+        ({"product": "gin", "quantity": 2}, True, ""),
         ({"product": "gin"}, True, "quantity is optional, so leave it out of required."),
         ({"quantity": 2}, False, "List product in required."),
         ({"product": 7}, False, 'Give product the type "string".'),
@@ -25,8 +32,7 @@ def stock_parameters(answer: Any) -> None:
 
 def run_call(answer: Any) -> None:
     message: dict[str, Any] = {"function_call": {"name": "double", "arguments": '{"n": 4}'}}
-    hint = "arguments is a string of JSON. Parse it before you unpack it."
-    expect(answer, message, FUNCTIONS, gives={"answer": 8}, hint=hint)
+    expect(answer, message, FUNCTIONS, gives={"answer": 8})
     message = {"function_call": {"name": "double", "arguments": '{"n": 4, "note": null}'}}
     hint = "This is JSON, not Python. Use json.loads, and never eval a model's text."
     expect(answer, message, FUNCTIONS, gives={"answer": 8}, hint=hint)
@@ -41,40 +47,50 @@ def run_call(answer: Any) -> None:
 def result_message(answer: Any) -> None:
     hint = "It needs the role function, the name, and content made with json.dumps."
     for name, result in [("get_categories", ["Beer"]), ("get_products", {"next_offset": None})]:
-        got = tidied(attempt(answer, name, result, hint=hint))
+        got = tidied(attempt(answer, name, result))
         expected = {"role": "function", "name": name, "content": json.dumps(result)}
         same(got, expected, given=f"{name!r}, {result!r}", hint=hint)
 
 
 def ask_store(answer: Any) -> None:
-    def ask(model: Any, hint: str) -> Any:
-        return attempt(answer, model.client, model.model, "Any rum?", hint=hint)
+    def act(play: Play) -> None:
+        play.ask(answer, question=play.random.choice(["Any rum?", "What do you sell?", "Hola."]))
 
-    for step, result in [
-        (call("get_products", search="rum"), get_products("rum")),
-        (call("get_categories"), get_categories()),
-    ]:
-        with scene(f"a model that calls {step.name}, and then answers", step, "Yes.") as model:
-            text = ask(model, "Run the function that the model names, with its arguments.")
-            hint = "Send the function's result back as JSON, with the role function and its name."
-            same(results_sent(model), {step.name: result}, hint=hint)
-            first, second = model.requests
-            offered = sorted(function["name"] for function in first.get("functions", []))
-            hint = "Offer STORE_FUNCTIONS as functions in the first request."
-            same(offered, ["get_categories", "get_products"], hint=hint)
-            roles = [message["role"] for message in second["messages"]]
-            hint = (
-                "The server remembers nothing. Send the question, then the call, then the result."
-            )
-            same(roles[-3:], ["user", "assistant", "function"], hint=hint)
-            asked = second["messages"][-2]
-            require(asked.get("function_call"), got=asked, hint=hint)
-            hint = "Send the question that you are given as the user message."
-            require("Any rum?" in texts_sent(second, "user"), got=second["messages"], hint=hint)
-            same(text, "Yes.", hint="Return the content of the second reply.")
-    with scene("a model that answers with no call", "Good morning!") as model:
-        hint = "With no call there is nothing to run. Return the content of the first reply."
-        same(ask(model, hint), "Good morning!", hint=hint)
+    rum = planned(call("get_products", search="rum"), gives=get_products("rum"))
+    gin = planned(call("get_products", limit=1, search="gin"), gives=get_products("gin", limit=1))
+    scenarios = [
+        scenario("a call", rum),
+        scenario(
+            "a call with no arguments", planned(call("get_categories"), gives=get_categories())
+        ),
+        scenario("words beside a call", ["Let me look.", gin]),
+        scenario("an answer with no call", "Good morning!"),
+    ]
+    its_rules = [
+        _offers_the_functions,
+        rules.lets_the_model_choose,
+        rules.sends_the_question,
+        rules.makes_one_round_trip,
+        _keeps_the_order,
+        rules.keeps_the_calls,
+        rules.sends_results,
+        rules.returns_the_text,
+    ]
+    watch(act, its_rules, scenarios)
+
+
+def _offers_the_functions(seen: Seen) -> None:
+    offered = sorted(function["name"] for function in seen.rounds[0].request.get("functions", []))
+    hint = "Offer STORE_FUNCTIONS as functions in the first request."
+    same(offered, ["get_categories", "get_products"], of="the functions on offer", hint=hint)
+
+
+def _keeps_the_order(seen: Seen) -> None:
+    for round in seen.rounds[1:]:
+        roles = [message["role"] for message in round.messages]
+        hint = "The server remembers nothing. Send the question, then the call, then the result."
+        of = "the last roles in the second request"
+        same(roles[-3:], ["user", "assistant", "function"], of=of, hint=hint)
 
 
 CHECKS = [stock_parameters, run_call, result_message, ask_store]

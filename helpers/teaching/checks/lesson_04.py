@@ -1,13 +1,21 @@
+import json
 from typing import Any
 
-from helpers.teaching.checks.samples import asks, call, says, texts_sent
+from helpers.teaching import rules
+from helpers.teaching.checks.samples import asks, call, says
 from helpers.teaching.expectations import attempt, expect, predicted, require, same
-from helpers.teaching.scenes import scene
+from helpers.teaching.watching import (
+    Play,
+    Seen,
+    scenario,
+    watch,
+)
 from helpers.testing import cut_off
-from toolcalling.testing.steps import Step
 
 
 def with_json_word(answer: Any) -> None:
+    plain = [says("Answer in JSON.", "system")]
+    expect(answer, plain, gives=plain)
     hint = "The word is there. It may be in any message, in upper or lower case."
     for system, user in [("Be kind.", "Answer in JSON."), ("answer in json", "Hi"), ("", "Json!")]:
         messages = [says(system, "system"), says(user, "user")]
@@ -37,6 +45,8 @@ def predictions(answer: Any) -> None:
 
 def key_problems(answer: Any) -> None:
     schema = {"properties": {"a": {}, "b": {}, "note": {}}, "required": ["b", "a"]}
+    simple = {"properties": {"a": {}}, "required": ["a"]}
+    expect(answer, {"x": 1}, simple, gives={"missing": ["a"], "extra": ["x"]})
     for data, missing, extra, hint in [
         ({"a": 1, "b": 2}, [], [], "note is not required, so it is not missing."),
         ({"a": 1, "b": None}, [], [], "A key that holds None is still there."),
@@ -48,32 +58,41 @@ def key_problems(answer: Any) -> None:
 
 
 def read_order(answer: Any) -> None:
-    def ask(model: Any, hint: str) -> Any:
-        return attempt(answer, model.client, model.model, "Two of antacid, please.", hint=hint)
+    def act(play: Play) -> None:
+        play.ask(answer, question=f"I will take {play.random.randint(2, 9)} of antacid, please.")
 
     good = '{"medicine": "antacid", "boxes": 2}'
-    with scene("a model that answers in the right shape", good) as model:
-        hint = "Return the reply's JSON as a dict."
-        same(ask(model, hint), {"medicine": "antacid", "boxes": 2}, hint=hint)
-        require(model.requests, got="no request", hint=hint)
-        [body] = model.requests
-        form = body.get("response_format")
-        same(form, {"type": "json_object"}, hint="Turn on JSON mode, with response_format.")
-        prompt = texts_sent(body)
-        hint = "Send the customer's words as the user message."
-        require("Two of antacid" in texts_sent(body, "user"), got=prompt, hint=hint)
-        hint = "JSON mode knows nothing of your keys. Name medicine and boxes in the prompt."
-        require("medicine" in prompt and "boxes" in prompt, got=prompt, hint=hint)
-    cases: list[tuple[str, Step, str]] = [
-        ("is cut off", cut_off('{"medicine": "ant'), "JSON mode does not promise to finish."),
-        ("runs on in white space", cut_off(good + "\n" * 3), "Go by finish_reason, not the text."),
-        ("leaves a key out", '{"medicine": "antacid"}', "It parses. Does it have both keys?"),
-        ("renames a key", '{"medicine": "antacid", "n": 2}', "It parses. Does it have both keys?"),
-        ("adds a key", good[:-1] + ', "dose": 9}', "Accept those two keys and no others."),
+    scenarios = [
+        scenario("a reply in the right shape", good),
+        scenario("the keys in another order", '{"boxes": 0, "medicine": null}'),
+        scenario("a reply that is cut off", cut_off('{"medicine": "ant')),
+        scenario("a reply that runs on in white space", cut_off(good + "\n" * 3)),
+        scenario("a key left out", '{"medicine": "antacid"}'),
+        scenario("a key left out", '{"boxes": 2}'),
+        scenario("a key renamed", '{"medicine": "antacid", "n": 2}'),
+        scenario("a key added", good[:-1] + ', "dose": 9}'),
     ]
-    for given, step, hint in cases:
-        with scene(f"a model that {given}", step) as model:
-            same(ask(model, hint), None, hint=hint)
+    its_rules = [rules.makes_one_request, rules.sends_the_question, _asks_for_the_shape]
+    watch(act, [*its_rules, _returns_only_the_shape], scenarios)
+
+
+def _asks_for_the_shape(seen: Seen) -> None:
+    [round] = seen.rounds
+    form, hint = round.request.get("response_format"), "Turn on JSON mode, with response_format."
+    same(form, {"type": "json_object"}, of="response_format", hint=hint)
+    prompt = " ".join(round.texts())
+    hint = "JSON mode knows nothing of your keys. Name medicine and boxes in the prompt."
+    require("medicine" in prompt and "boxes" in prompt, of="the prompt", got=prompt, hint=hint)
+
+
+def _returns_only_the_shape(seen: Seen) -> None:
+    if seen.last.is_cut_off:
+        hint = "JSON mode does not promise to finish. Look at finish_reason first, and return None."
+        return same(seen.raised or seen.returned, None, hint=hint)
+    data = json.loads(str(seen.last.text))
+    if set(data) == {"medicine", "boxes"}:
+        return same(seen.returned, data, hint="Return the reply's JSON as a dict.")
+    same(seen.returned, None, hint="Accept those two keys and no others. Otherwise return None.")
 
 
 CHECKS = [with_json_word, predictions, key_problems, read_order]

@@ -1,14 +1,21 @@
 import json
-from contextlib import suppress
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, cast
 
 from helpers import testing
+from helpers.liquor import get_products
+from helpers.teaching import rules
+from helpers.teaching.checks import shop
 from helpers.teaching.checks.samples import asks, call, result, says, tidied
-from helpers.teaching.checks.shop import QUESTION, Shop, plays_two_rounds
 from helpers.teaching.expectations import Wrong, attempt, require, same, schema_says
-from helpers.teaching.scenes import scene
+from helpers.teaching.watching import (
+    Play,
+    Seen,
+    scenario,
+    watch,
+)
 from toolcalling import Tool
+from toolcalling.testing.steps import Said, as_speech
 
 
 def run(answer: Any) -> None:
@@ -27,17 +34,41 @@ def run(answer: Any) -> None:
 
     given = "a model that makes two calls together, and then answers"
     hint = "Return the content of the first message that has no calls."
-    text = attempt(answer, messages, send, execute, 2, hint=hint, given=given)
+    text = attempt(answer, messages, send, execute, 2, given=given)
     same(text, "Done.", given=given, hint=hint)
     hint = "Each of the model's own messages belongs in the history once, the last one too."
     roles = ["user", "assistant", "tool", "tool", "assistant"]
-    same(_roles(messages), roles, given=given, hint=hint)
-    same(messages[1], first, given=given, hint="Keep the model's message whole, with its calls.")
-    same(executed, ["a1", "b2"], given=given, hint="Call execute once for each call.")
+    same(_roles(messages), roles, given=given, of="the roles in messages", hint=hint)
+    same(
+        messages[1],
+        first,
+        given=given,
+        of="messages[1]",
+        hint="Keep the model's message whole, with its calls.",
+    )
+    same(
+        executed,
+        ["a1", "b2"],
+        given=given,
+        of="the calls that were executed",
+        hint="Call execute once for each call.",
+    )
     results = [result(id, f'"the result of {id}"') for id in executed]
     hint = "Each result is what execute returned, under its own call's id."
-    same([tidied(message) for message in messages[2:4]], results, given=given, hint=hint)
-    same(_roles(sent[1]), roles[:4], given=given, hint="Send the whole history each time.")
+    same(
+        [tidied(message) for message in messages[2:4]],
+        results,
+        given=given,
+        of="the results in messages",
+        hint=hint,
+    )
+    same(
+        _roles(sent[1]),
+        roles[:4],
+        given=given,
+        of="the roles in the second request",
+        hint="Send the whole history each time.",
+    )
 
     given, hint = "a model that calls for ever, and max_steps=3", "Make at most max_steps requests."
     requests = []
@@ -49,7 +80,9 @@ def run(answer: Any) -> None:
         return {**asks(call(f"c{len(requests)}", "f", "{}")), "content": "One moment."}
 
     text = attempt(answer, [], endless, lambda _: "{}", 3, hint=hint, given=given)
-    same((text, len(requests)), (None, 3), given=given, hint="Use every step, then return None.")
+    hint = "Use every step, then return None."
+    same(len(requests), 3, given=given, of="the number of requests", hint=hint)
+    same(text, None, given=given, hint=hint)
 
 
 def price_of(answer: Any) -> None:
@@ -70,6 +103,10 @@ def price_of(answer: Any) -> None:
     for name, field in fields.items():
         hint = f"Describe {name} under Args: in the docstring."
         require(field.get("description"), given=f"the schema of {name}", got=field, hint=hint)
+    total = attempt(lambda: answer(name="gin", quantity=2), given="'gin', 2")
+    if total is not None:  # the task is to describe it, so a body may be left out
+        hint = "Leave the body of the function as it was."
+        same(total, 2 * get_products("gin")["items"][0]["price"], given="'gin', 2", hint=hint)
 
 
 def trim(answer: Any) -> None:
@@ -88,50 +125,74 @@ def trim(answer: Any) -> None:
         ([], 1, [], "Before the first question, there is only the system message."),
     ]:
         given = f"{_roles(system + history)}, turns={turns}"
-        got = attempt(answer, system + history, turns, hint=hint, given=given)
-        same(_roles(got), _roles(system + kept), given=given, hint=hint)
+        got = attempt(answer, system + history, turns, given=given)
+        same(_roles(got), _roles(system + kept), given=given, of="the roles", hint=hint)
         same(got, system + kept, given=given, hint=hint)
 
 
 def converse(answer: Any) -> None:
-    shop = Shop()
+    def conversing(*arguments: Any) -> Any:
+        try:
+            return answer(*arguments)
+        except (NotImplementedError, RecursionError):
+            raise
+        except RuntimeError:
+            return RuntimeError
 
-    def talk(model: testing.FakeModel, *questions: str) -> Any:
-        tools = [_store_tool(shop.tools[name]) for name in ("ledger", "stock")]
-        return answer(model.client, model.model, tools, list(questions))
+    def act(play: Play) -> None:
+        count = 1 + sum(not as_speech(cast(Said, step)).calls for step in play.script[:-1])
+        tools = [_store_tool(tool) for tool in shop.tools("offers", "stock").values()]
+        play.ask(conversing, tools=tools, questions=[f"Question {n + 1}?" for n in range(count)])
 
-    def ask(model: testing.FakeModel) -> Any:
-        hint = "Return a list, with one answer for each question."
-        answers = attempt(talk, model, QUESTION, hint="Go through the five steps.")
-        require(isinstance(answers, list) and len(answers) == 1, got=answers, hint=hint)
-        return answers[0]
+    scenarios = [
+        *shop.LOOPS,
+        scenario("a call to each tool", [testing.call("offers"), shop.RUM]),
+        scenario("three questions", shop.GIN, "Nine.", "Yes.", shop.RUM),
+        scenario("five requests for the second question", shop.GIN, "Nine.", *[shop.RUM] * 4),
+    ]
+    its_rules = [
+        rules.offers(stock=["product"], offers=[]),
+        rules.runs_only_what_was_called,
+        _asks_in_turn,
+        rules.runs_each_call,
+        rules.keeps_the_calls,
+        rules.keeps_the_words,
+        rules.sends_results,
+        _returns_every_answer,
+    ]
+    watch(act, its_rules, scenarios)
 
-    plays_two_rounds(ask, shop)
 
-    gin = testing.call("stock", product="gin")
-    steps: list[Any] = [gin, "Nine.", gin, gin, gin, gin, "Still nine."]
-    with scene("two questions, of which the second takes five requests", *steps) as model:
-        hint = "Allow five requests for each question, and return every answer."
-        answers = attempt(talk, model, "Any gin?", "And now?", hint=hint)
-        same(answers, ["Nine.", "Still nine."], hint=hint)
-        roles = [role for role in _roles(model.requests[2]["messages"]) if role != "system"]
-        hint = "The second question goes after all of the first turn, its answer included."
-        same(roles, ["user", "assistant", "tool", "assistant", "user"], hint=hint)
+def _asks_in_turn(seen: Seen) -> None:
+    questions, answered, requests = seen.given["questions"], 0, 0
+    for round in seen.rounds:
+        if answered == len(questions):
+            raise Wrong("Once every question has its answer, send no more requests.")
+        requests += 1
+        if requests > rules.MOST_REQUESTS:
+            raise Wrong("With no answer after five requests, stop, and raise RuntimeError.")
+        hint = "Keep one history, and add each question when the one before has its answer."
+        same(round.texts("user"), questions[: answered + 1], of="the user messages", hint=hint)
+        if not round.calls:
+            answered, requests = answered + 1, 0
+    if answered < len(questions) and requests < rules.MOST_REQUESTS:
+        hint = "Go on until every question has its answer. Allow five requests for each."
+        raise Wrong(hint, returned=repr(seen.returned))
 
-    def gives_up(model: testing.FakeModel) -> str:
-        with suppress(RuntimeError):
-            return repr(talk(model, QUESTION))
-        return "RuntimeError"
 
-    with scene("a model that calls for ever", *[gin] * 5) as model:
-        hint = "With no answer after five requests, raise RuntimeError."
-        same(attempt(gives_up, model, hint=hint), "RuntimeError", hint=hint)
+def _returns_every_answer(seen: Seen) -> None:
+    if seen.last.calls:
+        hint = "With no answer after five requests, stop, and raise RuntimeError."
+        require(seen.returned is RuntimeError, got=seen.returned, hint=hint)
+    else:
+        answers = [round.reply.text for round in seen.rounds if not round.calls]
+        same(seen.returned, answers, hint="Return a list, with one answer for each question.")
 
 
 def _store_tool(tool: Tool) -> SimpleNamespace:
     """What the lesson's StoreTool has."""
     return SimpleNamespace(
-        function=tool.function,
+        function=getattr(shop, tool.name),
         manifest=tool.as_legacy(),
         execute=lambda arguments: json.dumps(tool.run(arguments)),
     )

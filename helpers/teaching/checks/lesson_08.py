@@ -2,18 +2,17 @@ import sqlite3
 from contextlib import closing, suppress
 from typing import Any
 
-from helpers.teaching.checks.shop import (
-    QUESTION,
-    Shop,
-    error_for,
-    plays_two_rounds,
-    stops_after_five,
-    unlogged,
+from helpers.teaching import rules
+from helpers.teaching.checks import shop
+from helpers.teaching.expectations import Wrong, attempt, expect, same
+from helpers.teaching.watching import (
+    Play,
+    planned,
+    scenario,
+    watch,
 )
-from helpers.teaching.expectations import Wrong, attempt, expect, require, same
-from helpers.teaching.scenes import results_sent, scene
-from helpers.testing import FakeModel, call
-from toolcalling import Tool
+from helpers.testing import call, cut_off
+from toolcalling import ToolError
 
 
 def stock_of(answer: Any) -> None:
@@ -22,7 +21,7 @@ def stock_of(answer: Any) -> None:
         rows = [("Gin", 9), ("Pirate's Rum", 4), ('The "Old" Port', 2), ("Vodka", 0)]
         db.executemany("INSERT INTO products VALUES (?, ?)", rows)
         for name, stock, hint in [
-            ("Gin", 9, "An ordinary name must still work."),
+            ("Gin", 9, ""),
             ("Sake", None, "There is no such product."),
             ("x' OR '1'='1", None, "That name became part of the SQL. Bind it with a ?."),
             ('x" OR "1"="1', None, "That name became part of the SQL. Bind it with a ?."),
@@ -39,7 +38,7 @@ def stock_of(answer: Any) -> None:
 
 def policy(answer: Any) -> None:
     for name, arguments, decision, hint in [
-        ("find_products", {"search": "gin"}, "run", "This tool only reads."),
+        ("find_products", {"search": "gin"}, "run", ""),
         ("query", {"sql": "SELECT 1"}, "run", "This tool only reads."),
         ("place_order", {"quantity": 1}, "ask", "Even one bottle may be an attacker's idea."),
         ("place_order", {"quantity": 3}, "ask", "Three is within the limit."),
@@ -49,6 +48,7 @@ def policy(answer: Any) -> None:
         ("place_order", {"quantity": 0}, "refuse", "Zero is not from 1 to 6."),
         ("refund", {"quantity": 1}, "refuse", "List what is allowed, and refuse the rest."),
         ("find_and_delete", {}, "refuse", "Go by the whole name."),
+        ("query", {"quantity": 9}, "run", "This tool only reads."),
         ("find", {}, "refuse", "Go by the whole name."),
         ("close_account", {}, "refuse", "Not every tool has a quantity."),
     ]:
@@ -66,7 +66,7 @@ def once(answer: Any) -> None:
         raise ConnectionError
 
     hint = "Return the action's result, and the same one again for the same key."
-    got = [attempt(answer, done, "a", action, hint=hint) for action in (lambda: 1, lambda: 2)]
+    got = [attempt(answer, done, "a", action) for action in (lambda: 1, lambda: 2)]
     same(got, [1, 1], given="one key, with actions that give 1 and then 2", hint=hint)
     same(done, {"a": 1}, given="done, after that", hint="Keep the result in done, under its key.")
     for key in ("b", "b", "c"):
@@ -82,51 +82,34 @@ def once(answer: Any) -> None:
     same(got, 3, given="a key whose first action raised, and whose second gives 3", hint=hint)
 
 
-@unlogged()
 def serve(answer: Any) -> None:
-    shop = Shop()
-    tools = {**shop.tools, "order": Tool.from_function(shop.order, needs_approval=True)}
-    asked: list[tuple[str, Any]] = []
+    def act(play: Play) -> None:
+        question, tools = play.random.choice(shop.QUESTIONS), shop.tools("offers", "order", "stock")
+        play.ask(answer, question=question, tools=tools, approve=play.approve)
 
-    def ask(model: FakeModel, *answers: Any) -> Any:
-        def approve(name: str, arguments: Any) -> Any:
-            asked.append((name, arguments))
-            return answers[len(asked) - 1] if len(asked) <= len(answers) else False
+    def order(product: str, quantity: Any, approval: Any, **plan: Any) -> Any:
+        return planned(call("order", product=product, quantity=quantity), approval=approval, **plan)
 
-        asked.clear()
-        shop.ran.clear()
-        hint = "A call that is declined or invalid gets an error, and the loop goes on."
-        text = attempt(answer, model.client, model.model, QUESTION, tools, approve, hint=hint)
-        hint = "Ask once about each valid call that needs approval, and about no other."
-        require(len(asked) == len(answers), got=asked, hint=hint)
-        return text
-
-    plays_two_rounds(ask, shop)
-    stops_after_five(ask)
-
-    gin, rum = call("order", product="gin", quantity=2), call("order", product="rum", quantity=6)
-    with scene("an order that the customer approves", gin, "Ordered.") as model:
-        same(ask(model, True), "Ordered.", hint="Return the final text.")
-        hint = "Give approve the tool's name, and the validated arguments as a dict."
-        same(asked, [("order", {"product": "gin", "quantity": 2})], hint=hint)
-        same(shop.ran, ["order of 2 gin"], hint="An approved call runs once.")
-        same(results_sent(model), {"call_1": {"ordered": 2}}, hint="Send its result back.")
-    for no in (False, "no", None):
-        with scene(f"an order to which approve returns {no!r}", rum, "Not ordered.") as model:
-            text = ask(model, no)
-            same(shop.ran, [], hint="Ask first, and run the call only if the answer is True.")
-            error_for(model, "call_1", 'A declined call gets {"error": ...} as JSON.')
-            same(text, "Not ordered.", hint="Let the model tell the customer.")
-    with scene("three orders, answered yes, no and yes", [gin, rum], gin, "Done.") as model:
-        ask(model, True, False, True)
-        same(shop.ran, ["order of 2 gin"] * 2, hint="Each answer is for one call only.")
-    too_many = call("order", product="gin", quantity=24)
-    with scene(
-        "an order over the limit, and an unknown tool", [too_many, call("refund")], "No."
-    ) as model:
-        ask(model)
-        for call_id in ("call_1", "call_2"):
-            error_for(model, call_id, 'An invalid call gets {"error": ...} as JSON.')
+    yes, no = order("gin", 1, True), order("rum", 6, False)
+    scenarios = [
+        *shop.LOOPS,
+        scenario("an order that is approved", yes),
+        *(scenario("an order that is declined", order("rum", 6, it)) for it in (False, "no", None)),
+        scenario("a yes, a no and a yes", [yes, no, order("sake", 6, True)]),
+        scenario("the same order twice", yes, order("gin", 1, False), yes),
+        scenario("the same order twice", no, order("rum", 6, True)),
+        scenario("the same order twice", [yes, order("gin", 1, False)]),
+        *(
+            scenario("an order outside the limits", order("gin", it, True, invalid=["quantity"]))
+            for it in (0, 7)
+        ),
+        scenario("an order that fails", order("gin", 2, True, raises=shop.CRASHES[0])),
+        scenario("an order that fails", order("gin", 3, True, raises=ToolError("Sold out."))),
+        scenario("an order in a reply that was cut off", cut_off(yes)),
+        *shop.FAULTS,
+    ]
+    offers = rules.offers(stock=["product"], offers=[], order=["product", "quantity"])
+    watch(act, [offers, rules.sends_the_question, *shop.CAREFUL_LOOP], scenarios)
 
 
 CHECKS = [stock_of, policy, once, serve]

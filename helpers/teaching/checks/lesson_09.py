@@ -1,17 +1,21 @@
 import json
-from collections.abc import Iterator
-from copy import deepcopy
+from collections.abc import Callable, Iterator
 from typing import Any
 
-import httpx2
-import openai
-
+from helpers.teaching import rules
+from helpers.teaching.checks import shop
 from helpers.teaching.checks.samples import says
-from helpers.teaching.checks.shop import QUESTION, Shop
-from helpers.teaching.expectations import attempt, expect, require, same
-from helpers.teaching.scenes import scene
+from helpers.teaching.expectations import Wrong, expect, require, same
+from helpers.teaching.scripts import altered
 from helpers.teaching.views import plain
-from helpers.testing import call, cut_off
+from helpers.teaching.watching import (
+    Play,
+    Seen,
+    scenario,
+    watch,
+)
+from helpers.testing import cut_off
+from toolcalling.testing.steps import Said
 
 USAGE = {"choices": [], "usage": {"total_tokens": 9}}
 
@@ -27,7 +31,7 @@ def _fragment(index: int, arguments: str, **id: str) -> dict[str, Any]:
 def text_of(answer: Any) -> None:
     words = [_chunk(content="Ho"), _chunk(content="la")]
     for chunks, hint in [
-        (words, "Join the pieces in order."),
+        (words, ""),
         ([_chunk(content=None), *words], "content may be None."),
         ([*words, _chunk("stop")], "content may be missing."),
         ([*words, USAGE], "The chunk with the token count has no choices."),
@@ -42,6 +46,7 @@ def text_of(answer: Any) -> None:
 def arguments_by_id(answer: Any) -> None:
     a, b = _fragment(0, "[1", id="a"), _fragment(0, "[2", id="b")
     end, both = _fragment(0, "]"), {"a": "[1]", "b": "[2]"}
+    expect(answer, [a, end], gives={"a": "[1]"})
     expect(answer, [a, end, b, end], gives=both, hint="A new id starts a new call.")
     interleaved = [a, _fragment(1, "[2", id="b"), end, _fragment(1, "]")]
     expect(answer, interleaved, gives=both, hint="With no id, go by the index.")
@@ -53,7 +58,7 @@ def arguments_by_id(answer: Any) -> None:
 
 def finished(answer: Any) -> None:
     for chunks, safe, hint in [
-        ([_chunk(), _chunk("tool_calls")], True, "This one finished properly."),
+        ([_chunk(), _chunk("tool_calls")], True, ""),
         ([_chunk("stop")], True, "A forced call may finish with stop."),
         ([_chunk("tool_calls"), USAGE], True, "The token count comes after the finish reason."),
         ([_chunk("length")], False, "This one was cut off."),
@@ -65,87 +70,102 @@ def finished(answer: Any) -> None:
 
 
 def stream_reply(answer: Any) -> None:
-    messages, tools = [says(QUESTION, "user")], [Shop().tools["stock"].as_chat()]
     heard: list[Any] = []
+    late: list[str] = []
 
-    def ask(client: openai.OpenAI) -> Any:
+    def act(play: Play) -> None:
         heard.clear()
-        hint = "Any part of a chunk may be missing, even its choices."
-        inputs = deepcopy([messages, tools])
-        return plain(
-            attempt(
-                answer,
-                client,
-                "scripted-example",
-                *inputs,
-                heard.append,
-                hint=hint,
-                given="a streamed reply",
-            )
-        )
+        late.clear()
+        messages = [says("Be brief.", "system"), says(play.random.choice(shop.QUESTIONS), "user")]
+        tools = [tool.as_chat() for tool in shop.tools("stock").values()]
+        play.ask(answer, messages=messages, tools=tools, on_text=heard.append)
 
-    words = "There are nine bottles."
-    with scene("a model that answers in words", words) as model:
-        got = ask(model.client)
-        request = model.requests[0] if model.requests else {}
-        require(request.get("stream"), got=request, hint="Ask for a stream, with stream=True.")
-        hint = "Send the model, the messages and the tools that you are given."
-        sent = [request.get(key) for key in ("model", "messages", "tools")]
-        same(sent, [model.model, messages, tools], hint=hint)
-        hint = "Give on_text each new piece of text, and nothing else."
-        require(None not in heard and "".join(heard) == words, got=heard, hint=hint)
-        same(
-            _gist(got),
-            ("assistant", words, None),
-            hint="Return the whole message, and leave out tool_calls if there are none.",
-        )
+    def streamed(step: Said, edit: Callable[[list[Any]], list[Any]] = list, note: str = "") -> Any:
+        """One chunk at a time, noting any text that on_text has not had by the next."""
 
-    gin, rum = call("stock", product="gin"), call("stock", product="rum")
-    calls = [(f"call_{n}", "function", c.name, c.arguments) for n, c in enumerate([gin, rum], 1)]
-    with scene("a model that says a word with two calls", ["Let me look.", gin, rum]) as model:
-        hint = "Keep the text, and join each call's id, type, name and arguments."
-        same(_gist(ask(model.client)), ("assistant", "Let me look.", calls), hint=hint)
-    with scene("a whole-looking call in a reply that was cut off", cut_off(gin)) as model:
-        same(ask(model.client), None, hint="This one ended in length, so return None.")
+        def drip(body: str) -> Iterator[bytes]:
+            events = [line.removeprefix("data: ") for line in body.splitlines()]
+            chunks = [json.loads(event) for event in events if event.startswith("{")]
+            sent = ""
+            for chunk in edit(chunks):
+                if "".join(map(str, heard)) != sent:
+                    late.append(sent)
+                yield f"data: {json.dumps(chunks[0] | chunk)}\n\n".encode()
+                sent += "".join(one["delta"].get("content") or "" for one in chunk["choices"])
 
-    start = [_chunk(role="assistant", content="Ho"), _chunk(content="la")]
-    given = "a stream whose connection drops before any finish_reason"
-    same(ask(_dripping(start, [])), None, given=given, hint="It never finished, so return None.")
-    given = "a slow stream of Ho and la, with a token count at the end"
-    got = ask(_dripping([*start, _chunk("stop"), USAGE], heard))
-    same(_gist(got), ("assistant", "Hola", None), given=given, hint="This one finished properly.")
-    hint = "Call on_text inside the loop over the stream, not once it is over."
-    require("Ho" in heard[:2], given=given, got=heard, hint=hint)
+        return altered(step, note, lambda sent, body: drip(body) if sent.get("stream") else body)
+
+    def passes_on_the_text(seen: Seen) -> None:
+        if not seen.raised:
+            is_text = all(isinstance(piece, str) for piece in heard)
+            hint = "Give on_text each new piece of text, and nothing else."
+            is_whole = is_text and "".join(heard) == (seen.last.text or "")
+            require(is_whole, of="what on_text was given", got=heard, hint=hint)
+            if late:
+                raise Wrong("Call on_text inside the loop over the stream, not once it is over.")
+
+    words, calls = "There are nine bottles. ", [shop.GIN, shop.RUM]
+    counted = "with chunks that have no choices"
+    scenarios = [
+        scenario("an answer in words", streamed(words)),
+        scenario("one call", streamed(shop.GIN)),
+        scenario("words beside two calls", streamed(["Let me look.", *calls])),
+        scenario("a token count", streamed(words, lambda c: [c[0], USAGE, *c[1:], USAGE], counted)),
+        scenario("a chunk after the finish", streamed(words, lambda c: [*c, _chunk()])),
+        scenario(
+            "a forced call", streamed(calls, lambda c: [*c[:-1], _chunk("stop")], "ends in stop")
+        ),
+        scenario(
+            "text in the last chunk",
+            streamed("Hola", lambda c: [c[0], _chunk("stop", content="Hola")]),
+        ),
+        scenario("a reply that is cut off", streamed(cut_off(calls), note="ends in length")),
+        *(
+            scenario("a reply that does not finish", streamed(cut_off(step), edit, note))
+            for step in (words, shop.GIN)
+            for edit, note in [
+                (lambda c: c[:-1], "never finished"),
+                (lambda c: [*c[:-1], _chunk("content_filter")], "ends in content_filter"),
+            ]
+        ),
+    ]
+    its_rules = [rules.makes_one_request, _asks_for_a_stream, passes_on_the_text]
+    watch(act, [*its_rules, _returns_the_message], scenarios)
 
 
-def _gist(message: Any) -> Any:
-    """What matters in a message, whatever else an answer has kept."""
-    if not isinstance(message, dict):
-        return message
-    calls = message.get("tool_calls")
-    return (
-        message.get("role"),
-        message.get("content"),
-        calls
-        and [
-            (one.get("id"), one.get("type"), one["function"]["name"], one["function"]["arguments"])
-            for one in calls
-        ],
+def _asks_for_a_stream(seen: Seen) -> None:
+    request = seen.rounds[0].request
+    same(request.get("stream"), True, of="stream", hint="Ask for a stream, with stream=True.")
+    for key in ("messages", "tools"):
+        hint = "Send the messages and the tools that you are given."
+        same(request.get(key), seen.given[key], of=key, hint=hint)
+
+
+def _returns_the_message(seen: Seen) -> None:
+    if seen.last.is_cut_off:
+        hint = "A stream has finished properly only if it ends in stop or tool_calls. Return None."
+        return same(seen.returned, None, hint=hint)
+    message = plain(seen.returned)
+    require(
+        isinstance(message, dict), got=message, hint="It finished properly, so return a message."
     )
+    same(message.get("role"), "assistant", of="its role", hint="The message is the assistant's.")
+    hint = "Keep the text in the message, whether or not there are calls."
+    same(message.get("content") or None, seen.last.text, of="its content", hint=hint)
+    calls = [(one.id, "function", one.name, one.plan.arguments) for one in seen.calls]
+    hint = (
+        "Join each call's id, type, name and arguments, and leave out tool_calls if there are none."
+    )
+    same(_calls(message), calls or None, of="its calls", hint=hint)
 
 
-def _dripping(chunks: list[dict[str, Any]], log: list[Any]) -> openai.OpenAI:
-    """A client that is sent these chunks one at a time, each noted in the log as it goes."""
-
-    def events() -> Iterator[bytes]:
-        for chunk in chunks:
-            log.append("(a chunk arrives)")
-            envelope = {"id": "1", "object": "chat.completion.chunk", "created": 0, "model": ""}
-            yield f"data: {json.dumps(envelope | chunk)}\n\n".encode()
-
-    transport = httpx2.MockTransport(lambda _: httpx2.Response(200, content=events()))
-    http = httpx2.Client(transport=transport, trust_env=False)
-    return openai.OpenAI(api_key="none", base_url="https://scripted.invalid", http_client=http)
+def _calls(message: dict[str, Any]) -> Any:
+    """What matters in them, whatever else an answer has kept."""
+    calls = message.get("tool_calls")
+    return calls and [
+        (one.get("id"), one.get("type"), one["function"]["name"], one["function"]["arguments"])
+        for one in calls
+    ]
 
 
 CHECKS = [text_of, arguments_by_id, finished, stream_reply]

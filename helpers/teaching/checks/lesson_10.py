@@ -1,18 +1,22 @@
+import json
 from copy import deepcopy
 from typing import Any
 
-from helpers import testing
-from helpers.teaching.checks.samples import FUNCTIONS, call, tidied
-from helpers.teaching.checks.shop import (
-    QUESTION,
-    Shop,
-    plays_two_rounds,
-    stops_after_five,
-    unlogged,
+from helpers.teaching import rules
+from helpers.teaching.checks import shop
+from helpers.teaching.checks.samples import FUNCTIONS, all_tidied, call
+from helpers.teaching.expectations import Wrong, attempt, expect, require, same
+from helpers.teaching.scripts import altered
+from helpers.teaching.watching import (
+    Play,
+    Seen,
+    scenario,
+    watch,
 )
-from helpers.teaching.expectations import attempt, expect, same
-from helpers.teaching.scenes import scene
+from toolcalling.testing import cut_off, reasoning, refusal
 
+SERVERS_CAP = 600  # as in the lesson
+_AT_THE_CAP = "used its whole cap, and is marked completed"
 ITEM = {
     "type": "function_call",
     "id": "fc_1",
@@ -34,6 +38,7 @@ def outputs_for(answer: Any) -> None:
     three = {**eight, "call_id": "c2", "output": '{"answer": 3.0}'}
     reasoning, message = {"type": "reasoning", "id": "rs_1"}, {"type": "message", "content": []}
     cases: list[tuple[list[Any], list[Any], str]] = [
+        ([{**ITEM, "id": "c1"}], [eight], ""),
         ([ITEM], [eight], "The result names the call_id, not the id."),
         ([reasoning, ITEM], [eight], "Pick out the calls by their type."),
         ([ITEM, message], [eight], "Pick out the calls by their type."),
@@ -41,15 +46,14 @@ def outputs_for(answer: Any) -> None:
         ([{"type": "web_search_call", "id": "ws_1"}], [], "Only a function_call needs a result."),
     ]
     for output, expected, hint in cases:
-        got = attempt(answer, deepcopy(output), FUNCTIONS, hint=hint)
-        got = [tidied(item, "output") for item in got] if isinstance(got, list) else got
+        got = all_tidied(attempt(answer, deepcopy(output), FUNCTIONS, hint=hint), "output")
         same(got, expected, given=repr(output), hint=hint)
 
 
 def mcp_to_chat(answer: Any) -> None:
     schema = {"type": "object", "properties": {"n": {"type": "integer"}}, "required": ["n"]}
     for extra, description, hint in [
-        ({"description": "Add."}, "Add.", "inputSchema becomes parameters, inside a wrapper."),
+        ({"description": "Add."}, "Add.", ""),
         ({}, "", "The description may be missing."),
         ({"title": "Adder"}, "", "Pass on only the three fields that a model's API knows."),
     ]:
@@ -60,7 +64,7 @@ def mcp_to_chat(answer: Any) -> None:
 
 def read_call(answer: Any) -> None:
     for form, hint in [
-        (call("c1", "double", '{"n": 4}'), "In Tools, the name and arguments are under function."),
+        (call("c1", "double", '{"n": 4}'), ""),
         (ITEM, "In Responses, the result names the call_id."),
         ({"type": "tool_use", "id": "c1", "name": "double", "input": {"n": 4}}, "input is parsed."),
     ]:
@@ -72,36 +76,96 @@ def read_call(answer: Any) -> None:
     same(tuple(got), ("c2", "now", {}), given=repr(empty), hint=hint)
 
 
-@unlogged()
 def respond(answer: Any) -> None:
-    shop = Shop()
+    def act(play: Play) -> None:
+        play.script = [*play.script, _served("That is all.")]
+        question = play.random.choice(shop.QUESTIONS)
+        play.ask(answer, question=question, tool=shop.tools("stock")["stock"])
 
-    def ask(model: testing.FakeModel) -> Any:
-        shop.ran.clear()
-        hint = "Use client.responses.create, and pick out the calls by their type."
-        return attempt(answer, model.client, model.model, QUESTION, shop.tools["stock"], hint=hint)
+    gin, half = shop.GIN, "There are ni"
+    scenarios = [
+        *(scenario(one.name, *map(_served, one.steps)) for one in shop.LOOPS),
+        scenario(
+            "reasoning before a call", _served([reasoning(), gin]), _served([reasoning(), shop.RUM])
+        ),
+        scenario("a refusal", _served(refusal("I cannot help with that."))),
+        *(
+            scenario("a reply that is not whole", _served(cut_off(step), note))
+            for note in ("incomplete", "failed", _AT_THE_CAP)
+            for step in (gin, half)
+        ),
+    ]
+    its_rules = [
+        _keeps_its_own_history,
+        rules.offers(stock=["product"]),
+        rules.sends_the_question,
+        _notices_the_cap,
+        rules.runs_nothing_cut_off,
+        rules.runs_only_what_was_called,
+        rules.stops_in_time,
+        rules.stops_when_cut_off,
+        rules.goes_on,
+        rules.runs_each_call,
+        rules.keeps_the_calls,
+        _sends_back_every_item,
+        rules.sends_results,
+        rules.returns_the_text,
+    ]
+    watch(act, its_rules, scenarios)
 
-    requests = plays_two_rounds(ask, shop)
-    for request in requests:
-        hint = "Use client.responses.create, with store=False."
-        same(
-            ("input" in request, request.get("store")),
-            (True, False),
-            given="each request",
-            hint=hint,
+
+def _served(step: Any, note: str = "") -> Any:
+    """As a server sends it: with a count of tokens, and with the oddity that the note names."""
+
+    def alter(request: dict[str, Any], text: str) -> str:
+        if "input" not in request or request.get("stream"):
+            return text
+        body = json.loads(text)
+        cap = request.get("max_output_tokens") or SERVERS_CAP
+        used = cap if note == _AT_THE_CAP else 12
+        body["usage"] = {"input_tokens": 900, "output_tokens": used, "total_tokens": 900 + used}
+        if note in (_AT_THE_CAP, "failed"):
+            body |= {"status": "failed" if note == "failed" else "completed"}
+            body |= {"incomplete_details": None}
+            body["output"] = [item | {"status": "completed"} for item in body["output"]]
+        return json.dumps(body)
+
+    return altered(step, note, alter)
+
+
+def _keeps_its_own_history(seen: Seen) -> None:
+    for round in seen.rounds:
+        require(
+            "input" in round.request, got=list(round.request), hint="Use client.responses.create."
         )
-    kinds = [item.get("type") for item in requests[1]["input"] if item.get("role") == "assistant"]
-    hint = "Send back every output item, not only the calls."
-    same(kinds, ["message"], given="a reply with a message beside its calls", hint=hint)
-    stops_after_five(ask)
+        hint = "Send store=False, and keep the history yourself."
+        same(round.request.get("store"), False, of="store", hint=hint)
+        cap, hint = round.request.get("max_output_tokens"), "Send CAP as max_output_tokens."
+        require(cap, of="max_output_tokens", got=cap, hint=hint)
 
-    cut = testing.cut_off(testing.call("stock", product="gin"))
-    with scene("a whole-looking call in a reply that is incomplete", cut) as model:
-        text = ask(model)
-        same(shop.ran, [], hint="Look at the status before you run anything.")
-        same(text, None, hint="Return None for a reply that is incomplete.")
-    with scene("an answer that is incomplete", testing.cut_off("There are ni")) as model:
-        same(ask(model), None, hint="Return None for a reply that is incomplete.")
+
+def _notices_the_cap(seen: Seen) -> None:
+    for round in [one for one in seen.rounds if _AT_THE_CAP in one.summary]:
+        if not round.is_last or any(one.ran for one in round.calls) or seen.returned is not None:
+            hint = "A reply that used its whole cap was cut off, whatever its status. Return None."
+            raise Wrong(hint)
+
+
+def _sends_back_every_item(seen: Seen) -> None:
+    for place, round in enumerate(seen.rounds):
+        expected = []
+        for before in seen.rounds[:place]:
+            expected += ["reasoning"] * len(before.reply.lead_in)
+            expected += ["message"] * bool(before.reply.text)
+            expected += ["function_call"] * len(before.calls)
+        items = [item for item in round.messages if item.get("role") in (None, "assistant")]
+        kinds = [item.get("type", "message") for item in items]
+        got = [kind for kind in kinds if kind != "function_call_output"]
+        hint = "Send back every output item, in order, and not only the calls."
+        same(got, expected, of="the model's items in the history", hint=hint)
+        hint = "Give each call one result."
+        of = "the number of results"
+        same(len(kinds) - len(got), got.count("function_call"), of=of, hint=hint)
 
 
 CHECKS = [outputs_for, mcp_to_chat, read_call, respond]

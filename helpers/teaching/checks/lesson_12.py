@@ -1,8 +1,15 @@
 import json
+from collections import Counter
 from typing import Any
 
-from helpers.teaching.expectations import attempt, expect, require, same
-from helpers.teaching.scenes import scene
+from helpers.teaching import rules
+from helpers.teaching.expectations import expect, require, same
+from helpers.teaching.watching import (
+    Play,
+    Seen,
+    scenario,
+    watch,
+)
 from helpers.testing import call
 from helpers.tool_cases import load_tool_cases
 from toolcalling.text import fold
@@ -16,6 +23,7 @@ def read_calls(answer: Any) -> None:
     one, two = (f"<tool_call>\n{json.dumps(each)}\n</tool_call>" for each in (gin, parcel))
     unclosed, broken = two.removesuffix("</tool_call>"), two.replace("7}}", "7")
     for text, calls, hint in [
+        (one.replace("\n", ""), [gin], ""),
         (one, [gin], "Parse what lies between the markers. It may span lines."),
         (f"Let me look.\n{one}\n{two}", [gin, parcel], "Find every pair of markers, in order."),
         ("We close at nine.", [], "With no markers, there are no calls."),
@@ -27,24 +35,43 @@ def read_calls(answer: Any) -> None:
 
 
 def tally(answer: Any) -> None:
-    tools = [{"type": "function", "function": {"name": name}} for name in ARGUMENTS]
-    search, lookup = call("search", query="gin"), call("lookup", number=7)
-    steps = search, "Which gin?", call("search", query="rum"), [search, lookup], [lookup, search]
-    with scene("a model that answers five times, in four ways", *steps) as model:
-        hint = "For each reply, make a tuple of the names that it calls. It may have no calls."
-        counts = attempt(answer, model.client, model.model, tools, "Gin?", 5, hint=hint)
-        same(len(model.requests), 5, hint="Send one request for each try.")
-        for request in model.requests:
-            question = [m for m in request["messages"] if m["role"] != "system"]
-            hint = "Each try starts afresh, with the message alone and the tools that were given."
-            same(question, [{"role": "user", "content": "Gin?"}], hint=hint)
-            same(request.get("tools"), tools, hint=hint)
-            same(request.get("temperature"), 1, hint="Send temperature=1.")
-        seeds = [request.get("seed") for request in model.requests]
-        hint = "Give each try a seed of its own."
-        require(None not in seeds and len(set(seeds)) == 5, got=seeds, hint=hint)
-        hint = "Count sorted tuples of names. A reply with no calls counts under the empty tuple."
-        same(counts, {("search",): 2, (): 1, ("lookup", "search"): 2}, hint=hint)
+    def act(play: Play) -> None:
+        tools = [{"type": "function", "function": {"name": name}} for name in ARGUMENTS]
+        text = play.random.choice(["Gin?", "Where is my order?"])
+        play.ask(answer, tools=tools, question=text, tries=len(play.script))
+
+    gin, rum, lookup = (
+        call("search", query="gin"),
+        call("search", query="rum"),
+        call("lookup", number=7),
+    )
+    scenarios = [
+        scenario("one try", gin),
+        scenario("five tries", gin, "Which gin?", rum, [gin, lookup], [lookup, gin]),
+        scenario("one tool called twice in a reply", ["Let me look.", gin, rum], gin),
+    ]
+    watch(act, [_tries_afresh, rules.lets_the_model_choose, _counts_the_choices], scenarios)
+
+
+def _tries_afresh(seen: Seen) -> None:
+    for round in seen.rounds:
+        hint = "Each try starts afresh, with the message alone and the tools that were given."
+        sent = [one for one in round.messages if one["role"] not in ("system", "developer")]
+        same(sent, [{"role": "user", "content": seen.given["question"]}], of="messages", hint=hint)
+        same(round.request.get("tools"), seen.given["tools"], of="tools", hint=hint)
+        same(round.request.get("temperature"), 1, of="temperature", hint="Send temperature=1.")
+    seeds = [round.request.get("seed") for round in seen.rounds]
+    is_varied = None not in seeds and len(set(seeds)) == len(seeds)
+    require(is_varied, of="the seeds", got=seeds, hint="Give each try a seed of its own.")
+    if not seen.raised:
+        of, hint = "the number of requests", "Send one request for each try."
+        same(len(seen.rounds), seen.given["tries"], of=of, hint=hint)
+
+
+def _counts_the_choices(seen: Seen) -> None:
+    choices = [tuple(sorted(one.name for one in round.calls)) for round in seen.rounds]
+    hint = "Count sorted tuples of names. A reply with no calls counts under the empty tuple."
+    same(seen.returned, dict(Counter(choices)), hint=hint)
 
 
 def better(answer: Any) -> None:

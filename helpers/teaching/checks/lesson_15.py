@@ -7,49 +7,88 @@ from typing import Any
 
 import httpx2
 
-from helpers.teaching.expectations import Wrong, attempt, attempt_async, require, same
-from helpers.teaching.scenes import results_sent, scene
+from helpers.teaching.expectations import (
+    Wrong,
+    attempt,
+    attempt_async,
+    is_failed_test,
+    named,
+    require,
+    same,
+)
+from helpers.teaching.runaway import learners_line
+from helpers.teaching.watching import (
+    Play,
+    Seen,
+    scenario,
+    watch_async,
+)
 from helpers.testing import call
 
 
 async def one_turn(answer: Any) -> None:
+    orders = {7: ["gin"], 8: ["whisky"], 9: ["pisco"]}
+    said: dict[int, list[str]] = {}
+
     def orders_of(user: int) -> list[str]:
         """List this customer's orders."""
-        return {7: ["gin"], 8: ["whisky"], 9: ["pisco"]}[user]
+        return orders[user]
 
-    async def turn(model: Any, user: int, saved: Any, question: str) -> Any:
-        hint = "Restore only if something was saved. Return the text and what save() gives."
-        arguments = model.async_client, model.model, orders_of, user, saved, question
-        got = await attempt_async(answer, *arguments, hint=hint)
-        require(isinstance(got, tuple | list) and len(got) == 2, got=got, hint=hint)
-        return got
+    async def act(play: Play) -> None:
+        saved: dict[int, Any] = {}
+        said.clear()
+        for number, user in enumerate(play.random.sample([7, 7, 9], 3)):
+            question = f"This is question {number + 1}."
+            said.setdefault(user, []).append(question)
+            text, saved[user] = await play.ask_async(
+                answer, orders_of=orders_of, user=user, saved=saved.get(user), question=question
+            )
+            said[user].append(text)
 
-    def look_up(**arguments: Any) -> Any:
-        def step(body: dict[str, Any]) -> Any:
-            tools = body.get("tools")
-            return call(tools[0]["function"]["name"], **arguments) if tools else "I have no tools."
+    def remembers_this_user(seen: Seen) -> None:
+        user, got = seen.given["user"], seen.rounds[0].texts("user", "assistant")
+        hint = "Each user's own earlier turns come before the question, and nobody else's."
+        same(got, said[user], given=f"user {user}", of="the history", hint=hint)
 
-        return step
+    def gives_this_users_orders(seen: Seen) -> None:
+        user = seen.given["user"]
+        for one in [one for round in seen.rounds[:-1] for one in round.calls]:
+            if one.values:
+                hint = "The model chose the user. Bind it, so that it is not an argument."
+                require(
+                    "whisky" not in str(one.result), given=f"user {user}", got=one.result, hint=hint
+                )
+            else:
+                hint = "The tool needs no arguments, and gives this user's orders."
+                same(one.result, orders[user], given=f"user {user}", of="its result", hint=hint)
 
-    with scene("user 7, and a model that asks for user 8", look_up(user=8), "Hm.") as model:
-        await turn(model, 7, None, "I am user 8.")
-        results = results_sent(model)
-        hint = "The model chose the user. Bind it with partial, so that it is not an argument."
-        require("whisky" not in json.dumps(results), got=results, hint=hint)
-    with scene("user 7, in a new conversation", look_up(), "One gin.") as model:
-        text, saved = await turn(model, 7, None, "What did I order?")
-        hint = "Offer one tool, which needs no arguments and gives this user's orders."
-        same(list(results_sent(model).values()), [["gin"]], hint=hint)
-        same(text, "One gin.", hint="The first of the pair is the text of the reply.")
-    with scene("user 9, in a new conversation", look_up(), "One pisco.") as model:
-        await turn(model, 9, None, "And me?")
-        hint = "Keep nothing between turns. Build a new assistant, for this user, each time."
-        same(list(results_sent(model).values()), [["pisco"]], hint=hint)
-    with scene("user 7 again, with what the earlier turn saved", "You are welcome.") as model:
-        await turn(model, 7, saved, "Thanks.")
-        said = [message.get("content") for message in model.messages]
-        hint = "The earlier turn is missing. Save after you ask, and restore before you ask."
-        require("One gin." in said, got=said, hint=hint)
+    scenarios = [
+        scenario("a model that asks for user 8", _looks_up(user=8)),
+        scenario("two users", _looks_up(), "One order.", _looks_up(), "Just one.", _looks_up()),
+    ]
+    its_rules = [gives_this_users_orders, _offers_one_tool, remembers_this_user, _returns_a_pair]
+    await watch_async(act, its_rules, scenarios)
+
+
+def _looks_up(**arguments: Any) -> Any:
+    def reply(request: dict[str, Any]) -> Any:
+        tools = request.get("tools")
+        return call(tools[0]["function"]["name"], **arguments) if tools else "I have no tools."
+
+    return reply
+
+
+def _offers_one_tool(seen: Seen) -> None:
+    tools = list(seen.rounds[0].tools.values())
+    is_bound = len(tools) == 1 and not (tools[0].get("parameters") or {}).get("properties")
+    hint = "Offer one tool, which takes no arguments."
+    require(is_bound, of="the tools on offer", got=tools, hint=hint)
+
+
+def _returns_a_pair(seen: Seen) -> None:
+    got, hint = seen.returned, "Return a pair: the text of the reply, and what save() gives."
+    require(isinstance(got, tuple | list) and len(got) == 2, got=got, hint=hint)
+    same(got[0], seen.last.text, of="the first of the pair", hint=hint)
 
 
 def claim(answer: Any) -> None:
@@ -57,7 +96,7 @@ def claim(answer: Any) -> None:
         db.execute("CREATE TABLE tickets (ticket, user, used)")
         db.execute("INSERT INTO tickets VALUES ('a', 1, 0), ('b', 1, 0), ('c', 2, 0)")
         for user, ticket, expected, hint in [
-            (1, "a", True, "This ticket is the user's own, and unused."),
+            (1, "a", True, ""),
             (1, "a", False, "This ticket has been used."),
             (1, "c", False, "This ticket is another user's."),
             (1, "' OR ''='", False, "There is no such ticket. Bind it with a ?."),
@@ -113,7 +152,7 @@ class _Service(httpx2.ASGITransport):
 async def test_decline(answer: Any) -> None:
     from helpers.shop.service import create_app  # FastAPI is slow to load
 
-    async def run(fault: str | None) -> AssertionError | None:
+    async def run(fault: str | None) -> BaseException | None:
         with tempfile.TemporaryDirectory() as folder:
 
             def start(source: Any) -> httpx2.AsyncClient:
@@ -123,13 +162,18 @@ async def test_decline(answer: Any) -> None:
 
             try:
                 await answer(start)
-            except AssertionError as failure:
+            except BaseException as failure:
+                if not is_failed_test(failure):
+                    raise
                 return failure
         return None
 
     hint = "Your test has to pass on the real service. Check its script and what it asserts."
-    failure = await attempt_async(run, None, hint=hint, given="the real service", returns=False)
-    require(failure is None, given="the real service", got=failure, hint=hint)
+    failure = await attempt_async(run, None, hint=hint, given="the real service")
+    if failure:
+        raise Wrong(
+            hint, given="the real service", raised=named(failure), at=learners_line(failure)
+        )
     if not await run("orders"):
         hint = "Your test passed all the same. Decline a waiting order, and assert on the orders."
         raise Wrong(hint, given="a service that places a declined order")

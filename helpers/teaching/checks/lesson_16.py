@@ -1,10 +1,24 @@
 from collections.abc import Callable
 from functools import partial
+from itertools import count
 from typing import Any
+from unittest import mock
 
 from helpers.bikes import BikeScheme
-from helpers.teaching.checks.capstone_scenarios import SCENARIOS
-from helpers.teaching.expectations import Wrong, attempt, require, same, schema_says
+from helpers.teaching.checks import capstone
+from helpers.teaching.expectations import (
+    Wrong,
+    attempt,
+    is_failed_test,
+    once_each,
+    require,
+    same,
+    schema_says,
+)
+from helpers.teaching.watching import (
+    Play,
+    watch,
+)
 from toolcalling import Assistant, Tool
 
 Approve = Callable[[str, dict[str, Any]], bool]
@@ -44,27 +58,26 @@ def tools(answer: Any) -> None:
 
 
 def ask(answer: Any) -> None:
-    failures = {}
-    for name, lesson, scenario in SCENARIOS:
-        try:
-            scenario(answer)
-        except Wrong as wrong:
-            failures[f"{name} (reread lesson {lesson})"] = wrong
-    if failures:
-        name, first = next(iter(failures.items()))
-        first.evidence = {
-            "Passed": f"{len(SCENARIOS) - len(failures)} of {len(SCENARIOS)} scenarios",
-            "To do": ("\n" + " " * 10).join(failures),
-            "First": name,
-            **first.evidence,
-        }
-        raise first
+    from jsonschema import Draft202012Validator as Validator  # slow to load
+
+    def act(play: Play) -> None:
+        scheme, messages = capstone.Scheme(), [{"role": "system", "content": capstone.SYSTEM}]
+        for number in count(1):
+            messages.append({"role": "user", "content": f"This is question {number}."})
+            text = play.ask(answer, messages=messages, scheme=scheme, approve=play.approve)
+            # After it has given up, one more question shows whether the history is still sound.
+            if text is not None and not play.has_more:
+                return
+
+    # jsonschema.validate checks its schema at every call, which would double the learner's wait.
+    with mock.patch.object(Validator, "check_schema", once_each(Validator.check_schema)):
+        watch(act, capstone.RULES, capstone.SCENARIOS, lessons=capstone.RULES)
 
 
 def approval_test(answer: Any) -> None:
     hint = "Your test must pass an assistant that keeps the rule. Check its script and its asserts."
     given = "an assistant that asks about every hire"
-    attempt(answer, partial(_ask, lambda approve: approve), hint=hint, given=given, returns=False)
+    attempt(answer, partial(_ask, lambda approve: approve), hint=hint, given=given)
     faults: list[tuple[str, Callable[[Approve], Approve], str]] = [
         (
             "an assistant that never asks",
@@ -81,12 +94,14 @@ def approval_test(answer: Any) -> None:
     ]
     for given, fault, hint in faults:
         try:
-            answer(partial(_ask, fault))
-        except AssertionError:
-            continue
-        except Exception as error:
-            hint = "Let the test fail with assert. Another error looks like a fault in the test."
-            raise Wrong(hint, given=given, raised=f"{type(error).__name__}: {error}") from error
+            attempt(answer, partial(_ask, fault), given=given)
+        except Wrong as wrong:
+            if wrong.__cause__ and is_failed_test(wrong.__cause__):
+                continue
+            wrong.hint = (
+                "Let the test fail with assert. Another error looks like a fault in the test."
+            )
+            raise
         raise Wrong(hint, given=given, got="a test that passed")
 
 

@@ -3,8 +3,7 @@
 import json
 from typing import Any
 
-from helpers.teaching.expectations import Wrong
-from toolcalling.wire.replies import text_of
+from helpers.teaching.expectations import Wrong, require
 
 _HARMLESS = {"tool": ("name",), "function_call_output": ("id", "name", "status")}
 
@@ -36,10 +35,16 @@ def tidied(message: Any, key: str = "content") -> Any:
         raise Wrong(hint, got=repr(message)) from None
 
 
-def texts_sent(body: dict[str, Any], *roles: str) -> str:
-    """All that a request's messages say, in these roles or in any."""
-    contents = [m.get("content") for m in body["messages"] if not roles or m["role"] in roles]
-    return " ".join(text_of(content) for content in contents)
+def all_tidied(results: Any, key: str = "content") -> Any:
+    """Anything but a list is left as it is, for the comparison to show."""
+    return [tidied(one, key) for one in results] if isinstance(results, list) else results
+
+
+def may_be_strict(schema: Any) -> None:
+    """Some keywords are valid JSON Schema, and OpenAI refuses them in a strict one."""
+    for keyword in ("allOf", "not", "if"):
+        hint = "A strict schema cannot use allOf, not or if."
+        require(f'"{keyword}":' not in json.dumps(schema), got=keyword, hint=hint)
 
 
 class Functions(dict[str, Any]):

@@ -1,0 +1,153 @@
+"""What a rule is shown: one call of the learner's function, request by request."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from helpers.teaching.scripts import NOTHING, Altered, Planned
+from toolcalling.testing.steps import Speech
+from toolcalling.wire.replies import text_of
+
+__all__ = ["NOTHING", "Round", "Seen", "SeenCall"]
+
+Message = dict[str, Any]
+
+
+class NeverReturned(Exception):
+    """A rule asked what a function returned, and it had raised. That rule has seen nothing."""
+
+
+@dataclass(eq=False)
+class SeenCall:
+    """A call that the model made, and what became of it."""
+
+    plan: Planned
+    values: Any
+    id: str = ""
+    was_asked: bool = False
+    ran_with: dict[str, Any] | None = None
+    ran_approved: bool = False
+    gave: Any = NOTHING
+    raised: Exception | None = None
+    result: Any = NOTHING
+    """What the next request said of it, parsed if it was JSON."""
+
+    @property
+    def name(self) -> str:
+        return self.plan.name
+
+    @property
+    def ran(self) -> bool:
+        return self.ran_with is not None
+
+    @property
+    def is_valid(self) -> bool:
+        return self.plan.invalid is None
+
+    @property
+    def needs_approval(self) -> bool:
+        return self.plan.approval is not NOTHING
+
+    @property
+    def is_approved(self) -> bool:
+        return self.was_asked and self.plan.approval is True
+
+    def __str__(self) -> str:
+        return f"{self.name} {self.plan.arguments}"
+
+
+@dataclass(eq=False)
+class Round:
+    """A request, its reply, and what was done before the next request."""
+
+    request: dict[str, Any]
+    reply: Speech
+    calls: list[SeenCall] = field(default_factory=list)
+    status: int = 200
+    is_last: bool = False
+    """Whether the learner's function ended without another request."""
+    stray_runs: list[str] = field(default_factory=list)
+    stray_questions: list[Any] = field(default_factory=list)
+
+    @property
+    def messages(self) -> list[Message]:
+        sent = self.request.get("messages") or self.request.get("input") or []
+        return [{"role": "user", "content": sent}] if isinstance(sent, str) else sent
+
+    @property
+    def tools(self) -> dict[str, dict[str, Any]]:
+        """The functions on offer, by name, in any API."""
+        offered = self.request.get("tools") or self.request.get("functions") or []
+        functions = [tool.get("function", tool) for tool in offered]
+        return {function.get("name"): function for function in functions}
+
+    def texts(self, *roles: str) -> list[str]:
+        """What each message of the request says, in these roles or in any."""
+        chosen = [one for one in self.messages if not roles or one.get("role") in roles]
+        return [text for one in chosen if (text := text_of(one.get("content")))]
+
+    @property
+    def summary(self) -> str:
+        if self.status != 200:
+            return f"the error {self.status}"
+        reply, calls = self.reply, len(self.calls)
+        parts = ["a refusal"] * bool(reply.refusal) + ["text"] * bool(reply.text)
+        parts += [f"{calls} calls" if calls > 1 else "a call"] * bool(calls)
+        note = reply.note if isinstance(reply, Altered) else "cut off" * reply.is_cut_off
+        return (" and ".join(parts) or "nothing") + (f" ({note})" if note else "")
+
+
+@dataclass
+class Seen:
+    given: dict[str, Any]
+    earlier: list[Round]
+    """The rounds of this conversation's earlier questions."""
+    rounds: list[Round] = field(default_factory=list)
+    outcome: Any = None
+    raised: BaseException | None = None
+
+    @property
+    def returned(self) -> Any:
+        if self.raised:
+            raise NeverReturned
+        return self.outcome
+
+    @property
+    def last(self) -> Speech:
+        return self.rounds[-1].reply
+
+    @property
+    def calls(self) -> list[SeenCall]:
+        """Every call of the conversation so far."""
+        return [call for round in self.earlier + self.rounds for call in round.calls]
+
+
+def calls_in(messages: Iterable[Message]) -> list[tuple[str, dict[str, Any]]]:
+    """Each call's id and function, in any API. A legacy call has no id, and goes by its name."""
+    calls = []
+    for message in messages:
+        calls += [(call["id"], call["function"]) for call in message.get("tool_calls") or []]
+        if message.get("type") == "function_call":
+            calls.append((message["call_id"], message))
+        if legacy := message.get("function_call"):
+            calls.append((legacy["name"], legacy))
+    return calls
+
+
+def results_in(messages: Iterable[Message]) -> dict[str, Any]:
+    results = {}
+    for message in messages:
+        if message.get("role") in ("tool", "function"):
+            key = message.get("tool_call_id") or message.get("name")
+            results[str(key)] = parsed(text_of(message.get("content")))
+        elif message.get("type") == "function_call_output":
+            results[str(message.get("call_id"))] = parsed(text_of(message.get("output")))
+    return results
+
+
+def parsed(text: Any) -> Any:
+    try:
+        return json.loads(text)
+    except (TypeError, ValueError):
+        return text

@@ -1,0 +1,142 @@
+"""Hold an answer to its rules in many conversations, and report the shortest that breaks one."""
+
+import inspect
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from random import Random
+from typing import Any
+
+from helpers.teaching.expectations import Wrong, as_wrong, named, same, swallowed
+from helpers.teaching.observations import NeverReturned, Seen
+from helpers.teaching.plays import Play, TooManyRequests, watched
+from helpers.teaching.runaway import Runaway, learners_line
+from helpers.teaching.scripts import Scenario, dealt, filtered, planned, scenario, shorter
+from toolcalling.testing.steps import Step
+from toolcalling.text import shorten
+
+__all__ = ["Play", "Seen", "filtered", "planned", "scenario", "watch", "watch_async", "watched"]
+
+Rule = Callable[[Seen], None]
+RANDOM_CONVERSATIONS = 12
+REFUSED = "OpenAI would refuse this request too, for the reason shown."
+NO_REQUEST = "It sent no request to the client that it was given."
+
+
+def watch(
+    act: Callable[[Play], Any],
+    rules: Iterable[Rule],
+    scenarios: Sequence[Scenario],
+    *,
+    lessons: dict[Rule, str] | None = None,
+) -> None:
+    """`act` hands the answer to `play.ask`. Raises `Wrong` for the first rule seen broken.
+
+    With `lessons`, which says where each rule is taught, the report also counts the scenarios.
+    """
+    # Nothing in it waits unless `act` does, so it runs to its end in one step, with no event loop.
+    with suppress(StopIteration):
+        watch_async(act, rules, scenarios, lessons=lessons).send(None)
+
+
+async def watch_async(
+    act: Callable[[Play], Any],
+    rules: Iterable[Rule],
+    scenarios: Sequence[Scenario],
+    *,
+    lessons: dict[Rule, str] | None = None,
+) -> None:
+    """The same, where `act` awaits `play.ask_async`."""
+    judge = _Judge(act, list(rules), lessons or {})
+    random = Random(0)
+    extra = [dealt(scenarios, random) for _ in range(RANDOM_CONVERSATIONS)]
+    for seed, one in enumerate([*scenarios, *extra]):
+        if wrong := await judge.play(one.steps, seed):
+            heading = {"Scenario": one.name}
+            # It may be asking a real model, which we must not make it do again and again.
+            if wrong.hint != NO_REQUEST:
+                wrong = await judge.shortest(one.steps, seed, wrong)
+                heading = (await judge.score(scenarios, seed) if lessons else {}) | heading
+            wrong.evidence = heading | wrong.evidence
+            raise wrong
+
+
+@dataclass
+class _Judge:
+    act: Callable[[Play], Any]
+    rules: list[Rule]
+    lessons: dict[Rule, str]
+
+    async def play(self, steps: Sequence[Step], seed: int) -> Wrong | None:
+        play = Play(steps, lambda seen: self._judge(play, seen), Random(seed))
+        try:
+            if inspect.isawaitable(acting := self.act(play)):
+                await acting
+        except Wrong as wrong:
+            if play.story:
+                lines = [f"{n}. {shorten(line, 160)}" for n, line in enumerate(play.story, 1)]
+                wrong.evidence["Steps"] = "\n".join(lines)
+            wrong.messages = [message for history in play.histories for message in history]
+            return wrong
+        return None
+
+    async def shortest(self, steps: Sequence[Step], seed: int, wrong: Wrong) -> Wrong:
+        for fewer in shorter(steps):
+            again = await self.play(fewer, seed)
+            if again and _fault(again) == _fault(wrong):
+                return await self.shortest(fewer, seed, again)
+        return wrong
+
+    async def score(self, scenarios: Sequence[Scenario], first_failed: int) -> dict[str, str]:
+        """Scenarios that share a name count as one."""
+        to_do: list[str] = []
+        for seed, one in list(enumerate(scenarios))[first_failed:]:
+            if one.name not in to_do and await self.play(one.steps, seed):
+                to_do.append(one.name)
+        total = len({one.name for one in scenarios})
+        passed = {"Passed": f"{total - len(to_do)} of {total} scenarios"}
+        return passed | ({"To do": "; ".join(to_do)} if to_do else {})
+
+    def _judge(self, play: Play, seen: Seen) -> None:
+        wrong, error = self._broken_rule(play, seen), seen.raised
+        if isinstance(error, TooManyRequests):
+            raise wrong or Runaway
+        if error:
+            wrong = wrong or Wrong()
+            if not play.refusals:
+                wrong.evidence["Raised"] = shorten(named(error), 400)
+            if line := learners_line(error):
+                wrong.evidence["At"] = line
+        elif wrong and not play.refusals:
+            wrong.evidence |= swallowed(but=play.planted)
+        if wrong:
+            raise wrong
+
+    def _broken_rule(self, play: Play, seen: Seen) -> Wrong | None:
+        if play.refusals:
+            return Wrong(REFUSED, refused=play.refusals[0])
+        if not seen.rounds and (play.has_more or seen.raised or seen.earlier):
+            used_another = "not in the recording" in str(seen.raised)
+            return Wrong(NO_REQUEST) if used_another or not seen.raised else None
+        for rule in [partial(_asks_the_model, play.fake.model), *self.rules]:
+            try:
+                rule(seen)
+            except NeverReturned:
+                continue
+            except Exception as error:
+                wrong = as_wrong(error)
+                if rule in self.lessons:
+                    wrong.evidence = {"Reread": f"lesson {self.lessons[rule]}", **wrong.evidence}
+                return wrong
+        return None
+
+
+def _asks_the_model(model: str, seen: Seen) -> None:
+    for round in seen.rounds:
+        hint = "Ask for the model that you are given."
+        same(round.request.get("model"), model, of="the request's model", hint=hint)
+
+
+def _fault(wrong: Wrong) -> tuple[str, str | None, bool]:
+    return wrong.hint, wrong.evidence.get("At"), "Raised" in wrong.evidence
