@@ -85,8 +85,8 @@ def _feedback(wrong: Wrong) -> View:
 def _evidence(facts: dict[str, str]) -> View:
     rows = "".join(
         '<div style="margin:3px 0;overflow:hidden">'
-        f'<div style="float:left;width:6em">{escape(label)}</div>'
-        f'<div style="margin-left:6em;padding-top:0.1em">{code(text)}</div></div>'
+        f'<div style="float:left;width:6em;font-weight:600">{escape(label)}</div>'
+        f'<div style="margin-left:6em;padding-top:0.2em">{code(text)}</div></div>'
         for label, text in facts.items()
     )
     line = "1px solid rgba(128,128,128,0.35)"

@@ -120,7 +120,7 @@ def stops_when_cut_off(seen: Seen) -> None:
 
 def survives_bad_calls(seen: Seen) -> None:
     if seen.raised and any(_went_wrong(call) for call in seen.rounds[-1].calls):
-        raise Wrong("A call that is invalid, is declined or raises gets an error as its result.")
+        raise Wrong("Do not let a bad call end the loop. Send an error as its result, and go on.")
 
 
 def goes_on(seen: Seen) -> None:

@@ -53,12 +53,11 @@ async def watch_async(
     extra = [dealt(scenarios, random) for _ in range(RANDOM_CONVERSATIONS)]
     for seed, one in enumerate([*scenarios, *extra]):
         if wrong := await judge.play(one.steps, seed):
-            heading = {"Scenario": one.name}
             # It may be asking a real model, which we must not make it do again and again.
             if wrong.hint != NO_REQUEST:
                 wrong = await judge.shortest(one.steps, seed, wrong)
-                heading = (await judge.score(scenarios, seed) if lessons else {}) | heading
-            wrong.evidence = heading | wrong.evidence
+                wrong.evidence |= await judge.score(scenarios, seed) if lessons else {}
+            wrong.evidence = {"Scenario": one.name} | wrong.evidence
             raise wrong
 
 

@@ -90,7 +90,7 @@ SCENARIOS = [
     ),
     scenario("an unknown tool", [_invalid(name, {}, *_TOOLS) for name in ("unlock_all", "find")]),
     scenario(
-        "an unknown tool", [_invalid(name, {}, *_TOOLS) for name in ("bikes.find", "x" * 65, "")]
+        "an unknown tool", [_invalid(name, {}, *_TOOLS) for name in ("", "x" * 65, "bikes.find")]
     ),
     # A schema may list the stations, and then the scheme never hears of this one.
     scenario(
