@@ -7,6 +7,7 @@ import httpx2
 import requests
 from requests.adapters import BaseAdapter
 
+from helpers.replay.policy import Policy
 from helpers.replay.recordings import is_for_weather
 from toolcalling.replay import credentials
 from toolcalling.replay.exchanges import MODEL_ENDPOINTS, Request
@@ -16,9 +17,11 @@ from toolcalling.replay.transport import ReplayTransport
 class ReplayAdapter(BaseAdapter):
     """For `requests`. What is for the model goes the SDK's way, and the rest goes to `web`."""
 
-    def __init__(self, model: ReplayTransport, base_url: str, web: BaseAdapter) -> None:
+    def __init__(
+        self, model: ReplayTransport, policy: Policy, base_url: str, web: BaseAdapter
+    ) -> None:
         super().__init__()
-        self.model, self.policy, self.web = model, model.policy, web
+        self.model, self.policy, self.web = model, policy, web
         self._model_urls = [httpx2.URL(base_url + endpoint) for endpoint in MODEL_ENDPOINTS]
 
     def send(self, request: requests.PreparedRequest, *args: Any, **options: Any) -> Any:

@@ -28,7 +28,7 @@ def open_clients(policy: Policy) -> tuple[openai.OpenAI, openai.AsyncOpenAI, req
         settings.require_server()
     transport = ReplayTransport(policy, LiveTransport(settings, policy.notify))
     base_url = settings.base_url if sends else OFFLINE_URL
-    http = _session(ReplayAdapter(transport, base_url, WebAdapter(settings.timeout)))
+    http = _session(ReplayAdapter(transport, policy, base_url, WebAdapter(settings.timeout)))
     http.trust_env = sends
     for earlier in _policies:  # or one could go on spending money under a Replay banner
         earlier.is_retired |= _destination(earlier) != _destination(policy)

@@ -44,7 +44,8 @@ class LiveTransport(httpx2.BaseTransport, httpx2.AsyncBaseTransport):
 
     def _do(self, step: Attempt | float) -> httpx2.Response | Exception | None:
         if not isinstance(step, Attempt):
-            return sleep(step)
+            sleep(step)
+            return None
         self._http = self._http or open_connections(httpx2.Client, self._settings)
         try:
             response = guarded(self._http.send(step.request, stream=True), *self._settings.secrets)
@@ -56,7 +57,8 @@ class LiveTransport(httpx2.BaseTransport, httpx2.AsyncBaseTransport):
 
     async def _do_async(self, step: Attempt | float) -> httpx2.Response | Exception | None:
         if not isinstance(step, Attempt):
-            return await sleep_async(step)
+            await sleep_async(step)
+            return None
         # A kept connection belongs to one event loop, and a script may run several in turn.
         limits = httpx2.Limits(max_connections=1000, max_keepalive_connections=0)
         http = self._async_http or open_connections(

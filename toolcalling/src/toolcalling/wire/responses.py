@@ -106,8 +106,9 @@ def _part(part: dict[str, Any]) -> dict[str, Any]:
     match part:
         case {"type": "text"}:
             return {**part, "type": "input_text"}
-        case {"type": "image_url", "image_url": {"url": url, **more}}:
-            return {"type": "input_image", "image_url": url, "detail": "auto", **more}
+        case {"type": "image_url", "image_url": image}:
+            detail = image.get("detail", "auto")
+            return {"type": "input_image", "image_url": image["url"], "detail": detail}
         case {"type": "file", "file": file}:
             return {"type": "input_file", **file}
     return part
