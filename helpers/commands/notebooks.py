@@ -7,6 +7,7 @@ from typing import Any
 import nbformat
 
 from helpers.files import PACKAGE, course_root
+from helpers.ipynb import parse
 from helpers.languages import LANGUAGE_FILE
 from toolcalling import CourseError
 
@@ -79,13 +80,6 @@ def read_text(path: Path) -> str:
 def read(path: Path) -> Any:
     advice = f" `course fresh {path.stem}` makes a clean copy."
     return parse(path.read_bytes(), path.name, advice)
-
-
-def parse(content: bytes, name: str, advice: str = "") -> Any:
-    try:
-        return nbformat.reads(content.decode("utf-8-sig"), as_version=4)
-    except (ValueError, AttributeError, nbformat.ValidationError):
-        raise CourseError(f"{name} is damaged.{advice}") from None
 
 
 def as_bytes(notebook: Any) -> bytes:

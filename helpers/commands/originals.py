@@ -11,8 +11,9 @@ from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
-from helpers.commands.notebooks import parse, recorded_in
+from helpers.commands.notebooks import recorded_in
 from helpers.files import SHIPPED, write_new
+from helpers.ipynb import parse
 from helpers.languages import LANGUAGE_MARK
 
 ORIGINALS = ".originals"

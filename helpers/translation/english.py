@@ -6,9 +6,8 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-import nbformat
-
 from helpers.files import PACKAGE
+from helpers.ipynb import parse
 from helpers.translation.catalogues import COMMON, HINT, LABEL, PROSE
 from helpers.translation.paragraphs import paragraphs
 from helpers.translation.translator import CHEAT_SHEET, NOTICE, UNTRANSLATED
@@ -46,7 +45,7 @@ def gather(lessons: list[Path], cheat_sheet: Path) -> dict[str, dict[str, str]]:
     checks = {path.stem: path for path in sorted(PACKAGE.glob("teaching/checks/*.py"))}
     pages = {}
     for lesson in lessons:
-        cells = nbformat.read(lesson, as_version=4).cells
+        cells = parse(lesson.read_bytes(), lesson.name).cells
         prose = [p for c in cells if c.cell_type == "markdown" for p in paragraphs(c.source)]
         check = checks.pop(f"lesson_{lesson.stem[:2]}", None)
         pages[lesson.stem] = dict.fromkeys(prose, PROSE) | (hints_in(check) if check else {})

@@ -1,6 +1,5 @@
 """Put a notebook or a page into another language. What has no translation stays in English."""
 
-import json
 import posixpath
 import re
 from copy import copy, deepcopy
@@ -8,6 +7,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote
 
+from helpers.ipynb import parse
 from helpers.languages import LANGUAGE_MARK
 from helpers.translation.catalogues import COMMON, HINT, translations
 from helpers.translation.paragraphs import jupyter_anchor, paragraphs, rewrite
@@ -133,10 +133,8 @@ class Translator:
 
     def _cell(self, page: str, section: str) -> str | None:
         if self._english and (path := self._english / f"{page}.ipynb").exists():
-            for cell in json.loads(path.read_bytes())["cells"]:
-                prose = (
-                    paragraphs("".join(cell["source"])) if cell["cell_type"] == "markdown" else []
-                )
+            for cell in parse(path.read_bytes(), path.name).cells:
+                prose = paragraphs(cell.source) if cell.cell_type == "markdown" else []
                 if any(_is_heading(entry, section) for entry in prose):
                     return str(cell.get("id", ""))
         return None

@@ -1,6 +1,5 @@
 """What a saved notebook says about its exercises and its learner. Nothing in it is run."""
 
-import json
 import re
 from dataclasses import dataclass
 from enum import IntEnum
@@ -10,7 +9,9 @@ from typing import Any
 from helpers.commands.notebooks import all_lessons, read
 from helpers.commands.originals import original_notebook
 from helpers.files import course_root
+from helpers.ipynb import parse
 from helpers.teaching.marks import NOT_YET, PASSED, marks_in
+from toolcalling import CourseError
 
 _CHECK = re.compile(r"""\bcheck(?:_async)?\(\s*["'](\d\d\.\d+)["']""")
 _CONNECT = re.compile(r"""\bconnect\(["'](\d\d)_""")
@@ -53,10 +54,10 @@ class Reader:
             packed = path.suffix.lower() == ".zip"
             raise Unusable("unpack it first" if packed else "it is not a notebook")
         try:
-            work = self._work_in(json.loads(path.read_bytes()))  # nbformat would take far longer
+            work = self._work_in(parse(path.read_bytes(), path.name))
         except OSError as error:
             raise Unusable(f"it cannot be read ({error.strerror})") from None
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        except (CourseError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
             raise Unusable("it is damaged, or not a notebook") from None
         if not work.lessons and not work.states:
             raise Unusable("it is not one of this course's lessons")
@@ -84,7 +85,7 @@ def lesson_of(exercise: str) -> str:
 
 def _code_cells(notebook: dict[str, Any]) -> list[tuple[str, list[dict[str, Any]]]]:
     cells = (cell for cell in notebook["cells"] if cell["cell_type"] == "code")
-    return [("".join(cell["source"]), cell.get("outputs", [])) for cell in cells]
+    return [(cell["source"], cell.get("outputs", [])) for cell in cells]
 
 
 def _learner(notebook: dict[str, Any]) -> str:
