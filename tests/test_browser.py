@@ -110,7 +110,7 @@ def test_only_enter_or_send_sends_and_the_chat_follows_the_banner(page, lab, mod
     lab.set_mode("replay", model)
     lab.run("connect(")
     expect(lab.output("connect(")).to_contain_text("Replay: no key")
-    expect(chat).to_contain_text("Pick a question")
+    expect(chat).to_contain_text("Nothing to ask")
     expect(entry).to_have_count(0)
 
 

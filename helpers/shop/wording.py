@@ -11,7 +11,7 @@ from .tools import NOTHING, REPEAT, receipt, the_product
 
 def transcript(messages: list[Json], waiting: list[str]) -> Iterator[Json]:
     """What was said, with the outcome of each order in its place."""
-    names = {}
+    names: dict[str | None, str] = {}
     for message in messages:
         names |= {call["id"]: call["function"]["name"] for call in message.get("tool_calls") or []}
         if message["role"] in ("user", "assistant") and message.get("content"):

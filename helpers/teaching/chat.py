@@ -35,6 +35,7 @@ _IF_THE_KERNEL_IS_GONE = """<style>
 .chat-window .chat-gone { display: none }
 .chat-window.jupyter-widgets-disconnected .chat-gone { display: block }
 .chat-window.jupyter-widgets-disconnected :is(button, input) { opacity: 0.3; pointer-events: none }
+:is(.chat-window, .chat-window *).jupyter-widgets-disconnected::before { content: none }
 </style><div class="chat-gone">%s</div>"""
 _GONE = panel("This window has stopped", ["The kernel has restarted. Run the cells again."], "red")
 
