@@ -1,7 +1,9 @@
 """What `course model` fetches and reads. The hub is a stand-in on loopback."""
 
 import hashlib
+import os
 import shutil
+import ssl
 import struct
 import threading
 from contextlib import suppress
@@ -11,6 +13,7 @@ from types import SimpleNamespace
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from support import run
 
 from helpers.commands.model import download
 from helpers.commands.model.gguf import read_texts
@@ -21,26 +24,33 @@ WEIGHTS = bytes(range(256)) * 1200
 
 
 class Hub(BaseHTTPRequestHandler):
-    """Like the real one, it gives the checksum as it sends you on to where the file is."""
+    """Like the real one, it sends you on to where the file is, whose tag is its checksum."""
+
+    def setup(self):
+        if tls := getattr(self.server.state, "tls", None):
+            self.request = tls.wrap_socket(self.request, server_side=True)
+        super().setup()
 
     def do_HEAD(self):
         state = self.server.state
         if "/resolve/" in self.path:
-            self.send_response(state.status)
+            allowed = state.token is None or self.headers["authorization"] == state.token
+            self.send_response(state.status if allowed else 401)
             self.send_header("location", "/file")
-            self.send_header("x-linked-etag", f'"{hashlib.sha256(state.file).hexdigest()}"')
             self.end_headers()
             return b""
         asked = self.headers.get("range", "") if state.resumes else ""
         body = state.file[int(asked.removeprefix("bytes=").strip("-") or 0) :]
         self.send_response(206 if asked else 200)
-        self.send_header("content-type", state.kind)
-        self.send_header("content-length", str(len(body)))
+        if state.tagged:
+            self.send_header("etag", f'"{hashlib.sha256(state.file).hexdigest()}"')
+        if state.sized:
+            self.send_header("content-length", str(len(body)))
         self.end_headers()
         return body
 
     def do_GET(self):
-        body = self.do_HEAD()[: self.server.state.cut_at]
+        body = self.do_HEAD()
         self.server.state.sent += len(body)
         self.wfile.write(body)
 
@@ -50,9 +60,11 @@ class Hub(BaseHTTPRequestHandler):
 
 @pytest.fixture
 def stand_in(monkeypatch, tmp_path):
+    pytest.importorskip("huggingface_hub")
+    monkeypatch.delenv("HF_TOKEN", raising=False)
     http = ThreadingHTTPServer(("127.0.0.1", 0), Hub)
     http.state = SimpleNamespace(
-        file=WEIGHTS, status=302, kind="application/octet-stream", resumes=True, cut_at=None, sent=0
+        file=WEIGHTS, status=302, tagged=True, sized=True, resumes=True, token=None, sent=0
     )
     monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{http.server_port}/")
     monkeypatch.setenv("COURSE_MODEL_CACHE", str(tmp_path))
@@ -75,11 +87,8 @@ def test_a_download_says_its_size_and_is_made_once(stand_in, capsys):
 
 @pytest.mark.parametrize("resumes", [True, False])
 def test_an_interrupted_download_goes_on(stand_in, tmp_path, resumes):
-    stand_in.cut_at, stand_in.resumes = 200_000, resumes
-    with pytest.raises(CourseError, match="goes on from where it stopped"):
-        fetch()
-    assert not (tmp_path / "m.gguf").exists()
-    stand_in.cut_at, stand_in.sent = None, 0
+    (tmp_path / "m.gguf.part").write_bytes(WEIGHTS[:200_000])
+    stand_in.resumes = resumes
     assert fetch() == WEIGHTS
     assert (stand_in.sent < len(WEIGHTS) / 2) == resumes
 
@@ -93,12 +102,45 @@ def test_a_damaged_download_is_never_served(stand_in, tmp_path, earlier):
 
 
 @pytest.mark.parametrize(
-    ("change", "message"), [({"status": 403}, "HTTP 403"), ({"kind": "text/html"}, "sign in")]
+    ("change", "message"), [({"status": 403}, "HTTP 403"), ({"tagged": False}, "sign in")]
 )
 def test_a_refusal_names_its_cause(stand_in, change, message):
     vars(stand_in).update(change)
     with pytest.raises(CourseError, match=message):
         fetch()
+
+
+def test_a_mirror_need_not_give_the_size(stand_in):
+    stand_in.sized = False
+    assert fetch() == WEIGHTS
+
+
+def test_a_hub_that_wants_a_token_gets_it(stand_in, monkeypatch):
+    stand_in.token = "Bearer hf_test"
+    with pytest.raises(CourseError, match="set HF_TOKEN"):
+        fetch()
+    monkeypatch.setenv("HF_TOKEN", "hf_test")
+    assert fetch() == WEIGHTS
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl to make a certificate")
+def test_a_network_that_inspects_tls(stand_in, tmp_path, monkeypatch):
+    from huggingface_hub import close_session
+
+    make = (
+        "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=test "
+        "-addext subjectAltName=IP:127.0.0.1 -keyout key -out cert"
+    )
+    run(*make.split(), cwd=tmp_path, check=True)
+    stand_in.tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    stand_in.tls.load_cert_chain(tmp_path / "cert", tmp_path / "key")
+    monkeypatch.setenv("HF_ENDPOINT", os.environ["HF_ENDPOINT"].replace("http:", "https:"))
+    with pytest.raises(CourseError, match="Set SSL_CERT_FILE"):
+        fetch()
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "cert"))
+    close_session()  # as a new command would begin
+    assert fetch() == WEIGHTS
+    close_session()
 
 
 def test_a_full_disk_is_found_before_the_download(stand_in, monkeypatch):

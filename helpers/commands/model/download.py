@@ -1,53 +1,63 @@
-"""Download one file from the Hugging Face hub, going on from where the last try stopped."""
+"""Get one file from the Hugging Face hub, with the hub's own library."""
 
 import hashlib
 import os
 import re
 from pathlib import Path
-from urllib.parse import urlsplit
 
-import requests
+import httpx2
 from rich.filesize import decimal
-from rich.progress import DownloadColumn, Progress, TransferSpeedColumn
 
 from helpers.commands.model.cache import cache_folder, only_writer, require_room
+from helpers.commands.on_demand import provide
 from toolcalling import CourseError
 
-_SECONDS = 60
-_AS_STORED = {"Accept-Encoding": "identity"}  # so that sizes and ranges count the file's own bytes
+HUB_LIBRARY = "huggingface-hub==2.8.0"
 
 
 def fetch(repository: str, name: str) -> Path:
     path = cache_folder() / name
-    hub = (os.environ.get("HF_ENDPOINT") or "https://huggingface.co").rstrip("/")
     with only_writer():
-        try:
-            if not path.exists():
-                _download(f"{hub}/{repository}/resolve/main/{name}", path)
-        except requests.RequestException as error:
-            refusal = error.response
-            cause = type(error).__name__ if refusal is None else f"HTTP {refusal.status_code}"
-            raise CourseError(
-                f"Could not get {name} of {repository} from {urlsplit(hub).hostname} ({cause}). "
-                "Run the command again, and it goes on from where it stopped. Or get the file "
-                f"some other way, and put it in {path.parent}."
-            ) from None
+        if not path.exists():
+            provide(HUB_LIBRARY, cache_folder())
+            try:
+                _download(repository, path)
+            except (OSError, httpx2.HTTPError) as error:
+                raise CourseError(
+                    f"Could not get {name} of {repository}. {_cause(error)} "
+                    f"Or get the file some other way, and put it in {path.parent}."
+                ) from None
     return path
 
 
-def _download(url: str, path: Path) -> None:
-    size, digest = _describe(url)
+def _download(repository: str, path: Path) -> None:
+    """`hf_hub_download` would start again after a Ctrl-C, and checks no digest. Its parts can."""
+    from huggingface_hub import get_hf_file_metadata, hf_hub_url
+    from huggingface_hub.file_download import http_get
+    from huggingface_hub.utils import build_hf_headers
+
+    mirror = os.environ.get("HF_ENDPOINT", "").rstrip("/") or None
+    url = hf_hub_url(repository, path.name, endpoint=mirror)
+    file = get_hf_file_metadata(url, endpoint=mirror)
+    if not (file.etag or file.commit_hash):
+        raise CourseError(
+            f"{httpx2.URL(url).host} did not answer as the hub does. "
+            "If this network wants you to sign in, do so in a browser, and try again."
+        )
     part = path.with_name(f"{path.name}.part")
-    part.touch()
-    have = part.stat().st_size
-    if have < size:
-        require_room(size - have, path.name)
-        left = f", of which {decimal(size - have)} is left" if have else ""
-        print(f"Downloading {path.name} into {path.parent}: {decimal(size)}{left}.", flush=True)
-        _append(url, part, size)
-    if part.stat().st_size < size:
-        raise requests.ConnectionError
-    if part.stat().st_size > size or (digest and digest != _sha256(part)):
+    with part.open("a+b") as draft:
+        have = draft.tell()
+        if file.size is None or have < file.size:
+            require_room((file.size or have) - have, path.name)
+            size = f": {decimal(file.size)}" if file.size else ""
+            print(f"Downloading {path.name} into {path.parent}{size}.", flush=True)
+            headers = build_hf_headers()
+            http_get(url, draft, resume_size=have, headers=headers, expected_size=file.size)
+        is_whole = file.size in (None, draft.seek(0, os.SEEK_END))
+        draft.seek(0)
+        if re.fullmatch("[0-9a-f]{64}", file.etag or ""):  # a large file's tag is its SHA-256
+            is_whole = hashlib.file_digest(draft, "sha256").hexdigest() == file.etag
+    if not is_whole:
         part.unlink()
         raise CourseError(
             f"{path.name} arrived damaged, and was thrown away. Run the command again."
@@ -55,34 +65,11 @@ def _download(url: str, path: Path) -> None:
     part.replace(path)
 
 
-def _describe(url: str) -> tuple[int, str | None]:
-    """Its size, and the SHA-256 that the hub gives for a large file as it redirects to it."""
-    response = requests.head(url, headers=_AS_STORED, allow_redirects=True, timeout=_SECONDS)
-    response.raise_for_status()
-    size = response.headers.get("content-length", "")
-    if not size.isdecimal() or "html" in response.headers.get("content-type", ""):
-        raise CourseError(
-            f"{urlsplit(response.url).hostname} answered with something other than the file. "
-            "If this network wants you to sign in, do so in a browser, and try again."
-        )
-    tags = " ".join(step.headers.get("x-linked-etag", "") for step in [*response.history, response])
-    found = re.search(r"[0-9a-f]{64}", tags)
-    return int(size), found[0] if found else None
-
-
-def _append(url: str, part: Path, size: int) -> None:
-    headers = {**_AS_STORED, "Range": f"bytes={part.stat().st_size}-"}
-    with requests.get(url, headers=headers, stream=True, timeout=_SECONDS) as response:
-        response.raise_for_status()
-        # A server that ignores the range sends the whole file.
-        mode = "ab" if response.status_code == 206 else "wb"
-        columns = (*Progress.get_default_columns(), DownloadColumn(), TransferSpeedColumn())
-        with part.open(mode) as file, Progress(*columns) as bar:
-            task = bar.add_task("", total=size, completed=file.tell())
-            for piece in response.iter_content(1 << 16):
-                bar.advance(task, file.write(piece))
-
-
-def _sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+def _cause(error: Exception) -> str:
+    status = getattr(getattr(error, "response", None), "status_code", None)
+    if status in (401, 403):
+        return f"The hub refused (HTTP {status}). If it wants a token, set HF_TOKEN."
+    if "CERTIFICATE_VERIFY_FAILED" in str(error):
+        return "Its certificate is not trusted. Set SSL_CERT_FILE to your network's certificates."
+    what = f"HTTP {status}" if status else type(error).__name__
+    return f"It failed with {what}. Run the command again, and it goes on from where it stopped."
