@@ -2,6 +2,7 @@ import os
 import signal
 
 import pytest
+from real_model import real_model  # noqa: F401
 from support import Loopback, copy_course, polite_model
 
 import helpers.lesson

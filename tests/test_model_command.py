@@ -1,26 +1,33 @@
-"""`course model` and `course lab --model`: on a stand-in, and then on a tiny real model."""
+"""`course model` and `course lab --model`, on a stand-in for llama-server."""
 
+import json
 import os
 import re
 import signal
 import socket
-import subprocess
 import sys
 import time
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 from types import SimpleNamespace
 
+import anyio
+import httpx2
 import psutil
 import pytest
 import requests
-from support import COURSE, KEY, ROOT, run
+from real_model import empty_site, settings_in, started
+from support import ROOT
 from test_model_files import gguf_with
 
 from helpers.commands import model
 from helpers.commands.main import main
 from helpers.commands.model import download, server
+from helpers.commands.model.address import Address, kept_key
+from helpers.commands.model.front import PLACES
 from helpers.commands.model.template import CHANGES
+from helpers.commands.model.warming import warm
+from helpers.commands.on_demand import user_cache
 from toolcalling import CourseError
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="sends signals, and runs a shell script")
@@ -35,29 +42,11 @@ def file(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
     monkeypatch.setenv("COURSE_MODEL_CACHE", str(tmp_path / "cache"))
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "user"))
+    monkeypatch.setenv("LLAMA_ARG_CACHE_RAM", "0")
     monkeypatch.delenv("LLAMA_API_KEY", raising=False)
     texts = {"general.architecture": "smollm3", "tokenizer.chat_template": " ".join(CHANGES)}
     (tmp_path / "my model.gguf").write_bytes(gguf_with(texts))
     return tmp_path / "my model.gguf"
-
-
-@contextmanager
-def started(*words, until):
-    """The command, what it had printed by that line, and the processes that it had started."""
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-    with subprocess.Popen([*COURSE, *map(str, words)], **pipes) as process:
-        try:
-            said = ""
-            while not re.search(until, said):
-                said += (line := process.stdout.readline())
-                assert line, said
-            yield process, said, psutil.Process(process.pid).children(recursive=True)
-        finally:
-            process.kill()
-
-
-def settings_in(text):
-    return dict(re.findall(r"(?m)^([A-Z_]+)=(.*)", text))
 
 
 def have_ended(processes):
@@ -71,30 +60,98 @@ def have_ended(processes):
     return not any(map(is_running, processes))
 
 
+def get(address, key, path="/v1/models"):
+    return requests.get(address + path, headers={"Authorization": f"Bearer {key}"})
+
+
 @pytest.mark.parametrize("sign", [signal.SIGINT, signal.SIGKILL] if os.name == "posix" else [])
 def test_it_serves_on_loopback_and_leaves_nothing_behind(file, sign):
     with started("model", "--file", file, "--port", 0, until="Ctrl-C") as (process, said, children):
         settings = settings_in(said)
-        seen = requests.get(settings.pop("OPENAI_BASE_URL")).json()
-        words = seen["words"]
-        assert len(seen["key"]) >= 24 and seen["key"] == model._kept_key()
+        key = settings.pop("OPENAI_API_KEY")
+        words = get(settings.pop("OPENAI_BASE_URL"), key, "/models").json()["words"]
         after = dict(zip(words, words[1:], strict=False))
         assert (after["--host"], after["--alias"]) == ("127.0.0.1", "my-model")
         assert Path(after["--chat-template-file"]).read_text() == " ".join(CHANGES.values())
         assert settings == {
             "COURSE_MODE": "explore",
             "OPENAI_MODEL": "my-model",
-            "OPENAI_API_KEY": seen["key"],
             "COURSE_TIMEOUT": "1800",
         }
+        assert len(key) >= 24 and not any(key in " ".join(child.cmdline()) for child in children)
         process.send_signal(sign)
         assert len(children) == 2 and have_ended(children)
         assert process.wait() == (0 if sign == signal.SIGINT else -sign)
 
 
+def test_the_key_for_this_machine_is_kept_and_private(file):
+    assert kept_key() == kept_key()
+    assert (user_cache() / "model-key").stat().st_mode & 0o077 == 0
+
+
+def test_a_site_and_the_model_share_an_address_but_not_a_key(file, tmp_path):
+    (site := tmp_path / "site").mkdir()
+    (empty_site(site) / "index.html").write_text("The lessons")
+    (site / "leak").symlink_to(file)
+    words = ("model", "--file", file, "--port", 0, "--site", site)
+    with started(*words, until="Ctrl-C") as (_, said, _):
+        address, key = re.search(r"(\S+)/#key=(\S+)", said).groups()
+        assert requests.get(address).text == "The lessons"
+        assert requests.get(f"{address}/leak").status_code == 404
+        assert requests.get(f"{address}/v1/models").status_code == 401
+        assert [get(address, wrong).status_code for wrong in ("none", "é", key[:-1])] == [401] * 3
+        assert get(address, key, "/v1/%2e%2e/props").status_code == 404
+        assert requests.get(f"{address}/v1/models", headers={"x-api-key": key}).ok
+
+        allowed = get(address, key)
+        assert allowed.json()["key"] not in ("", key)  # llama-server's own port is locked too
+        foreign = {"Origin": "https://example.com", "Access-Control-Request-Method": "POST"}
+        preflight = requests.options(f"{address}/v1/chat/completions", headers=foreign)
+        assert "access-control" not in f"{allowed.headers}{preflight.headers}".lower()
+
+
+def test_a_crowd_is_streamed_to_or_told_to_wait_and_a_leaver_frees_a_place(file):
+    with server.serving(file, Address("127.0.0.1", 0), "key") as served:
+
+        def ask(number):
+            url, key = f"{served.address.url}/v1/responses", {"Authorization": "Bearer key"}
+            return requests.post(url, str(number), headers=key, stream=True, timeout=60)
+
+        replies = [ask(number) for number in range(PLACES)]
+        streams = [reply.iter_lines(None) for reply in replies]
+        assert [next(lines) for lines in streams] == [b"first %d" % n for n in range(PLACES)]
+        late = ask("late")
+        assert (late.status_code, late.headers["Retry-After"]) == (503, "30")
+        replies[-1].close()
+        assert any(ask("late").ok or time.sleep(0.1) for _ in range(300))
+        get(served.address.url, "key", "/v1/release")
+        rest = [list(lines) for lines in streams[:-1]]
+        assert rest == [[b"second %d" % n] for n in range(PLACES - 1)]
+
+
+def test_the_lessons_tools_are_read_in_small_steps_and_only_in_a_lull():
+    steps, bodies = [], []
+
+    def llama(request):
+        steps.append("request")
+        bodies.append(json.loads(request.content))
+        return httpx2.Response(200, json={"prompt": "tools", "tokens": list(range(40))})
+
+    async def lull():
+        steps.append("lull")
+
+    client = httpx2.AsyncClient(base_url="http://llama", transport=httpx2.MockTransport(llama))
+    anyio.run(warm, client, lull)
+    assert steps == ["lull", "request"] * len(bodies)
+    assert [len(body["prompt"]) for body in bodies[2:5]] == [16, 32, 40]
+    first = json.loads((ROOT / "data/recordings/00_start_here.json").read_bytes())
+    assert bodies[0]["tools"] == first["exchanges"][0]["request"]["body"]["tools"]
+    assert sum("tools" in body for body in bodies) >= 10
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux can promise this")
 def test_the_server_ends_even_if_its_keeper_is_killed(file):
-    with server.serving(file, server.Address("127.0.0.1", 0), "key") as served:
+    with server.serving(file, Address("127.0.0.1", 0), "key") as served:
         children = psutil.Process(served.keeper.pid).children()
         served.keeper.kill()
         assert children and have_ended(children)
@@ -102,28 +159,25 @@ def test_the_server_ends_even_if_its_keeper_is_killed(file):
 
 def test_with_no_file_it_serves_the_download_under_the_recordings_name(file, monkeypatch):
     monkeypatch.setattr(download, "fetch", lambda *name: {server.WEIGHTS: file}[name])
-    with server.serving(None, server.Address("127.0.0.1", 0), "key") as served:
-        assert str(file) in requests.get(served.address.url).json()["words"]
+    with server.serving(None, Address("127.0.0.1", 0), "key") as served:
+        assert str(file) in get(served.address.url, "key").json()["words"]
         assert served.settings()["OPENAI_MODEL"] == "SmolLM3-3B-Q4_K_M"
 
 
-def test_beyond_loopback_it_asks_for_a_key_that_is_not_on_its_command_line(file, monkeypatch):
-    seen = {}
-
-    def look(served):
-        seen.update(requests.get(served.address.url).json(), settings=served.settings())
+def test_beyond_loopback_it_makes_up_a_new_key(file, monkeypatch, capsys):
+    def stop(served):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(model, "_is_loopback", lambda host: False)
-    monkeypatch.setattr(server.Server, "wait_for_failure", look)
+    monkeypatch.setattr(Address, "is_loopback", False)
+    monkeypatch.setattr(server.Server, "wait_for_failure", stop)
     assert model.run(file, 0, "127.0.0.1") == 0
-    assert len(seen["key"]) >= 24 and seen["key"] == seen["settings"]["OPENAI_API_KEY"]
-    assert seen["key"] not in " ".join(seen["words"])
+    key = settings_in(capsys.readouterr().out)["OPENAI_API_KEY"]
+    assert len(key) >= 24 and key != kept_key()
 
 
 def test_only_this_machines_own_addresses_count_as_loopback():
     hosts = ["127.0.0.1", "::1", "localhost", "0.0.0.0", "::", "", "192.0.2.1", "localhost.example"]
-    assert list(filter(model._is_loopback, hosts)) == hosts[:3]
+    assert [host for host in hosts if Address(host, 0).is_loopback] == hosts[:3]
 
 
 def test_a_busy_port_is_found_before_any_download(file, capsys):
@@ -139,6 +193,7 @@ def test_a_busy_port_is_found_before_any_download(file, capsys):
         ("model --port 0 --file nothing.gguf", "nothing.gguf cannot be read"),
         ("model --port 0 --file conftest.py", "is not a GGUF file"),
         ("model --port 70000", "no port 70000"),
+        ("model --port 0 --site .", "is not a site that `course site` built"),
         ("lab --file conftest.py", "give both"),
     ],
 )
@@ -149,7 +204,7 @@ def test_a_mistake_is_named(file, capsys, words, message):
 
 def test_too_little_memory_is_found_before_any_download(file, monkeypatch):
     monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(total=2e9, available=1e9))
-    with pytest.raises(CourseError, match="needs about 3.5 GB of memory, .* has 2.0 GB"):
+    with pytest.raises(CourseError, match="needs about 3.7 GB of memory, .* has 2.0 GB"):
         model.run(None, 0, "127.0.0.1")
 
 
@@ -157,50 +212,3 @@ def test_a_server_that_fails_is_quoted(file, monkeypatch):
     monkeypatch.setenv("LAST_WORDS", "error loading model: data is not within the file bounds")
     with pytest.raises(CourseError, match=r"It said:\nerror loading model: .* bounds$"):
         model.run(file, 0, "127.0.0.1")
-
-
-@pytest.fixture
-def tiny_model(monkeypatch, tmp_path):
-    if not (path := os.environ.get("COURSE_TEST_GGUF")):
-        if os.environ.get("CI"):
-            pytest.fail("CI must set COURSE_TEST_GGUF")
-        pytest.skip("set COURSE_TEST_GGUF to a file made by .ci/tiny_model.py")
-    for name in ("JUPYTER_CONFIG_DIR", "JUPYTER_RUNTIME_DIR"):
-        monkeypatch.setenv(name, str(tmp_path / name))
-    return Path(path)
-
-
-ASK = """
-from helpers import connect
-lesson = connect("03_tools")
-messages = [{"role": "user", "content": "What is the capital of France?"}]
-reply = lesson.client.chat.completions.create(
-    model=lesson.model, messages=messages, max_completion_tokens=16
-)
-print(reply.choices[0].message.content)
-"""
-
-
-@pytest.mark.heavy
-def test_lab_explores_on_a_real_model_whatever_the_dotenv_says(tiny_model, course, monkeypatch):
-    (course / ".env").write_text(f"COURSE_MODE=live\nOPENAI_API_KEY={KEY}\nOPENAI_MODEL=mine\n")
-    monkeypatch.setenv("OPENAI_API_KEY", KEY)
-    words = ("lab", "--model", "--file", tiny_model, "--no-browser")
-    with started(*words, until="is running at") as (process, _, children):
-        # What every kernel and terminal inherits.
-        environment = psutil.Process(process.pid).environ()
-        assert KEY not in environment.values()
-        code, output = run(sys.executable, "-c", ASK, env=environment)
-        assert code == 0 and "Paris" in output and tiny_model.stem in output, output
-        assert ".env" not in output
-        stranger = requests.post(f"{environment['OPENAI_BASE_URL']}/chat/completions", json={})
-        assert stranger.status_code == 401
-        process.kill()
-        assert len(children) >= 2 and have_ended(children)
-
-
-@pytest.mark.heavy
-def test_a_real_model_that_is_cut_short_is_named(tiny_model, tmp_path):
-    (half := tmp_path / "half.gguf").write_bytes(tiny_model.read_bytes()[:20_000_000])
-    with pytest.raises(CourseError, match="(?s)cut short.*not within the file bounds"):
-        model.run(half, 0, "127.0.0.1")

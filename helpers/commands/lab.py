@@ -24,7 +24,8 @@ def run(
     if not model:
         return become(words)
 
-    from helpers.commands.model.server import Address, new_key, serving
+    from helpers.commands.model.address import Address, new_key
+    from helpers.commands.model.server import serving
 
     # With a key, no other user of this machine, and no page in the browser, can use the model.
     with serving(file, Address("127.0.0.1", 0), new_key()) as server:

@@ -28,8 +28,9 @@ def parser() -> argparse.ArgumentParser:
         serves.add_argument("--file", metavar="GGUF", type=Path, help="serve this model instead")
     model.add_argument("--port", metavar="N", type=int, default=8080, help="8080 if left out")
     model.add_argument(
-        "--host", metavar="ADDRESS", default="127.0.0.1", help="0.0.0.0 serves a class, with a key"
+        "--host", metavar="ADDRESS", default="127.0.0.1", help="0.0.0.0 serves a class"
     )
+    model.add_argument("--site", metavar="DIR", type=Path, help="also serve this built site")
 
     check = add("check", "run lessons with nbval, and compare their outputs with the saved ones")
     check.add_argument("lessons", nargs="*", metavar="LESSON", help=which)

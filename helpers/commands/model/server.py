@@ -1,10 +1,8 @@
 """Start llama-server on a model, wait until it answers, and see that it stops when we do."""
 
-import errno
+import json
 import os
 import re
-import secrets
-import socket
 import subprocess
 import sys
 import tempfile
@@ -21,6 +19,7 @@ import psutil
 from rich.filesize import decimal
 
 from helpers.commands.model import download
+from helpers.commands.model.address import Address
 from helpers.commands.model.cache import cache_folder
 from helpers.commands.model.gguf import read_texts
 from helpers.commands.model.program import llama_server
@@ -33,33 +32,12 @@ WEIGHTS_SIZE = 1_900_000_000
 RECORDING_MODEL = "SmolLM3-3B-Q4_K_M"
 TIMEOUT = 1800
 # llama-server reads these from the environment, so the user's own values can overrule them.
-_DEFAULTS = {"LLAMA_ARG_CTX_SIZE": "16384", "LLAMA_ARG_CACHE_RAM": "256"}
+_DEFAULTS = {
+    "LLAMA_ARG_CTX_SIZE": "16384",
+    "LLAMA_ARG_CACHE_RAM": "512",
+    "LLAMA_ARG_N_PARALLEL": "1",  # requests that run together share the context, and can run out
+}
 _KILLED = 128 + 9
-
-
-@dataclass(frozen=True)
-class Address:
-    host: str
-    port: int
-
-    @property
-    def url(self) -> str:
-        return f"http://{f'[{self.host}]' if ':' in self.host else self.host}:{self.port}"
-
-    def claimed(self) -> "Address":
-        """This address if it is free. Port 0 asks for any that is."""
-        if not 0 <= self.port <= 65535:
-            raise CourseError(f"There is no port {self.port}. Give --port a number up to 65535.")
-        family = socket.AF_INET6 if ":" in self.host else socket.AF_INET
-        try:
-            with socket.create_server((self.host, self.port), family=family) as trial:
-                return Address(self.host, trial.getsockname()[1])
-        except OSError as error:
-            if error.errno == errno.EADDRINUSE:
-                raise CourseError(
-                    f"Port {self.port} is busy. Free it, or choose another with --port."
-                ) from None
-            raise CourseError(f"Cannot listen at {self.url}: {error.strerror}.") from None
 
 
 @dataclass(frozen=True)
@@ -91,7 +69,7 @@ class Server:
                 with suppress(httpx2.TransportError):
                     if http.get("/health").is_success:
                         return
-                time.sleep(0.1)
+                time.sleep(0.25)
         raise self.wait_for_failure()
 
     def wait_for_failure(self) -> CourseError:
@@ -108,12 +86,10 @@ class Server:
         )
 
 
-def new_key() -> str:
-    return secrets.token_hex(12)
-
-
 @contextmanager
-def serving(file: Path | None, address: Address, key: str) -> Iterator[Server]:
+def serving(
+    file: Path | None, address: Address, key: str, site: Path | None = None
+) -> Iterator[Server]:
     """Whatever can be checked is checked before anything is downloaded."""
     address.claimed()
     texts = read_texts(file) if file else None
@@ -124,26 +100,34 @@ def serving(file: Path | None, address: Address, key: str) -> Iterator[Server]:
     template = template_for(texts or read_texts(file), file)
     address = address.claimed()  # again, because a download takes a while
 
-    command = [
-        *(str(program), "--model", str(file.absolute()), "--alias", name),
-        *("--host", address.host, "--port", str(address.port)),
-        *("--jinja", "--temp", "0", "--n-predict", "600"),
-        *("--no-slots", "--no-webui"),  # the first would show each learner the others' prompts
-        *(["--chat-template-file", str(_stored(template))] if template else []),
-    ]
-    environment = _DEFAULTS | os.environ | {"LLAMA_API_KEY": key}
+    command = [str(program), *_options(file, name, template)]
     print(f"Loading {name}.", flush=True)
-    with tempfile.TemporaryFile() as log, _kept(command, environment, log) as keeper:
+    with tempfile.TemporaryFile() as log, _keeper(log) as keeper:
+        assert keeper.stdin
+        orders = {"command": command, "key": key, "site": site and str(site), **vars(address)}
+        keeper.stdin.write(f"{json.dumps(orders)}\n".encode())
+        keeper.stdin.flush()
         server = Server(name, address, key, keeper, log)
         server.wait_until_ready()
         yield server
 
 
-def _kept(command: list[str], env: dict[str, str], log: IO[bytes]) -> "subprocess.Popen[bytes]":
+def _options(file: Path, name: str, template: str | None) -> list[str]:
+    return [
+        *("--model", str(file.absolute()), "--alias", name),
+        *("--jinja", "--temp", "0", "--n-predict", "600"),
+        *("--no-slots", "--no-webui"),
+        # For a prompt less like the last one than this, it looks for a better start in its cache.
+        *("--slot-prompt-similarity", "0.8"),
+        *(["--chat-template-file", str(_stored(template))] if template else []),
+    ]
+
+
+def _keeper(log: IO[bytes]) -> "subprocess.Popen[bytes]":
     # Out of reach of Ctrl-C, after which JupyterLab may be told to carry on.
     return subprocess.Popen(
-        [sys.executable, "-I", str(Path(__file__).with_name("keeper.py")), *command],
-        env=env,
+        [sys.executable, "-P", "-m", "helpers.commands.model.keeper"],
+        env=_DEFAULTS | os.environ,
         stdin=subprocess.PIPE,
         stdout=log,
         stderr=log,
@@ -159,7 +143,7 @@ def _stored(template: str) -> Path:
 
 
 def _require_memory(weights: int) -> None:
-    needed = weights + min(weights, 1_600_000_000)  # the rest holds the conversations
+    needed = weights + min(weights, 1_800_000_000)  # the rest holds the conversations
     memory = psutil.virtual_memory()
     if memory.total < needed:
         raise CourseError(
