@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 import httpx2
 
 from toolcalling.errors import CourseError
-from toolcalling.live import bridges, failures, retries
+from toolcalling.live import bridges, failures, ignored_choice, retries
 from toolcalling.live.bridges import Body, Bridge
 from toolcalling.live.network import timeout_of
 from toolcalling.live.probes import PROBES, Finding, chat
@@ -67,6 +67,7 @@ class Sender:
         step = Attempt(self._prepared(request, body), whole=legacy)
         received = yield from self._with_retries(step, limit)
         self._raise_any_failure(received)
+        ignored_choice.watch(as_dict(body).get("tool_choice"), received, self.notify)
         response = bridges.tools_to_functions(received) if legacy else received
         response.extensions["origin"] = Origin(self._name_of(received), received, crossed)
         return response
