@@ -306,6 +306,12 @@ def test_the_lessons_commands_work_in_the_terminal_and_fresh_works_after_duplica
     assert fresh.read_bytes() == (ROOT / "notebooks/03_tools.ipynb").read_bytes()
 
 
+def test_the_course_command_works_in_a_cell(lab):
+    lab.run_new("scratch_fresh", "!course fresh 16")
+    expect(lab.output("course fresh 16")).to_contain_text("16_capstone")
+    assert list(lab.course.glob("notebooks/16_capstone*fresh*.ipynb"))
+
+
 def test_one_failed_request_costs_lesson_11_only_that_reply(lab, model):
     advice = '{"message": "Rest.", "medicines": null}'
 

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 
 from helpers.commands.editions import lessons_folder
@@ -61,6 +62,8 @@ def prepare(lang: str | None) -> list[str]:
 
 def become(words: list[str]) -> int:
     """Run Python with these words in place of this process, so that Ctrl-C is theirs to handle."""
+    # So that `course` works in a terminal, and as `!course` in a cell.
+    os.environ["PATH"] = os.pathsep.join([sysconfig.get_path("scripts"), *os.get_exec_path()])
     sys.stdout.flush()
     if os.name == "posix":
         os.execv(sys.executable, [sys.executable, *words])
