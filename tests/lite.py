@@ -92,6 +92,12 @@ def asked(page, site):
     assert [url for url in sent if not url.startswith(inside)] == []
 
 
+@pytest.fixture
+def no_python(page):
+    """Starting Python is most of a page's cost, so leave its files unanswered."""
+    page.context.route("**/lite/kernel/{comlink.mjs,start.mjs}", lambda route: None)
+
+
 def open_lesson(page, url, name):
     page.goto(f"{url}/notebooks/{name}.html")
     page.locator("nav a.button").click()
@@ -137,3 +143,21 @@ def download(page, folder, name=None):
     path = folder / started.value.suggested_filename
     started.value.save_as(path)
     return nbformat.read(path, as_version=4)
+
+
+def texts(cell):
+    """What a cell prints, and what it displays. A saved lesson has its printing in one piece."""
+    printed = "".join(o.text for o in cell.outputs if "text" in o)
+    displayed = "\n".join(o.data.get("text/plain", "") for o in cell.outputs if "data" in o)
+    return printed.split(), displayed.split()
+
+
+def assert_ran_as_saved(lesson, ran):
+    saved = nbformat.read(lesson, as_version=4)
+    cells = [cell for cell in saved.cells if "installed" not in cell.metadata.get("tags", [])]
+    for before, after in zip(cells, ran.cells, strict=True):
+        assert after.source == before.source
+        if before.cell_type == "code" and before.source:
+            assert [o for o in after.outputs if o.output_type == "error"] == [], after.source
+            assert after.execution_count, after.source
+            assert texts(after) == texts(before), after.source

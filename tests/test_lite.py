@@ -4,7 +4,6 @@
 import csv
 import zipfile
 
-import nbformat
 import pytest
 from chromium import expect, page  # noqa: F401
 from lite import (  # noqa: F401
@@ -12,6 +11,7 @@ from lite import (  # noqa: F401
     CLASSROOM,
     EXERCISE,
     asked,
+    assert_ran_as_saved,
     browser,
     download,
     open_lesson,
@@ -27,13 +27,6 @@ from helpers.languages import available
 from helpers.translation.translator import Translator
 
 pytestmark = pytest.mark.heavy
-
-
-def texts(cell):
-    """What a cell prints, and what it displays. A saved lesson has its printing in one piece."""
-    printed = "".join(o.text for o in cell.outputs if "text" in o)
-    displayed = "\n".join(o.data.get("text/plain", "") for o in cell.outputs if "data" in o)
-    return printed.split(), displayed.split()
 
 
 def test_the_site_is_at_most_60_mb_and_holds_nothing_private(site):
@@ -58,13 +51,7 @@ def test_every_lesson_runs_and_shows_what_it_shows_when_installed(
     expect(pictures).to_have_count(lesson.read_text("utf-8").count("](figures/"))
     for picture in pictures.all():
         expect(picture).not_to_have_js_property("naturalWidth", 0)
-    saved, ran = nbformat.read(lesson, as_version=4), download(page, tmp_path, "Ada")
-    for before, after in zip(saved.cells, ran.cells, strict=True):
-        assert after.source == before.source
-        if before.cell_type == "code" and before.source:
-            assert [o for o in after.outputs if o.output_type == "error"] == [], after.source
-            assert after.execution_count, after.source
-            assert texts(after) == texts(before), after.source
+    assert_ran_as_saved(lesson, download(page, tmp_path, "Ada"))
 
 
 @pytest.mark.parametrize("host", ["127.0.0.1", CLASSROOM])

@@ -2,6 +2,7 @@
 
 # ruff: noqa: F811  (a fixture is imported, and then named as an argument)
 import json
+from urllib.parse import urlsplit
 
 import pytest
 from chromium import expect, page  # noqa: F401
@@ -13,6 +14,7 @@ from lite import (  # noqa: F401
     asked,
     browser,
     download,
+    no_python,
     open_lesson,
     run_all,
     run_cell,
@@ -32,12 +34,12 @@ STORED = """async () => {
     database.close();
     return Object.fromEntries(files.map((file) => [file.path, JSON.stringify(file.content)]));
 }"""
-
-
-@pytest.fixture
-def no_python(page):
-    """Starting Python is most of a page's cost, so leave its files unanswered."""
-    page.context.route("**/lite/kernel/**", lambda route: None)
+STORE = """([name, options, entry]) => new Promise((done) => {
+    const opening = indexedDB.open(name, 1);
+    opening.onupgradeneeded = () =>
+        opening.result.createObjectStore("files", options).put(...entry);
+    opening.onsuccess = () => done(opening.result.close());
+})"""
 
 
 def holding(page, text):
@@ -46,6 +48,7 @@ def holding(page, text):
 
 
 def write(page, text):
+    page.locator(".jp-NotebookPanel:visible h1").wait_for()  # until then, the cell is a blank one
     page.locator(FIRST_CELL).first.fill(text)
 
 
@@ -124,7 +127,7 @@ def test_no_file_replaces_another_of_the_same_name(page, site, asked, no_python)
     expect(tab).to_have_text("Untitled.ipynb")
     choose(page, item(page, "Untitled.ipynb"), "New Notebook")
     expect(item(page, "Untitled1.ipynb")).to_be_attached()
-    page.get_by_role("button", name="No Kernel").click()
+    page.locator(".jp-Dialog").get_by_role("button", name="No Kernel").click()
 
     # Move a file into a folder that has one of that name.
     for action in ("Copy", "Cut"):
@@ -190,3 +193,23 @@ def test_download_asks_for_a_name_once_and_it_can_be_corrected(page, site, asked
         choose(page, item(page, "03_tools.ipynb"), "Download")
     assert started.value.suggested_filename.endswith("李_03_tools.ipynb")
     assert "李" in json.loads(started.value.path().read_bytes())["metadata"]["course"]["learner"]
+
+
+def test_what_release_1_1_stored_in_a_browser_still_opens(page, site, asked):
+    lesson = json.loads((site.folder / f"lite/files/notebooks/{LESSON}.ipynb").read_bytes())
+    first = next(cell for cell in lesson["cells"] if cell["cell_type"] == "code")
+    first["source"] = "from helpers.teaching import progress\nprogress('01')  # from_1_1"
+    path, when = f"notebooks/{LESSON}.ipynb", "2026-12-28T12:00:00.000Z"
+    file = {"name": f"{LESSON}.ipynb", "path": path, "last_modified": when, "created": when}
+    file |= {"type": "notebook", "format": "json", "writable": True, "content": lesson}
+    passed = {"name": f"v1-{EXERCISE}.txt", "text": f"Exercise {EXERCISE}: passed\n"}
+    page.goto(f"{site.url}/index.html")
+    top = urlsplit(site.url).path
+    page.evaluate(STORE, [f"JupyterLite Storage - {top}/lite/", {}, [file, path]])
+    page.evaluate(STORE, [f"Course progress - {top}/lite/kernel/", {"keyPath": "name"}, [passed]])
+
+    open_lesson(page, site.url, LESSON)
+    wait_for_notebook(page)
+    cell = page.locator(".jp-CodeCell", has_text="from_1_1")
+    run_cell(page, cell)
+    expect(cell).to_contain_text(f"{EXERCISE} passed")

@@ -20,7 +20,7 @@
     return top.includes("progress") ? list("progress") : [];
   }
 
-  // The browser version's kernel keeps them here: see site/browser/start.mjs.
+  // The browser version's kernel keeps them here: see site/browser/worker/progress.mjs.
   function fromBrowser() {
     return new Promise((resolve, reject) => {
       const opening = indexedDB.open(`Course progress - ${new URL("../kernel/", location).pathname}`);

@@ -16,7 +16,8 @@ from helpers.commands.on_demand import pip_command, user_cache
 from toolcalling import CourseError
 
 PINS = Path(__file__).with_name("browser")
-PLATFORM = ["--platform", "pyemscripten_2026_0_wasm32", "--python-version", "3.14"]
+PYTHON = "3.14"
+PLATFORM = ["--platform", "pyemscripten_2026_0_wasm32", "--python-version", PYTHON]
 RUNTIME = ("pyodide.mjs", "pyodide.asm.mjs", "pyodide.asm.wasm", "python_stdlib.zip",
            "pyodide-lock.json")  # fmt: skip
 
@@ -42,7 +43,7 @@ def runtime() -> Path:
         else:
             _from_web(kernel["PYODIDE_CDN_URL"], folder)
 
-    return _cached(f"pyodide-{version}", fetch)
+    return cached(f"pyodide-{version}", fetch)
 
 
 def run_step(doing: str, command: list[str | Path], folder: Path, **variables: str) -> None:
@@ -61,11 +62,11 @@ def run_step(doing: str, command: list[str | Path], folder: Path, **variables: s
         raise CourseError(f"Could not {doing}, so the site is as it was.\n{last_words}")
 
 
-def _cached(name: str, fetch: Callable[[Path], None]) -> Path:
+def cached(name: str, fetch: Callable[[Path], None]) -> Path:
     """A folder gets its name only when it is whole."""
     cache = user_cache() / "lite"
     if not (cache / name).exists():
-        print(f"Fetching {name} into {cache}", flush=True)
+        print(f"Putting {name} into {cache}", flush=True)
         cache.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=cache) as scratch:
             (draft := Path(scratch, name)).mkdir()
@@ -83,7 +84,7 @@ def _from_pip(name: str, *words: str) -> Path:
         command = [*pip_command(folder.parent), *words, folder, *options]
         run_step(f"fetch the packages in {pins.name} with pip", command, Path.cwd())
 
-    return _cached(f"{name}-{hashlib.sha256(pins.read_bytes()).hexdigest()[:12]}", fetch)
+    return cached(f"{name}-{hashlib.sha256(pins.read_bytes()).hexdigest()[:12]}", fetch)
 
 
 def _from_npm(npm: str, package: str, folder: Path) -> None:

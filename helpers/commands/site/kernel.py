@@ -11,6 +11,7 @@ from typing import Any
 
 import toolcalling
 from helpers.commands.site import downloads
+from helpers.commands.site.packed import write_packed
 from helpers.commands.site.sources import Sources
 from helpers.files import PACKAGE
 from helpers.languages import LANGUAGE_FILE, FolderLanguage
@@ -18,7 +19,7 @@ from helpers.translation.translator import Translator
 
 BROWSER = Path(__file__).with_name("browser")
 JUPYTERLITE_WHEELS = ("piplite-*", "ipykernel-*", "pyodide_kernel-*", "widgetsnbextension-4*")
-# Every lesson needs these, so they are fetched side by side while Python starts.
+# Every lesson needs these, so they come in one file while Python starts.
 # Any other package is fetched when it is first imported: see browser/startup.py.
 AT_THE_START = """
     micropip piplite ipykernel pyodide-kernel comm ipython ipython-pygments-lexers traitlets
@@ -33,28 +34,34 @@ UNUSED = re.compile(r"pycountry/locales/(?!(en|es|ja|zh_CN)/LC_MESSAGES/iso3166)
 
 def write_kernel(folder: Path, extension: Path, sources: Sources) -> dict[str, Any]:
     """Fill lite/kernel, and return the settings that point JupyterLite at it."""
-    shutil.copytree(downloads.runtime(), folder, copy_function=shutil.copyfile)
-    shutil.copyfile(BROWSER / "start.mjs", folder / "start.mjs")
-    own = [next(extension.glob(f"static/pypi/{name}.whl")) for name in JUPYTERLITE_WHEELS]
-    wheels = [_copy_wheel(wheel, folder) for wheel in [*downloads.wheels(), *own]]
+    for source in (downloads.runtime(), BROWSER / "worker"):
+        shutil.copytree(source, folder, copy_function=shutil.copyfile, dirs_exist_ok=True)
+    # JupyterLite has two workers, and page/entry.js chooses between them as it would.
+    for script in extension.glob("static/*.worker.*.js"):
+        theirs = f"../extensions/{extension.parent.name}/{extension.name}/static/{script.name}"
+        ours = folder / f"{script.name.partition('.')[0]}.mjs"
+        ours.write_text(f'import "./start.mjs";\nimport "{theirs}";\n', encoding="utf-8")
 
+    own = [next(extension.glob(f"static/pypi/{name}.whl")) for name in JUPYTERLITE_WHEELS]
+    wheels = [*downloads.wheels(), *own]
+    first = [wheel for wheel in wheels if _name(wheel) in AT_THE_START]
+    later = [_copy_wheel(wheel, folder) for wheel in wheels if wheel not in first]
     lock_file = folder / "pyodide-lock.json"
     lock = json.loads(lock_file.read_bytes())
-    lock["packages"] = {entry["name"]: entry for entry in map(_lock_entry, wheels)}
+    lock["packages"] = {_name(wheel): _lock_entry(wheel) for wheel in later}
     lock_file.write_text(json.dumps(lock), encoding="utf-8")
 
-    with zipfile.ZipFile(folder / "course.zip", "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in course_files(sources).items():
-            archive.writestr(name, content)
-        for language in sorted({*sources.languages} - {"en"}):
-            hints = FolderLanguage(language=language, hints=Translator(language).hints())
-            archive.writestr(f"browser/{language}/{LANGUAGE_FILE}", hints.model_dump_json())
-        on_demand = {module: wheel.name for wheel in wheels for module in _modules(wheel)}
-        archive.writestr("browser/wheels.json", json.dumps(on_demand))
+    course = course_files(sources)
+    for language in sorted({*sources.languages} - {"en"}):
+        hints = FolderLanguage(language=language, hints=Translator(language).hints())
+        course[f"browser/{language}/{LANGUAGE_FILE}"] = hints.model_dump_json().encode()
+    on_demand = {module: wheel.name for wheel in later for module in _modules(wheel)}
+    course["browser/wheels.json"] = json.dumps(on_demand).encode()
+    write_packed(folder, first, course)
     return {
         "pyodideUrl": f"./{folder.name}/start.mjs",
         "disablePyPIFallback": True,
-        # JupyterLite insists on jedi unless it is listed here. start.mjs takes it out again.
+        # So that JupyterLite installs nothing. It insists on jedi too, unless that is listed.
         "loadPyodideOptions": {"packages": [*AT_THE_START, "jedi"]},
     }
 
@@ -87,11 +94,14 @@ def _copy_wheel(wheel: Path, folder: Path) -> Path:
     return folder / wheel.name
 
 
+def _name(wheel: Path) -> str:
+    return wheel.name.split("-")[0].lower().replace("_", "-")
+
+
 def _lock_entry(wheel: Path) -> dict[str, Any]:
-    name, version = wheel.name.split("-")[:2]
     return {
-        "name": name.lower().replace("_", "-"),
-        "version": version,
+        "name": _name(wheel),
+        "version": wheel.name.split("-")[1],
         "file_name": wheel.name,
         "sha256": hashlib.sha256(wheel.read_bytes()).hexdigest(),
         "install_dir": "site",

@@ -49,6 +49,7 @@ def write_lite(folder: Path, sources: Sources) -> None:
     kernel = write_kernel(folder / "kernel", extensions / KERNEL, sources)
     _configure(folder, kernel)
     _add_extension(folder)
+    _outdate_cached_scripts(folder)
     for language in translated:
         _add_entrance(folder, language, kernel)
     _mark_read_only(folder)
@@ -81,13 +82,20 @@ def _write_contents(folder: Path, sources: Sources) -> None:
         if language != "en":
             edition.mark()
         for name, notebook in sources.lessons(edition.translator).items():
-            files[f"{home}/{name}"] = json.dumps(notebook, ensure_ascii=False).encode()
+            cells = [cell for cell in notebook.cells if not _needs_installing(cell)]
+            text = json.dumps({**notebook, "cells": cells}, ensure_ascii=False)
+            files[f"{home}/{name}"] = text.encode()
         if language != sources.language:
             files[f"{home}/{SHEET}"] = edition.cheat_sheet(sources.cheat_sheet())
             files |= {name.replace("notebooks", home, 1): data for name, data in beside.items()}
     for name, content in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(content)
+
+
+def _needs_installing(cell: Any) -> bool:
+    """Its advice is about a terminal or a folder, and a browser has neither."""
+    return "installed" in cell.metadata.get("tags", [])
 
 
 def _as_served(name: str, content: bytes) -> bytes:
@@ -110,7 +118,21 @@ def _add_extension(folder: Path) -> None:
     config = json.loads((folder / "jupyter-lite.json").read_bytes())
     extension = {"name": "course", "load": "entry.js", "extension": "plugins"}
     config["jupyter-config-data"]["federated_extensions"].append(extension)
+    # Drawing its animation takes time from the start that it is there to cover.
+    config["jupyter-config-data"]["disabledExtensions"] = ["@jupyterlab/apputils-extension:splash"]
     _write_json(folder / "jupyter-lite.json", config)
+
+
+def _outdate_cached_scripts(folder: Path) -> None:
+    """After a rebuild, a browser would mix the new files with old ones from its cache."""
+    ours = [*folder.glob("extensions/course/*"), *folder.glob("kernel/*.mjs")]
+    names = [f"../{path.relative_to(folder).as_posix()}" for path in ours]
+    names = ["jupyter-lite.json", "../jupyter-lite.json", *sorted(names)]
+    check = "(name) => fetch(name, { cache: 'no-cache' }).then((reply) => reply.blob())"
+    page = folder / "lab/index.html"
+    before, start, after = page.read_text("utf-8").partition("await import(")
+    first = f"await Promise.allSettled({json.dumps(names)}.map({check}));"
+    page.write_text(f"{before}{first}\n{start}{after}", encoding="utf-8")
 
 
 def _add_entrance(folder: Path, language: str, kernel: dict[str, Any]) -> None:

@@ -12,11 +12,12 @@ from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from typing import Any
 
-from IPython.core.getipython import get_ipython
+from .commands import run_command
+from .endless import OutputCap
 
 HERE = Path(__file__).parent
 PROGRESS = HERE.parent / "progress"
-host = importlib.import_module("browser_host")  # from start.mjs
+host = importlib.import_module("browser_host")  # from worker/start.mjs
 
 
 class FetchOnImport:
@@ -65,13 +66,20 @@ def _progress() -> dict[str, str]:
     return {path.name: path.read_text(encoding="utf-8") for path in PROGRESS.glob("*.*")}
 
 
+def _follow_language() -> None:
+    """A kernel that has no drive cannot see its notebook's folder, so the page tells it."""
+    if "BROWSER_LANGUAGE" in os.environ and not Path("/drive").exists():
+        variable = importlib.import_module("helpers.languages").LANGUAGE_FOLDER
+        os.environ[variable] = str(HERE / os.environ["BROWSER_LANGUAGE"])
+
+
 def start() -> None:
     sys.meta_path.append(FetchOnImport())
-    shell: Any = get_ipython()
+    shell = importlib.import_module("pyodide_kernel").ipython_shell
     shell.Completer.use_jedi = False  # it is 5 MB, and IPython can complete names without it
     shell.kernel.run = keeping_progress(shell.kernel.run)
-    # Importing the course is slow, so it is done now, while the learner reads the first lines.
-    from helpers.languages import LANGUAGE_FOLDER
-
-    if "BROWSER_LANGUAGE" in os.environ and not Path("/drive").exists():
-        os.environ[LANGUAGE_FOLDER] = str(HERE / os.environ["BROWSER_LANGUAGE"])
+    shell.system = run_command
+    cap = OutputCap(shell)
+    shell.events.register("pre_execute", cap.reset)
+    shell.events.register("pre_execute", _follow_language)
+    importlib.import_module("helpers")  # it is slow, so it is done while JupyterLab is loading

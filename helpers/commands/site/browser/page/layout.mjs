@@ -1,0 +1,25 @@
+// The Course menu, and room for the lesson on a phone.
+const MENU = ["docmanager:download", "course:name", "course:start-again", "course:reset-progress"];
+const NARROW = matchMedia("(max-width: 760px)");
+
+// With no graphics card, drawing a spinner slows Python's start by seconds. So each turns once.
+const style = new CSSStyleSheet();
+style.replaceSync("*, ::before, ::after { animation-iteration-count: 1 !important; }");
+document.adoptedStyleSheets = [...document.adoptedStyleSheets, style];
+
+export default (lab) => ({
+  requires: [lab.IMainMenu],
+  activate({ commands, shell, restored }, menus) {
+    const menu = lab.MainMenu.generateMenu(commands, { id: "course-menu", label: "Course" }, lab.nullTranslator.load(""));
+    for (const command of MENU) menu.addItem({ command });
+    menus.addMenu(menu, true, { rank: 0 });
+
+    // JupyterLite opens the file browser for the lesson in a link, and it would cover the lesson.
+    const makeRoom = () => NARROW.matches && shell.collapseLeft();
+    restored.then(makeRoom);
+    shell.currentChanged.connect(() => setTimeout(makeRoom));
+    commands.commandExecuted.connect((_, { id, result }) => {
+      if (id === "docmanager:show-in-file-browser") result.then(makeRoom);
+    });
+  },
+});
