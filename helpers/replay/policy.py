@@ -1,5 +1,6 @@
 """For each request: replay it, send it, or refuse it. Every client asks the same policy."""
 
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NoReturn
@@ -26,6 +27,12 @@ _TO_ASK_ANYTHING = (
     "course with a model of its own: `python3 start.py lab --model` (or `course lab --model`). "
     "With a key or a server in .env, COURSE_MODE=explore or COURSE_MODE=live does it too."
 )
+if sys.platform == "emscripten":  # a browser has no terminal and no .env
+    _TO_ASK_ANYTHING = (
+        "Undo your change, or run the cells above again in order. For a clean copy of the lesson, "
+        "press Start again above it. A web page only replays: to ask anything you like, install "
+        "the course on your computer."
+    )
 _TO_FETCH_WEATHER = "--keep-weather fetches nothing. Leave it out, or script this place."
 
 
