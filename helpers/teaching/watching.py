@@ -118,7 +118,8 @@ class _Judge:
         if not seen.rounds and (play.has_more or seen.raised or seen.earlier):
             used_another = "not in the recording" in str(seen.raised)
             return Wrong(NO_REQUEST) if used_another or not seen.raised else None
-        for rule in [partial(_asks_the_model, play.fake.model), *self.rules]:
+        rules: list[Rule] = [partial(_asks_the_model, play.fake.model), *self.rules]
+        for rule in rules:
             try:
                 rule(seen)
             except NeverReturned:

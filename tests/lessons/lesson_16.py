@@ -59,7 +59,7 @@ WRONG = {
         (
             "    except Exception:",
             "    except Exception:\n        if 'hire' in call.function.name: raise",
-            "Raised:   ConnectionError",
+            "Do not let a bad call end",
         ),
         ("    functions = {", "    scheme = BikeScheme()\n    functions = {", "that you are given"),
         """
