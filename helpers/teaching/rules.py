@@ -7,7 +7,7 @@ import json
 from collections.abc import Iterator
 
 from helpers.teaching.expectations import Wrong, require, same
-from helpers.teaching.observations import NOTHING, Round, Seen, SeenCall, calls_in
+from helpers.teaching.observations import NOTHING, Round, Seen, SeenCall, calls_in, parsed
 from helpers.teaching.watching import Rule
 from toolcalling import ToolError
 
@@ -150,6 +150,11 @@ def keeps_the_calls(seen: Seen) -> None:
         hint = "The server remembers nothing. Keep each of the model's calls in the history, once."
         calls = [call for one in kept for call in one.calls]
         same(ids, [call.id for call in calls], of="the calls in the history", hint=hint)
+        sent = dict(calls_in(round.messages))
+        for call in [call for call in calls if call.gave is not NOTHING]:
+            got = sent[call.id]["name"], parsed(sent[call.id]["arguments"] or "{}")
+            hint = "Keep a call that ran as the model made it, with its name and its arguments."
+            same(got, (call.name, call.values), of="the call in the history", hint=hint)
 
 
 def keeps_the_words(seen: Seen) -> None:

@@ -163,6 +163,11 @@ STILL_RIGHT = {
             "drop logging.exception"
         ],
         "The SDK takes its own message back.": ["choice.message.to_dict() -> "],
+        "The brief asks for no particular words where there is no field to name.": [
+            "drop except json.JSONDecodeError",
+            "drop raise ToolError(f'The arguments",
+            "ToolError(f'The arguments",
+        ],
         "Any legal name will do, and any arguments that parse.": [
             "'unnamed' -> ",
             "'_' -> ",
@@ -170,7 +175,12 @@ STILL_RIGHT = {
         ],
     },
     "16.3": {
-        "Any valid hours will do, and the test needs no more of a question.": ["2 -> ", "8 -> "],
+        "Any valid hours will do, and a script ignores the words around them.": [
+            "2 -> ",
+            "8 -> ",
+            "drop {'role'",
+            "'Done.' -> ",
+        ],
     },
 }
 

@@ -42,6 +42,8 @@ def tools(answer: Any) -> None:
     for schema, value, valid, hint in [
         (find, {"station": "Plaza"}, True, "find_bikes takes a station."),
         (find, {"station": 7}, False, "A station is a string."),
+        (find, "Plaza", False, 'The arguments as a whole have the type "object".'),
+        (hire, "B1", False, 'The arguments as a whole have the type "object".'),
         (find, {}, False, "List station under required."),
         (hire, {"bike": "B1", "hours": 1}, True, "One hour is allowed."),
         (hire, {"bike": "B3", "hours": 8}, True, "Eight hours are allowed."),
@@ -114,6 +116,8 @@ def _ask(
     approve: Approve,
 ) -> str | None:
     """The brief's `ask`, with `fault` standing between it and the customer."""
+    if messages and messages[-1].get("role") != "user":
+        raise Wrong("End messages with the customer's question, as a user message.")
     find = Tool.from_function(scheme.find_bikes)
     hire = Tool.from_function(scheme.hire_bike, needs_approval=True)
     assistant = Assistant(client, model, [find, hire], max_steps=5, approve=fault(approve))
