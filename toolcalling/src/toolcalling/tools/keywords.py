@@ -3,6 +3,7 @@
 import json
 import re
 import sys
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextvars import ContextVar
 from fractions import Fraction
@@ -37,12 +38,15 @@ _TYPE_AND_NOTES = {"type", "title", "description", "default"}
 Keyword = Callable[..., Iterable[ValidationError] | None]
 
 _checks_left: ContextVar[int] = ContextVar("checks_left")
+_sound: deque[str] = deque(maxlen=256)
 
 
 def validator_class(schema: Schema) -> Any:
     """The class that checks all of this schema, or a SchemaError that names what it cannot."""
     draft = _draft(schema, jsonschema.Draft202012Validator)
-    draft.check_schema(schema, format_checker=None)  # which would read patterns with `re`
+    if (seen := repr(schema)) not in _sound:  # a service makes its tools again for each request
+        draft.check_schema(schema, format_checker=None)  # which would read patterns with `re`
+        _sound.append(seen)
     nodes = list(subschemas(schema))
     used = {keyword for node in nodes for keyword in node}
     if any(_draft(node, draft) is not draft for node in nodes):
