@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 from dotenv import dotenv_values
 
-from toolcalling.text import is_secret
+from toolcalling.text import each_text, is_secret
 
 _SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD)$", re.IGNORECASE)
 _PASSWORD_IN_ADDRESS = re.compile(r"://[^/:@]*:([^/]+)@")
@@ -33,14 +33,10 @@ class Keys:
 
     def hide(self, value: Any) -> Any:
         """A copy of some text, a file's bytes or a part of a notebook, with no key in it."""
-        if isinstance(value, str):
-            return self._pattern.sub("[hidden]", value)
         if isinstance(value, bytes):
             text = value.decode(errors="surrogateescape")
             return self.hide(text).encode(errors="surrogateescape")
-        if isinstance(value, dict):
-            return type(value)({self.hide(name): self.hide(item) for name, item in value.items()})
-        return [self.hide(item) for item in value] if isinstance(value, list) else value
+        return each_text(value, lambda text: self._pattern.sub("[hidden]", text))
 
     def hide_in_outputs(self, notebook: Any) -> None:
         for cell in notebook.cells:

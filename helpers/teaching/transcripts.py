@@ -4,8 +4,9 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from helpers.teaching.views import View, box, code, folded, holds_a_sample, json_code, plain, prose
+from helpers.teaching.views import View, box, code, folded, holds_a_sample, json_code, prose
 from toolcalling import scripted
+from toolcalling.history.messages import plain
 from toolcalling.wire.replies import as_dict, as_json, call_entries, text_of
 
 _SPEAKERS = {

@@ -10,9 +10,8 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 
-from pydantic import BaseModel
-
 from toolcalling import scripted
+from toolcalling.history.messages import plain
 from toolcalling.text import printable, readable_json
 
 # Used as translucent tints under the theme's own text colour, so they suit light and dark.
@@ -74,15 +73,6 @@ def panel(title: str, lines: Iterable[str], colour: str) -> View:
 
 def stack(*views: View) -> View:
     return View("".join(view.html for view in views), "\n".join(view.text for view in views))
-
-
-def plain(value: Any) -> Any:
-    """SDK objects as the JSON that they were made from."""
-    if isinstance(value, BaseModel):
-        return value.model_dump(exclude_unset=True, by_alias=True, warnings=False)
-    if isinstance(value, Mapping):
-        return {key: plain(item) for key, item in value.items()}
-    return [plain(item) for item in value] if isinstance(value, list | tuple) else value
 
 
 def small_print(text: str) -> View:

@@ -7,7 +7,6 @@ from helpers.teaching.checks import shop
 from helpers.teaching.checks.samples import says
 from helpers.teaching.expectations import Wrong, expect, require, same
 from helpers.teaching.scripts import altered
-from helpers.teaching.views import plain
 from helpers.teaching.watching import (
     Play,
     Seen,
@@ -15,6 +14,7 @@ from helpers.teaching.watching import (
     watch,
 )
 from helpers.testing import cut_off
+from toolcalling.history.messages import plain
 from toolcalling.testing.steps import Said
 
 USAGE = {"choices": [], "usage": {"total_tokens": 9}}

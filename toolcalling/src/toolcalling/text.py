@@ -3,6 +3,7 @@
 import json
 import re
 import unicodedata
+from collections.abc import Callable
 from typing import Any, TypeGuard
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -24,15 +25,26 @@ def printable(text: str) -> str:
     return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
 
 
+def each_text(value: Any, change: Callable[[str], str]) -> Any:
+    """A copy of a JSON value, with every string in it changed, keys included."""
+    if isinstance(value, dict):
+        return type(value)({each_text(k, change): each_text(v, change) for k, v in value.items()})
+    if isinstance(value, list):
+        return [each_text(item, change) for item in value]
+    return change(value) if isinstance(value, str) else value
+
+
 def encodable(value: Any) -> Any:
     """Rejoin an emoji that a stream cut in two. Replace a lone half, which UTF-8 cannot hold."""
-    if isinstance(value, str):
-        if value.isascii():
-            return value
-        return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-    if isinstance(value, dict):
-        return {encodable(key): encodable(item) for key, item in value.items()}
-    return [encodable(item) for item in value] if isinstance(value, list) else value
+    return each_text(value, _in_whole_characters)
+
+
+def _in_whole_characters(text: str) -> str:
+    return (
+        text
+        if text.isascii()
+        else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    )
 
 
 def shorten(text: str, limit: int) -> str:

@@ -59,7 +59,7 @@ class History:
         """The SDK takes its own objects among the dicts, so people add them."""
         for number, message in enumerate(self.messages):
             if not _is_plain(message):
-                self.messages[number] = message = _plain(message)
+                self.messages[number] = message = plain(message)
             if not (isinstance(message, dict) and "role" in message):
                 raise CourseError(f"messages[{number}] is not a message: it has no role.")
 
@@ -166,9 +166,10 @@ def _is_plain(message: Any) -> bool:
     )
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
+    """SDK objects as the JSON that they were made from."""
     if isinstance(value, BaseModel):
         return value.model_dump(exclude_unset=True, by_alias=True, warnings=False)
-    if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
-    return list(map(_plain, value)) if isinstance(value, list | tuple) else value
+    if isinstance(value, Mapping):
+        return {key: plain(item) for key, item in value.items()}
+    return list(map(plain, value)) if isinstance(value, list | tuple) else value

@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 from urllib.parse import unquote_plus
 
 import httpx2
 
+from toolcalling.text import each_text
 from toolcalling.wire.bodies import parsed
 
 HIDDEN = "[hidden]"
@@ -47,13 +49,9 @@ def given_in(answer: Any, asked: Any) -> list[str]:
 
 
 def without(value: Any, secrets: list[str]) -> Any:
-    if isinstance(value, dict):
-        return {key: without(item, secrets) for key, item in value.items()}
-    if isinstance(value, str):
-        # A very short one would take pieces out of other words.
-        for secret in sorted((one for one in secrets if len(one) > 5), key=len, reverse=True):
-            value = value.replace(secret, HIDDEN)
-    return [without(item, secrets) for item in value] if isinstance(value, list) else value
+    # A very short one would take pieces out of other words.
+    found = sorted((re.escape(one) for one in secrets if len(one) > 5), key=len, reverse=True)
+    return each_text(value, partial(re.sub, "|".join(found), HIDDEN)) if found else value
 
 
 def _is_one(name: str, value: Any) -> bool:

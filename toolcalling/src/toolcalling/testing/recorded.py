@@ -5,6 +5,7 @@ It is stricter than a lesson's replay: the model's name has to match, and each r
 
 import re
 import threading
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,7 @@ from toolcalling.replay.differences import difference
 from toolcalling.replay.exchanges import Exchange, Request
 from toolcalling.replay.tape import Tape
 from toolcalling.replay.transport import ReplayPolicy, ReplayTransport
-from toolcalling.text import printable, redact
+from toolcalling.text import each_text, printable, redact
 
 _RECORD_AGAIN = "If that is what you meant, record it again: pytest --record-replies"
 
@@ -108,7 +109,12 @@ class _Player(_TestPolicy):
     def _compared(self, request: Request) -> Request:
         longest_first = sorted(set(self.tape.ignored), key=lambda text: (-len(text), text))
         patterns = [*self.patterns, *(re.compile(re.escape(text)) for text in longest_first)]
-        return _Compared(**_masked(request.model_dump(), patterns))
+        parts = request.model_dump(exclude={"method"})
+        for pattern in patterns:
+            parts = {
+                name: each_text(part, partial(pattern.sub, "…")) for name, part in parts.items()
+            }
+        return _Compared(method=request.method, **parts)
 
 
 class _Recorder(_TestPolicy):
@@ -154,14 +160,3 @@ def _is_like(asked: Request, recorded: Request) -> bool:
     if not others:
         return asked.key() == first
     return bool(re.fullmatch(r'[^"\s]*'.join(map(re.escape, [first, *others])), asked.key()))
-
-
-def _masked(value: Any, patterns: list[re.Pattern[str]]) -> Any:
-    if isinstance(value, dict):
-        return {key: _masked(item, patterns) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_masked(item, patterns) for item in value]
-    if isinstance(value, str):
-        for pattern in patterns:
-            value = pattern.sub("…", value)
-    return value
