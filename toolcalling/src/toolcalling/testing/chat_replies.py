@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from toolcalling.scripted import MODEL
-from toolcalling.testing.events import event, pieces
-from toolcalling.testing.steps import Commentary, Speech
+from toolcalling.testing.steps import Commentary, Speech, pieces
 
 
 def completion(speech: Speech, body: dict[str, Any], number: int) -> dict[str, Any]:
@@ -38,9 +37,9 @@ def completion(speech: Speech, body: dict[str, Any], number: int) -> dict[str, A
     }
 
 
-def stream(whole: dict[str, Any], body: dict[str, Any]) -> Iterator[str]:
-    def chunk(*choices: dict[str, Any]) -> str:
-        return event({**whole, "object": "chat.completion.chunk", "choices": choices})
+def stream(whole: dict[str, Any], body: dict[str, Any]) -> Iterator[Any]:
+    def chunk(*choices: dict[str, Any]) -> dict[str, Any]:
+        return {**whole, "object": "chat.completion.chunk", "choices": choices}
 
     [choice] = whole["choices"]
     for delta in _deltas(choice["message"]):
@@ -48,7 +47,7 @@ def stream(whole: dict[str, Any], body: dict[str, Any]) -> Iterator[str]:
     yield chunk({"index": 0, "delta": {}, "finish_reason": choice["finish_reason"]})
     if (body.get("stream_options") or {}).get("include_usage"):
         yield chunk()  # where a real model's token count would be
-    yield "data: [DONE]\n\n"
+    yield "[DONE]"
 
 
 def _deltas(message: dict[str, Any]) -> Iterator[dict[str, Any]]:

@@ -11,6 +11,7 @@ import httpx2
 import openai
 
 from toolcalling.errors import CourseError
+from toolcalling.live.settings import OFFLINE_URL
 from toolcalling.scripted import MODEL, mark_reply, mark_when_read
 from toolcalling.testing import chat_replies, response_replies
 from toolcalling.testing.rules import chat as chat_rules
@@ -18,12 +19,10 @@ from toolcalling.testing.rules import responses as response_rules
 from toolcalling.testing.rules.shapes import BadRequest
 from toolcalling.testing.steps import HttpError, Part, Speech, Step, as_speech
 from toolcalling.testing.store import Store
+from toolcalling.wire.bodies import EVENT_STREAM, JSON, response_with
 
-_OPTIONS: dict[str, Any] = {
-    "api_key": "none",
-    "base_url": "https://scripted.invalid/v1",
-    "max_retries": 0,  # a retry would take the next step of the script
-}
+# A retry would take the next step of the script.
+_OPTIONS: dict[str, Any] = {"api_key": "none", "base_url": OFFLINE_URL, "max_retries": 0}
 
 
 class ScriptEnded(CourseError):
@@ -64,7 +63,7 @@ class FakeModel:
         routes: dict[str, Callable[[dict[str, Any]], httpx2.Response]] = {
             "/v1/chat/completions": self._chat,
             "/v1/responses": self._responses,
-            "/v1/conversations": lambda body: _json(self._store.begin_conversation(body)),
+            "/v1/conversations": lambda body: _success(self._store.begin_conversation(body)),
         }
         if request.method != "POST" or request.url.path not in routes:
             return _failure(HttpError(404, f"A FakeModel answers only {', '.join(routes)}."))
@@ -84,7 +83,7 @@ class FakeModel:
         whole = chat_replies.completion(step, body, next(self._reply_numbers))
         mark_reply(whole)
         self.messages = [*body["messages"], whole["choices"][0]["message"]]
-        return _stream(chat_replies.stream(whole, body)) if body.get("stream") else _json(whole)
+        return _success(whole, body.get("stream") and chat_replies.stream(whole, body))
 
     def _responses(self, body: dict[str, Any]) -> httpx2.Response:
         self.messages = _as_history(body.get("input"))  # for a request that the store refuses
@@ -97,7 +96,7 @@ class FakeModel:
         mark_reply(whole)
         self.messages = items + whole["output"]
         self._store.keep(body, items, whole)
-        return _stream(response_replies.stream(whole)) if body.get("stream") else _json(whole)
+        return _success(whole, body.get("stream") and response_replies.stream(whole))
 
     def _next_step(self, body: dict[str, Any]) -> Speech | HttpError:
         try:
@@ -123,14 +122,12 @@ def _as_history(sent: Any) -> list[dict[str, Any]]:
 def _failure(error: HttpError) -> httpx2.Response:
     kind = "invalid_request_error" if error.status < 500 else "server_error"
     details = {"message": error.message, "type": kind, "param": None, "code": error.code}
-    return _json({"error": details}, error.status)
+    return response_with(error.status, JSON, {"error": details})
 
 
-def _json(body: dict[str, Any], status: int = 200) -> httpx2.Response:
-    headers = {"content-type": "application/json"}
-    return httpx2.Response(status, content=json.dumps(body), headers=headers)
-
-
-def _stream(events: Iterable[str]) -> httpx2.Response:
-    headers = {"content-type": "text/event-stream"}
-    return httpx2.Response(200, content="".join(events), headers=headers)
+def _success(whole: dict[str, Any], events: Iterable[Any] | None = None) -> httpx2.Response:
+    return (
+        response_with(200, EVENT_STREAM, list(events))
+        if events
+        else response_with(200, JSON, whole)
+    )

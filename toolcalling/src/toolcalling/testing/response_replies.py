@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from toolcalling.scripted import MODEL
-from toolcalling.testing.events import event, pieces
 from toolcalling.testing.item_ids import tie_together
-from toolcalling.testing.steps import Commentary, Reasoning, ScriptedCall, Speech
+from toolcalling.testing.steps import Commentary, Reasoning, ScriptedCall, Speech, pieces
 
 _Events = Iterator[tuple[str, dict[str, Any]]]
 
@@ -72,9 +71,9 @@ def _call(call: ScriptedCall) -> dict[str, Any]:
     }
 
 
-def stream(whole: dict[str, Any]) -> Iterator[str]:
+def stream(whole: dict[str, Any]) -> Iterator[Any]:
     for number, (kind, fields) in enumerate(_events(whole)):
-        yield event({"type": f"response.{kind}", "sequence_number": number, **fields})
+        yield {"type": f"response.{kind}", "sequence_number": number, **fields}
 
 
 def _events(whole: dict[str, Any]) -> _Events:

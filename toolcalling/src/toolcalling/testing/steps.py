@@ -86,6 +86,11 @@ def http_error(
     return HttpError(status, message, code)
 
 
+def pieces(text: str | None) -> list[str]:
+    """Each about a token long, so that code which takes a fragment for the whole is caught."""
+    return [text[start : start + 4] for start in range(0, len(text), 4)] if text else []
+
+
 def as_speech(step: Said) -> Speech:
     if isinstance(step, Speech):
         return step
