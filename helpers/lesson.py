@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
 
 import openai
 import requests
@@ -34,7 +33,7 @@ class Lesson:
         """Whether anything can be asked, as it can in explore mode too."""
         return self.mode != "replay"
 
-    def questions(self, assistant: BaseAssistant[Any], stream: bool = False) -> list[str]:
+    def questions(self, assistant: BaseAssistant, stream: bool = False) -> list[str]:
         """What this assistant can be asked next in replay."""
         tools = [tool.as_chat() for tool in assistant.tools] or None
         return self._recording.questions_after(

@@ -14,7 +14,7 @@ from pydantic import BaseModel
 
 from toolcalling.core.answers import answer_type
 from toolcalling.core.calls import Dispatcher
-from toolcalling.core.steps import Reply, Send, Steps
+from toolcalling.core.steps import Event, Reply, Send, Steps
 from toolcalling.errors import CourseError, ToolError
 from toolcalling.history.messages import (
     DECLINED,
@@ -40,16 +40,22 @@ class Conversation:
 
     def __init__(
         self,
+        client: Any,
         model: str,
-        tools: Iterable[Tool],
-        system: str | None,
-        max_steps: int,
-        approve: Callable[[str, dict[str, Any]], object] | None,
-        pause_for_approval: bool,
-        options: dict[str, Any] | None,
-        api: Api,
-        output_type: type[BaseModel] | None,
+        tools: Iterable[Tool] = (),
+        system: str | None = None,
+        max_steps: int = 8,
+        *,
+        approve: Callable[[str, dict[str, Any]], object] | None = None,
+        pause_for_approval: bool = False,
+        on_event: Callable[[Event], object] | None = None,
+        options: dict[str, Any] | None = None,
+        api: Api = "chat",
+        output_type: type[BaseModel] | None = None,
+        tracer_provider: Any = None,
     ) -> None:
+        # These three are for the driver.
+        self.client, self.on_event, self._tracer_provider = client, on_event, tracer_provider
         self.model, self.tools, self.max_steps = model, list(tools), max_steps
         self.approve, self.pause_for_approval = approve, pause_for_approval
         self.options, self.api = options or {}, api
@@ -68,6 +74,10 @@ class Conversation:
             raise CourseError("max_steps must be 1 or more.")
         if api not in ("chat", "responses"):
             raise CourseError(f'api must be "chat" or "responses", not {api!r:.40}.')
+        self._prepare()
+
+    def _prepare(self) -> None:
+        """Where a driver refuses a client or a tool that it cannot work with."""
 
     def _turn(self, steps: Steps[Reply]) -> Steps[Reply]:
         with self._trace.turn(self.model) as span:

@@ -21,7 +21,7 @@ from toolcalling.tools.signatures import is_async
 from toolcalling.wire.requests import Api
 
 
-class Assistant(BaseAssistant[openai.OpenAI]):
+class Assistant(BaseAssistant):
     """A conversation with tools. The loop itself is `Conversation._loop`."""
 
     def ask(self, question: str, stream: bool = False, *, tool_choice: Any = None) -> Reply:
@@ -63,7 +63,8 @@ class Assistant(BaseAssistant[openai.OpenAI]):
             raise run.too_late()
         return future.result()
 
-    def _check_fit(self) -> None:
+    def _prepare(self) -> None:
+        super()._prepare()
         if isinstance(self.client, openai.AsyncOpenAI):
             raise _needs_async("This client")
         if self.on_event and is_async(self.on_event):
@@ -73,7 +74,7 @@ class Assistant(BaseAssistant[openai.OpenAI]):
                 raise _needs_async(tool.name)
 
 
-class AsyncAssistant(BaseAssistant[openai.AsyncOpenAI]):
+class AsyncAssistant(BaseAssistant):
     """The same, with `await`. A reply's calls run concurrently, and any function may be async."""
 
     async def ask(self, question: str, stream: bool = False, *, tool_choice: Any = None) -> Reply:
@@ -132,7 +133,8 @@ class AsyncAssistant(BaseAssistant[openai.AsyncOpenAI]):
                 raise run.too_late() from None
             raise
 
-    def _check_fit(self) -> None:
+    def _prepare(self) -> None:
+        super()._prepare()
         if isinstance(self.client, openai.OpenAI):
             raise CourseError("AsyncAssistant needs an AsyncOpenAI, such as lesson.async_client.")
 

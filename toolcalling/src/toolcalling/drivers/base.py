@@ -1,15 +1,11 @@
-"""What `Assistant` and `AsyncAssistant` have in common: their arguments and their memory."""
+"""What `Assistant` and `AsyncAssistant` have in common: their memory, and one turn at a time."""
 
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, Generic, TypeVar
-
-import openai
-from pydantic import BaseModel
+from typing import Any
 
 from toolcalling.core.conversation import Conversation
-from toolcalling.core.steps import Event
 from toolcalling.drivers import threads
 from toolcalling.errors import CourseError
 from toolcalling.history import saved
@@ -17,40 +13,17 @@ from toolcalling.history.messages import Message, PendingCall
 from toolcalling.history.usage import Usage
 from toolcalling.text import hide
 from toolcalling.tools.signatures import is_async
-from toolcalling.tools.tool import Tool
 from toolcalling.tracing import Trace
 from toolcalling.wire.requests import Api
 
-Client = TypeVar("Client", openai.OpenAI, openai.AsyncOpenAI)
 
-
-class BaseAssistant(Conversation, Generic[Client]):
-    def __init__(
-        self,
-        client: Client,
-        model: str,
-        tools: Iterable[Tool] = (),
-        system: str | None = None,
-        max_steps: int = 8,
-        *,
-        approve: Callable[[str, dict[str, Any]], object] | None = None,
-        pause_for_approval: bool = False,
-        on_event: Callable[[Event], object] | None = None,
-        options: dict[str, Any] | None = None,
-        api: Api = "chat",
-        output_type: type[BaseModel] | None = None,
-        tracer_provider: Any = None,
-    ) -> None:
-        super().__init__(
-            model, tools, system, max_steps, approve, pause_for_approval, options, api, output_type
-        )
-        self.client: Client = client
-        self.on_event, self._tracer_provider = on_event, tracer_provider
+class BaseAssistant(Conversation):
+    def _prepare(self) -> None:
         self._busy = threading.Lock()
-        if not hasattr(client, "chat"):
+        if not hasattr(self.client, "chat"):
             raise CourseError(
-                f"An assistant needs an OpenAI client, not {type(client).__name__}. For another "
-                "vendor, give openai.OpenAI the base_url of its OpenAI-compatible API."
+                f"An assistant needs an OpenAI client, not {type(self.client).__name__}. For "
+                "another vendor, give openai.OpenAI the base_url of its OpenAI-compatible API."
             )
         for tool in self.tools:
             if tool.timeout and not (threads.HAS_THREADS or is_async(tool.function)):
@@ -58,7 +31,6 @@ class BaseAssistant(Conversation, Generic[Client]):
                     f"The timeout of {tool.name} cannot be kept, since a browser has no threads. "
                     "Make the function async and use AsyncAssistant, or leave the timeout out."
                 )
-        self._check_fit()
 
     @property
     def messages(self) -> list[Message]:
@@ -99,10 +71,6 @@ class BaseAssistant(Conversation, Generic[Client]):
 
     def _endpoint(self, api: Api) -> Any:
         return self.client.responses if api == "responses" else self.client.chat.completions
-
-    def _check_fit(self) -> None:
-        """Refuse a client or a tool that is for the other kind of assistant."""
-        raise NotImplementedError
 
     @contextmanager
     def _alone(self) -> Iterator[None]:
