@@ -1,23 +1,4 @@
 """Test a program that calls a model, with no model. These are the library's own names."""
 
-from toolcalling.testing import (
-    FakeModel,
-    ScriptEnded,
-    call,
-    commentary,
-    cut_off,
-    http_error,
-    reasoning,
-    refusal,
-)
-
-__all__ = [
-    "FakeModel",
-    "ScriptEnded",
-    "call",
-    "commentary",
-    "cut_off",
-    "http_error",
-    "reasoning",
-    "refusal",
-]
+from toolcalling.testing import *  # noqa: F403
+from toolcalling.testing import __all__ as __all__

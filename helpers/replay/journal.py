@@ -13,18 +13,13 @@ _USED, _MISSED = ".used", ".missed"
 
 
 class Journal:
-    """With a folder, each entry is also a line in a file there, for another process to read."""
+    """Each entry is a line in a file, for another process to read."""
 
-    def __init__(
-        self, folder: Path | None = None, name: str = "", secrets: tuple[str | None, ...] = ()
-    ) -> None:
+    def __init__(self, folder: Path, name: str, secrets: tuple[str | None, ...] = ()) -> None:
         self._folder, self._name, self._secrets = folder, name, secrets
         self._lock = threading.Lock()
-        self.used = Recording()
-        if folder:
-            path = folder / f"{name}{_USED}"
-            path.touch()
-            self.used = _read_used(path)
+        (path := folder / f"{name}{_USED}").touch()
+        self.used = _read_used(path)
 
     def add(self, exchange: Exchange) -> None:
         with self._lock:
@@ -39,9 +34,8 @@ class Journal:
             self._append(_MISSED, json.dumps(message))
 
     def _append(self, suffix: str, line: str) -> None:
-        if self._folder:
-            with (self._folder / f"{self._name}{suffix}").open("ab") as file:
-                file.write(f"{line}\n".encode())
+        with (self._folder / f"{self._name}{suffix}").open("ab") as file:
+            file.write(f"{line}\n".encode())
 
 
 def used_in(folder: Path) -> dict[str, Recording]:

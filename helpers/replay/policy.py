@@ -48,14 +48,13 @@ class Policy(ReplayPolicy):
     _tokens: list[str] = field(default_factory=list)  # those that a service has handed out
     is_retired: bool = False  # a later `connect` has shown a banner that is not true of this one
 
+    def __post_init__(self) -> None:
+        self.is_recording = self.journal is not None and self.run.mode == "live"
+
     @property
     def model(self) -> str:
         """The model to ask for. In a request, it stands for whichever one was recorded."""
         return REPLAY_MODEL if self.run.mode == "replay" else self.settings.model
-
-    @property
-    def is_recording(self) -> bool:
-        return self.journal is not None and self.run.mode == "live"
 
     def replay(self, request: Request) -> httpx2.Response | None:
         if self.is_retired:

@@ -11,20 +11,12 @@ if TYPE_CHECKING:
 
 __all__ = ["Assistant", "AsyncAssistant", "CourseError", "Event", "Reply", "Tool", "ToolError"]
 
-_HOMES = {
-    "Assistant": "drivers.assistant",
-    "AsyncAssistant": "drivers.assistant",
-    "CourseError": "errors",
-    "Event": "core.steps",
-    "Reply": "core.steps",
-    "Tool": "tools.tool",
-    "ToolError": "errors",
-}
-
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
-        """Load each name when it is first used: pytest imports this package in every project."""
-        if name not in _HOMES:
+        """Load the SDK only when a name is used: pytest imports this package in every project."""
+        if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+        homes = ("errors", "tools.tool", "core.steps", "drivers.assistant")  # the lightest first
+        modules = (import_module(f"{__name__}.{home}") for home in homes)
+        return next(getattr(module, name) for module in modules if hasattr(module, name))

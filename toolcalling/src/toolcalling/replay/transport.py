@@ -14,9 +14,7 @@ from toolcalling.scripted import mark_when_read
 class ReplayPolicy:
     """Decides, for each request, whether to replay it, send it or refuse it."""
 
-    @property
-    def is_recording(self) -> bool:
-        raise NotImplementedError
+    is_recording = False
 
     def replay(self, request: Request) -> httpx2.Response | None:
         """The recorded response, or None if the request is to be sent. A miss raises."""

@@ -70,8 +70,6 @@ class _TestPolicy(ReplayPolicy):
 
 
 class _Player(_TestPolicy):
-    is_recording = False
-
     def __init__(self, path: Path) -> None:
         super().__init__(path, Tape.load(path), ModelSettings())
         self._unused, self._lock = list(self.tape.exchanges), threading.Lock()
