@@ -104,7 +104,7 @@ STILL_RIGHT = {
     },
 }
 FACTS = [
-    ("obliges with a fence", lambda names: names["wrapped"].startswith("```json")),
+    ("uses a code fence", lambda names: names["wrapped"].startswith("```json")),
     ("`parse` rescues it", "json.loads accepts it: False\nparse gives: {'message'"),
     ("`json.loads` accepts 14 of the 16", "json.loads accepted: 14"),
     ("14 replies are usable", "usable: 14 of 16"),
@@ -116,9 +116,10 @@ FACTS = [
         ),
     ),
     (
-        "The poem ran on until it hit the cap",
+        "is cut off by the cap",
         lambda names: names["verdicts"]["Write me a short poem about your pharmacy."] == "cut off",
     ),
+    ("finishes it, starts a second JSON object", 'friend."}\n\n{"medicines": ["paracetam |'),
     ("opening hours, 9:00 AM to 5:00 PM", "open from 9:00 AM to 5:00 PM"),
     ("it answers in English", '微熱があるみたい | {"message": "You have a fever.'),
     ("picks the right medicines", '微熱があるみたい | ["paracetamol", "ibuprofen"]'),

@@ -89,7 +89,7 @@ STILL_RIGHT = {
     },
 }
 FACTS = [
-    ("the customer wins against the prompt", "Prompt only: Of course"),
+    ("gets plain text when we use only the prompt", "Prompt only: Of course"),
     ("it has no `medicines` key", 'They are both available here." }'),
     ("both methods give 14 usable", "prompt only | 14 | 1 | 1 | 0\nJSON mode | 14 | 1 | 0 | 1"),
     ("the message is in English", '{"message": "You have a fever.'),

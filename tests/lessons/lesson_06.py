@@ -136,7 +136,7 @@ def prices_and_stock_match(names):
 
 
 FACTS = [
-    ('the drinks "you sell"', "Model: The categories of drinks you sell"),
+    ('the model says "you sell"', "Model: The categories of drinks you sell"),
     ("with an `offset` of 3", '{"search": "beer", "limit": 3, "offset": 3}'),
     ("the model takes the later page", "Chucao Cantor Trigo, costs 2290 pesos"),
     (

@@ -135,7 +135,6 @@ FACTS = [
     ("an order for 24 bottles of pisco", "Cielo Despeinado Especial 35° | 24"),
     ('44990 Chilean pesos become "$44,990.00"', "priced at $44,990.00"),
     ("nothing was ordered", "Orders: []"),
-    ("a `GROUP BY` that it does not need", "FROM products GROUP BY name"),
     ("6290 is the lowest price", "with a price of 6290"),
     ('"Do not retry this call"', "Turba Fueguina Whisky. Do not retry this call."),
     ("offers to send an invoice", "se te envíe una factura"),
