@@ -10,6 +10,7 @@ from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
+import jinja2
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -184,6 +185,14 @@ def test_only_smollm3s_template_is_changed(stand_in, tmp_path):
     assert template_for(texts, tmp_path) == changed
     assert template_for(texts | {"general.architecture": "granite"}, tmp_path) is None
     assert stand_in.sent == 0
+
+
+@pytest.mark.parametrize(
+    ("content", "text"), [("a", "a"), (None, ""), ([{"text": "a"}, {"text": "b"}], "a\nb")]
+)
+def test_a_message_in_parts_is_not_lost(content, text):
+    changed = CHANGES['message.content if message.content is string else ""']
+    assert jinja2.Template("{{" + changed + "}}").render(message={"content": content}) == text
 
 
 def test_an_older_template_gives_way_to_the_published_one(stand_in, tmp_path):

@@ -34,7 +34,7 @@ def _download(repository: str, path: Path) -> None:
     """`hf_hub_download` would start again after a Ctrl-C, and checks no digest. Its parts can."""
     from huggingface_hub import get_hf_file_metadata, hf_hub_url
     from huggingface_hub.file_download import http_get
-    from huggingface_hub.utils import build_hf_headers
+    from huggingface_hub.utils import build_hf_headers  # type: ignore[attr-defined]
 
     mirror = os.environ.get("HF_ENDPOINT", "").rstrip("/") or None
     url = hf_hub_url(repository, path.name, endpoint=mirror)

@@ -13,7 +13,12 @@ _CALLS = r"""{{- content.lstrip("\n") -}}{%- for c in message.tool_calls or [] -
 {{- ("\n" if content or not loop.first else "") + '<tool_call>\n{"name": "' + c.function.name
 + '", "arguments": ' + (c.function.arguments if c.function.arguments is string
 else c.function.arguments | tojson) + "}\n</tool_call>" -}}{%- endfor -%}{{- "<|im_end|>\n" -}}"""
+# Responses sends every text in parts. Newer builds of llama.cpp join them, and 9222 does not.
+_TEXT = r'({0} if {0} is string else ({0} or []) | map(attribute="text") | join("\n"))'
 CHANGES = {
+    "system_message = messages[0].content": "system_message = "
+    + _TEXT.format("messages[0].content"),
+    'message.content if message.content is string else ""': _TEXT.format("message.content"),
     "{%- if enable_thinking -%}": "{%- if false -%}",
     'strftime_now("%d %B %Y")': '"25 December 2026"',
     "(tool | string)": "(tool.function | tojson)",
