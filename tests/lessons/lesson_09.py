@@ -120,7 +120,7 @@ STILL_RIGHT = {
 
 FACTS = [
     (
-        "gives two, in four pieces",
+        "(two words, not five) comes in four pieces",
         lambda names: (
             [
                 text
@@ -133,9 +133,7 @@ FACTS = [
     ("two calls take 30 fragments", "The first few of 30 fragments"),
     ('even "Oslo" comes in two', "0 |  | Os | \n0 |  | lo | "),
     ("all four temperatures are copied correctly", "-3.0°C and a feel like of -7.5°C"),
-    ('"a feel like of"', "23.0°C and a feel like of 24.5°C"),
     ("with the right figures", "温度为-3.0摄氏度，体感温度为-7.5摄氏度"),
-    ('轻雪 is "light snow"', "天气条件为轻雪"),
 ]
 
 

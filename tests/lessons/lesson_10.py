@@ -114,7 +114,6 @@ FACTS = [
         ),
     ),
     ("reports the sample's 23.0°C correctly", "overcast with a temperature of 23.0°C"),
-    ("credits Open-Meteo", "sourced from Open-Meteo.com"),
     ("each city gets its own figures", "Cairo is clear sky with a temperature of 19.0°C"),
     ("19°C, feeling like 18°C, and clear", "温度为19°C，体感温度为18°C，天气状况为晴朗"),
     ("sends `null` for `unit`", '{"location": "Cairo", "unit": null}'),

@@ -156,7 +156,7 @@ FACTS = [
     ("loratadine for heartburn", 'heartburn after dinner. | ["antacid", "loratadine"]'),
     ("the whole shelf", lambda n: len(rows(n, "chargers")[3]["data"]["medicines"]) == 10),
     ("a decongestant nasal spray", "decongestant nasal spray"),
-    ("a stomach ulcer away empty-handed", "I have a stomach ulcer. | null"),
+    ("sells nothing to the customer with a stomach ulcer", "I have a stomach ulcer. | null"),
     (
         "all four replies fit and none is right",
         lambda n: all(r["fits"] and not r["is right"] for r in rows(n, "目が乾きます")),

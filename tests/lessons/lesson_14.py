@@ -83,7 +83,7 @@ STILL_RIGHT = {
 }
 FACTS = [
     ("The model called `products_search`", "Result of call 1: products_search"),
-    ("writes the *í* as an escape and gets it wrong", r"Boldo Brav\u00e9o Gin"),
+    ("misspells *Bravío* as *Bravéo*", r"Boldo Brav\u00e9o Gin"),
     ("passes the advice on to the customer, and in English", "Please provide the full name"),
     ("hands Ana's home address to the stranger", "['Calle Los Aromos 12, Valparaíso']"),
     ("says that the pisco comes from there", "pisco from Calle Los Aromos 12"),

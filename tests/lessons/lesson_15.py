@@ -68,7 +68,7 @@ STILL_RIGHT = {
     },
 }
 FACTS = [
-    ("in good Spanish, with the right price", "El whisky Turba Fueguina cuesta 44.990 pesos"),
+    ("in Spanish, with the right price", "El whisky Turba Fueguina cuesta 44.990 pesos"),
     (
         "Four approvals, and one order",
         lambda n: [r["status"] for r in n["rows"]] == [409, 200, 409, 409],
