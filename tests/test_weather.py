@@ -334,6 +334,13 @@ def test_replayed_weather_is_marked_as_a_sample_and_fetched_weather_is_not(serve
     assert not scripted.is_marked(get_current_weather("Portland"))
 
 
+def test_fetched_weather_is_no_sample_even_when_it_equals_one(server):
+    server.answer = both_services
+    connect("03_tools")
+    scripted.mark(get_current_weather("Portland"))
+    assert not scripted.is_marked(get_current_weather("Portland"))
+
+
 def test_with_no_network_explore_mode_gives_a_sample_that_says_so(server, monkeypatch):
     monkeypatch.setenv("COURSE_MODE", "explore")
     server.answer = lambda request: (500, {})

@@ -51,8 +51,7 @@ def get_current_weather(
         "conditions": conditions or "unknown",
         "source": service.credit,
     }
-    if service.scripted:
-        scripted.mark(result)
+    scripted.mark(result, service.scripted)  # a real reading may equal an earlier sample
     return result
 
 
