@@ -62,7 +62,7 @@ def share_of_the_bill_left(names):
 
 
 FACTS = [
-    ("answers it in English", "Busca vodka, por favor.\nModel: Here is a vodka option"),
+    ("gets an answer in English", "Busca vodka, por favor.\nModel: Here is a vodka option"),
     ("Each question took two requests", lambda names: len(names["usages"]) == 8),
     ("from 355 tokens to 1,120", lambda names: names["counts"]["input"][::7] == [355, 1120]),
     ("6,146 tokens in, for only 353 out", "6146, 'input that was not cached': 488, 'output': 353"),
@@ -89,5 +89,6 @@ FACTS = [
     ),
     ("gets that one right", lambda n: versions_that_say(n, "22990", 2) == ["fewer tools"]),
     ("`get_categories` for tonic", lambda n: versions_that_say(n, "categ", 3) == ["fewer tools"]),
+    ("does not report `cache_write`", "cache_write=None"),
     ("about two thirds off", lambda names: 0.3 < share_of_the_bill_left(names) < 0.36),
 ]
