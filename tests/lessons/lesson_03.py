@@ -115,7 +115,10 @@ FACTS = [
     ),
     ("credits them to Open-Meteo", "All data is sourced from Open-Meteo.com"),
     ('the model says "you sell"', "The categories of drinks you sell are"),
-    ("only `auto` and `required` work with no problem", 'one or more | ["get_categories"] | tool_calls'),
+    (
+        "only `auto` and `required` work with no problem",
+        'one or more | ["get_categories"] | tool_calls',
+    ),
     ("its attempt arrives as text", "none | none | [] | stop | <tool_call>"),
     ("after an apology", """["get_categories"] | tool_calls | I'm sorry"""),
     ("is ignored, with no error", 'allowed_tools | get_categories | ["get_current_weather"]'),
