@@ -1,16 +1,13 @@
-"""The site in Debian's own Firefox.
-
-Playwright usually needs its patched build. The moz-firefox channel drives a stock one, through
-the WebDriver BiDi standard.
-"""
+"""The site in Debian's own Firefox."""
 
 # ruff: noqa: F811  (a fixture is imported, and then named as an argument)
 import os
 import shutil
 
+import nbformat
 import pytest
-from chromium import expect, page, sync_playwright  # noqa: F401
-from lite import NO_SPINNERS, assert_ran_as_saved, download, open_lesson, run_all, site  # noqa: F401
+from firefox import ENTER, RIGHT, running_firefox, until
+from lite import assert_ran_as_saved, site  # noqa: F401
 from support import ROOT
 
 FIREFOX = shutil.which("firefox-esr") or shutil.which("firefox")
@@ -18,35 +15,45 @@ pytestmark = [
     pytest.mark.heavy,
     pytest.mark.skipif(not (FIREFOX or os.environ.get("REQUIRE_BROWSER")), reason="needs Firefox"),
 ]
+BUSY = "[...document.querySelectorAll('.jp-InputPrompt')].some((p) => p.textContent == '[*]:')"
 
 
-@pytest.fixture(scope="module")
-def browser():
+@pytest.fixture
+def tab(tmp_path):
     assert FIREFOX, "REQUIRE_BROWSER is set, but firefox-esr is not on PATH"
-    with sync_playwright() as playwright:
-        yield playwright.firefox.launch(channel="moz-firefox", executable_path=FIREFOX)
+    with running_firefox(FIREFOX, tmp_path) as tab:
+        yield tab
 
 
 @pytest.mark.parametrize("name", ["00_start_here", "03_tools", "06_build_an_assistant"])
-def test_a_lesson_shows_what_it_shows_when_installed(page, site, name, tmp_path):
-    page.add_init_script(NO_SPINNERS)
-    open_lesson(page, site.url, name)
-    run_all(page)
-    assert_ran_as_saved(ROOT / f"notebooks/{name}.ipynb", download(page, tmp_path, "Ada"))
+def test_a_lesson_shows_what_it_shows_when_installed(tab, site, name, tmp_path):
+    tab.visit(f"{site.url}/lite/lab/index.html?path=notebooks/{name}.ipynb")
+    tab.find(".jp-StatusBar-TextItem", "Python (Pyodide) |")
+    tab.click(".lm-MenuBar-item", "Run")
+    tab.click(".lm-Menu-item[data-command='runmenu:run-all']")
+    until(lambda: tab.value(BUSY), "the cells to start")
+    until(lambda: not tab.value(BUSY), "the cells to end")
+
+    tab.click("[data-jp-item-name=download]")
+    tab.click(".jp-Dialog input")
+    tab.type(f"Ada{ENTER}")
+    file = tmp_path / f"Ada_{name}.ipynb"
+    until(lambda: file.exists() and file.read_bytes().endswith(b"\n}"), file.name)
+    assert_ran_as_saved(ROOT / f"notebooks/{name}.ipynb", nbformat.read(file, as_version=4))
     if name.startswith("06"):
-        chat = page.locator(".jp-CodeCell", has_text="ChatWindow(").first
-        chat.get_by_role("button", name="Do you sell gin?").click()
-        expect(chat).to_contain_text("Tokens so far")
+        tab.click(".jupyter-button", "Do you sell gin?")
+        tab.find(".jupyter-widgets", "Tokens so far")
 
 
-def test_a_slide_show_steps_from_its_first_slide_to_its_last(page, site):
-    page.goto(f"{site.url}/notebooks/03_tools.slides.html")
-    counter, slide = page.locator("output"), page.locator("main > section.current")
-    expect(counter).to_contain_text("1 / ")
-    count = int(counter.text_content().split("/")[1])
-    assert count > page.locator("main > section").count() > 5  # long sections flow onto more slides
+def test_a_slide_show_steps_from_its_first_slide_to_its_last(tab, site):
+    tab.visit(f"{site.url}/notebooks/03_tools.slides.html")
+    tab.find("output", "1 / ")
+    count = int(tab.value("document.querySelector('output').value").split("/")[1])
+    sections = tab.value("document.querySelectorAll('main > section').length")
+    assert count > sections > 5  # a long section flows onto more slides
+    slide = "document.querySelector('main > section.current')"
     for number in range(2, count + 1):
-        page.keyboard.press("ArrowRight")
-        expect(counter).to_have_text(f"{number} / {count}")
-        assert slide.evaluate("slide => slide.scrollHeight <= slide.clientHeight + 1"), number
-    expect(slide).to_contain_text("Key points")
+        tab.type(RIGHT)
+        tab.find("output", f"{number} / {count}")
+        assert tab.value(f"{slide}.scrollHeight - {slide}.clientHeight") <= 1, number
+    tab.find("main > section.current", "Key points")
