@@ -94,8 +94,12 @@ def asked(page, site):
 
 @pytest.fixture
 def no_python(page):
-    """Starting Python is most of a page's cost, so leave its files unanswered."""
-    page.context.route("**/lite/kernel/{comlink.mjs,start.mjs}", lambda route: None)
+    """Starting Python is most of a page's cost, so give the page a worker that does nothing."""
+    idle = {
+        "content_type": "text/javascript",
+        "body": "postMessage({course: {command: 'started'}})",
+    }
+    page.context.route("**/lite/kernel/comlink.mjs", lambda route: route.fulfill(**idle))
 
 
 def open_lesson(page, url, name):

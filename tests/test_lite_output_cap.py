@@ -17,7 +17,9 @@ def test_a_flood_is_cut_with_one_notice_and_the_next_cell_starts_afresh(monkeypa
     monkeypatch.setattr(sys, "stdout", SimpleNamespace(write=out.write))
     monkeypatch.setattr(sys, "stderr", SimpleNamespace(write=errors.write))
     displays = SimpleNamespace(publish=shown.append, clear_output=shown.clear)
-    cap = OutputCap(SimpleNamespace(display_pub=displays))
+    cap = OutputCap(
+        SimpleNamespace(display_pub=displays, displayhook=SimpleNamespace(start_displayhook=int))
+    )
     for _ in range(times):
         print(text)
     for number in range(2 * MOST_DISPLAYS):
@@ -27,3 +29,20 @@ def test_a_flood_is_cut_with_one_notice_and_the_next_cell_starts_afresh(monkeypa
     cap.reset()
     print("next")
     assert out.getvalue().endswith("next\n")
+
+
+def test_many_lines_go_in_few_messages_and_keep_their_place(monkeypatch):
+    sent = []
+    for name in ("stdout", "stderr"):
+        monkeypatch.setattr(sys, name, SimpleNamespace(write=sent.append))
+    monkeypatch.setattr("time.monotonic", lambda: 0)
+    displays = SimpleNamespace(publish=sent.append, clear_output=sent.clear)
+    results = SimpleNamespace(start_displayhook=int)
+    cap = OutputCap(SimpleNamespace(display_pub=displays, displayhook=results))
+    for number in range(1000):
+        print(number)
+    displays.publish("table ")
+    print("end")
+    cap.reset()
+    assert "".join(sent).split() == [*map(str, range(1000)), "table", "end"]
+    assert len(sent) < 110

@@ -125,10 +125,12 @@ def _add_extension(folder: Path) -> None:
 
 def _outdate_cached_scripts(folder: Path) -> None:
     """After a rebuild, a browser would mix the new files with old ones from its cache."""
-    ours = [*folder.glob("extensions/course/*"), *folder.glob("kernel/*.mjs")]
+    scripts = [*folder.glob("extensions/course/*"), *folder.glob("kernel/*.mjs")]
+    ours = [path for path in scripts if path.name not in downloads.RUNTIME]
     names = [f"../{path.relative_to(folder).as_posix()}" for path in ours]
     names = ["jupyter-lite.json", "../jupyter-lite.json", *sorted(names)]
-    check = "(name) => fetch(name, { cache: 'no-cache' }).then((reply) => reply.blob())"
+    options = "{ cache: 'no-cache', signal: AbortSignal.timeout(10000) }"
+    check = f"(name) => fetch(name, {options}).then((reply) => reply.blob())"
     page = folder / "lab/index.html"
     before, start, after = page.read_text("utf-8").partition("await import(")
     first = f"await Promise.allSettled({json.dumps(names)}.map({check}));"

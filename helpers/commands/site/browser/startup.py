@@ -15,6 +15,8 @@ from typing import Any
 from .commands import run_command
 from .endless import OutputCap
 
+RunCell = Callable[[str], Awaitable[Any]]
+
 HERE = Path(__file__).parent
 PROGRESS = HERE.parent / "progress"
 host = importlib.import_module("browser_host")  # from worker/start.mjs
@@ -41,7 +43,18 @@ class FetchOnImport:
         return PathFinder.find_spec(name)
 
 
-def keeping_progress(run: Callable[[str], Awaitable[Any]]) -> Callable[[str], Awaitable[Any]]:
+def capping_output(run: RunCell, cap: OutputCap) -> RunCell:
+    async def run_cell(code: str) -> Any:
+        cap.reset()
+        try:
+            return await run(code)
+        finally:
+            cap.reset()  # a widget may print before the next cell runs
+
+    return run_cell
+
+
+def keeping_progress(run: RunCell) -> RunCell:
     """A kernel's files end with it, so pass the progress folder through the browser's store."""
 
     async def run_cell(code: str) -> Any:
@@ -77,9 +90,7 @@ def start() -> None:
     sys.meta_path.append(FetchOnImport())
     shell = importlib.import_module("pyodide_kernel").ipython_shell
     shell.Completer.use_jedi = False  # it is 5 MB, and IPython can complete names without it
-    shell.kernel.run = keeping_progress(shell.kernel.run)
     shell.system = run_command
-    cap = OutputCap(shell)
-    shell.events.register("pre_execute", cap.reset)
+    shell.kernel.run = keeping_progress(capping_output(shell.kernel.run, OutputCap(shell)))
     shell.events.register("pre_execute", _follow_language)
     importlib.import_module("helpers")  # it is slow, so it is done while JupyterLab is loading
