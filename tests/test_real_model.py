@@ -74,6 +74,16 @@ def test_a_question_that_replay_refuses_is_answered_in_explore_mode(real_model, 
     assert ask() == ("done", 1)
 
 
+def test_json_mode_is_enforced(real_model, client):
+    reply = client.chat.completions.create(
+        model=real_model.file.stem,
+        messages=[{"role": "user", "content": "Say hello in one plain sentence."}],
+        response_format={"type": "json_object"},
+        max_completion_tokens=8,
+    )
+    assert reply.choices[0].message.content.lstrip().startswith("{")
+
+
 def test_twenty_at_once_each_get_their_own_whole_reply(real_model, client):
     """Each strict schema allows one answer, so any mixing or cutting shows."""
 

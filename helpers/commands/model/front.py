@@ -3,6 +3,7 @@
 It sends no CORS headers, so a browser lets no page ask the model but those of that site.
 """
 
+import json
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -18,6 +19,8 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import Receive, Scope, Send
 
 from helpers.commands.model.warming import warm
+from toolcalling.wire.bodies import parsed
+from toolcalling.wire.replies import as_dict
 
 PLACES = 32  # in the queue, which llama-server keeps
 RETRY_AFTER = 30
@@ -87,7 +90,7 @@ class Relay:
         return None
 
     async def _pass_on(self, request: Request, send: Send) -> None:
-        body = await request.body()
+        body = _with_json_enforced(await request.body())
 
         async def give_up_when_they_leave() -> None:
             await request.receive()
@@ -105,6 +108,15 @@ class Relay:
                     await send({"type": "http.response.body", "body": piece, "more_body": True})
             await send({"type": "http.response.body"})
             tasks.cancel_scope.cancel()
+
+
+def _with_json_enforced(content: bytes) -> bytes:
+    """llama.cpp 9222 ignores JSON mode unless it comes with a schema. Newer builds add this one."""
+    body = as_dict(parsed(content))
+    if body.get("response_format") != {"type": "json_object"}:
+        return content
+    body["response_format"]["schema"] = {"type": "object"}
+    return json.dumps(body).encode()
 
 
 def _error(status: int, code: str, words: str, headers: dict[str, str] | None = None) -> Response:
