@@ -67,7 +67,7 @@ def test_a_lesson_has_a_diagram_with_alt_text(path):
 
 
 @pytest.mark.parametrize(
-    "path", [*LESSONS, ROOT / "README.md", *ROOT.glob("docs/*.md")], ids=lambda p: p.stem
+    "path", [*LESSONS, ROOT / "README.md", *ROOT.glob("docs/**/*.md")], ids=lambda p: p.stem
 )
 def test_every_local_link_leads_somewhere(path):
     text = path.read_text("utf-8")

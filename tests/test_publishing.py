@@ -25,7 +25,7 @@ def small(course, tmp_path, monkeypatch):
     """Lesson 03 alone, in two languages."""
     monkeypatch.setattr(languages, "CATALOGUES", tmp_path / "catalogues")
     catalogues.update("es", "common", {"Run": catalogues.LABEL}, {"Run": "Ejecutar"})
-    for path in {*course.glob("notebooks/*.ipynb"), *course.glob("docs/*.md")} - {course / TOOLS}:
+    for path in {*course.glob("notebooks/*.ipynb"), *course.glob("docs/**/*.md")} - {course / TOOLS}:
         path.unlink()
     return course
 
@@ -78,7 +78,8 @@ def test_a_lessons_own_files_follow_it(small):
     read = ["menu.csv", "wines/red.txt", "pricing.py"]
     data = ["data/articles/one.md", "data/prices.json"]
     put(small, {f"notebooks/{name}": name for name in linked + read} | dict.fromkeys(data, ""))
-    put(small, {"docs/reading.md": "# Reading"})
+    put(small, {"docs/reading.md": "# Reading\n\n[More](extra/more.md)"})
+    put(small, {"docs/extra/more.md": "# More\n\n[Back](../reading.md)"})
     code = 'import pricing\nopen("menu.csv"), f"wines/{kind}.txt"\ndata_file("articles")'
     prose = "![A chart](images/chart.png) [Take](handout.pdf) [Read](../docs/reading.md)"
     write_lesson(small, [new_markdown_cell(prose), new_code_cell(f'{code}\n"../data/prices.json"')])
@@ -86,6 +87,8 @@ def test_a_lessons_own_files_follow_it(small):
     wanted = {f"{home}notebooks/{name}" for home in ("", "es/") for name in linked}
     wanted |= {f"lite/notebooks{end}/{name}" for end in ("", "-es") for name in linked + read}
     assert {*wanted, "es/docs/reading.html", *(f"kernel/{name}" for name in data)} <= files.keys()
+    assert len(holding('<a href="extra/more.html">', files)) == 2
+    assert len(holding('<a href="../reading.html">', files)) == 2
     assert len(holding('<a href="handout.pdf">', files)) == 4  # a page and slides, in each language
 
 

@@ -25,7 +25,7 @@ from toolcalling import CourseError
 def small(course, tmp_path, monkeypatch):
     """A course of one short lesson, in English alone, so that it builds at once."""
     monkeypatch.setattr(languages, "CATALOGUES", tmp_path / "catalogues")
-    for path in [*course.glob("notebooks/*.ipynb"), *course.glob("docs/*.md")]:
+    for path in [*course.glob("notebooks/*.ipynb"), *course.glob("docs/**/*.md")]:
         path.unlink()
     write_lesson(course, [new_markdown_cell("# First\n\n## What's `next`?")], "01_first")
     return course

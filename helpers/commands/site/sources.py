@@ -126,7 +126,7 @@ class Sources:
 
 
 def _is_page(name: str) -> bool:
-    return bool(re.fullmatch(r"docs/[^/]+\.md", name))
+    return bool(re.fullmatch(r"docs/.+\.md", name))
 
 
 def _is_notes(cell: Any) -> bool:
