@@ -1,4 +1,4 @@
-"""Run a lesson once, and hold it to its file in tests/lessons (see docs/add-a-lesson.md)."""
+"""Run a lesson once, and hold it to its file in tests/lessons (docs/authors/add-a-lesson.md)."""
 
 import ast
 import inspect

@@ -25,7 +25,9 @@ def small(course, tmp_path, monkeypatch):
     """Lesson 03 alone, in two languages."""
     monkeypatch.setattr(languages, "CATALOGUES", tmp_path / "catalogues")
     catalogues.update("es", "common", {"Run": catalogues.LABEL}, {"Run": "Ejecutar"})
-    for path in {*course.glob("notebooks/*.ipynb"), *course.glob("docs/**/*.md")} - {course / TOOLS}:
+    for path in {*course.glob("notebooks/*.ipynb"), *course.glob("docs/**/*.md")} - {
+        course / TOOLS
+    }:
         path.unlink()
     return course
 

@@ -11,7 +11,7 @@ from support import ROOT
 from helpers.teaching import check, checks
 
 # The manual's example is the check under test, so an author can rely on it.
-PAGE = (ROOT / "docs/add-a-lesson.md").read_text("utf-8")
+PAGE = (ROOT / "docs/authors/add-a-lesson.md").read_text("utf-8")
 [EXAMPLE] = [code for code in re.findall(r"```python\n(.*?)```", PAGE, re.S) if "watch(" in code]
 
 

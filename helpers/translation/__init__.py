@@ -1,1 +1,1 @@
-"""The English lessons, put through gettext catalogues. docs/translating.md has the whole story."""
+"""The English lessons, put through gettext catalogues. docs/authors/translating.md says more."""

@@ -15,7 +15,7 @@ from toolcalling.files import write_whole
 COMMON = "common"
 # The kinds of entry. A translator sees these as comments.
 PROSE, HINT, LABEL = "Markdown", "feedback from a check, in plain text", "a label, in plain text"
-_HEADER = "# Model-translated. docs/translating.md has the glossary, and says how to update this."
+_HEADER = "# Model-translated. docs/authors/translating.md has the glossary and the instructions."
 _CREATED = datetime(2026, 12, 26, tzinfo=UTC)  # a date that moved would change every file
 
 
