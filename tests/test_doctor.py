@@ -67,7 +67,7 @@ def test_a_folder_from_another_release_is_named_and_a_teachers_edit_is_not(
 ):
     init.run(tmp_path)
     monkeypatch.chdir(tmp_path)
-    for name in (".originals/03_tools.ipynb", "docs/settings.md"):
+    for name in (".originals/03_tools.ipynb", "docs/servers.md"):
         (tmp_path / name).write_bytes((tmp_path / name).read_bytes() + b"\n")
     assert examine()[0] == 0
     (tmp_path / releases.STAMP).write_text("0.9.0")
