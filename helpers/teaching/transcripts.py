@@ -6,7 +6,8 @@ from typing import Any
 
 from helpers.teaching.views import View, box, code, folded, holds_a_sample, json_code, prose
 from toolcalling import scripted
-from toolcalling.history.messages import plain
+from toolcalling.history.messages import ITEMS, is_correction, plain
+from toolcalling.testing.item_ids import is_scripted_reasoning
 from toolcalling.wire.replies import as_dict, as_json, call_entries, text_of
 
 _SPEAKERS = {
@@ -15,6 +16,7 @@ _SPEAKERS = {
     "assistant": ("green", "Model"),
 }
 _FOLD_ABOVE = 420
+_REASONING = "'s reasoning"
 
 
 def show(messages: Any) -> View:
@@ -23,8 +25,9 @@ def show(messages: Any) -> View:
     parts, lines = [], []
     for colour, title, text, is_data in _entries(messages):
         body = code(text or "(an empty string)") if is_data else prose(text.strip())
-        if is_data and len(text) > _FOLD_ABOVE:
-            body = code(text[:240] + " …") + folded(f"All {len(text)} characters", body)
+        if (is_data or title.endswith(_REASONING)) and len(text) > _FOLD_ABOVE:
+            start = (code if is_data else prose)(text[:240].strip() + " …")
+            body = start + folded(f"All {len(text)} characters", body)
         parts.append(box(colour, title, body, indent=2 if is_data else 0))
         lines.append(f"{title}: {text}")
     parts.append(folded("Raw JSON", json_code(messages).html))
@@ -44,6 +47,9 @@ def _entries(messages: list[dict[str, Any]]) -> Iterator[tuple[str, str, str, bo
             yield "red" if _is_error(text) else "amber", title, text, True
             continue
 
+        yield from map(_reasoning, filter(_is_reasoning, [message, *message.get(ITEMS, ())]))
+        if _is_reasoning(message):
+            continue
         entries = call_entries(message)
         if kind == "function_call":
             entries = [{"id": message.get("call_id"), "function": message}]
@@ -51,6 +57,8 @@ def _entries(messages: list[dict[str, Any]]) -> Iterator[tuple[str, str, str, bo
         if text or (role and not entries):
             colour, title = _SPEAKERS.get(str(role), ("grey", str(role or kind).capitalize()))
             title = _model(text) if role == "assistant" else title
+            if role == "user" and is_correction({"role": role, "content": text}):
+                colour, title = "grey", "Our program, in the user's role"
             title += " (refusal)" if message.get("refusal") else ""
             yield colour, title, text or "(nothing)", False
         for entry in entries:
@@ -59,6 +67,18 @@ def _entries(messages: list[dict[str, Any]]) -> Iterator[tuple[str, str, str, bo
             calls[entry.get("id")] = call = f"call {count}: {function.get('name')}"
             title = f"{_model(scripted.name_of_call(entry))} asks for {call}"
             yield "violet", title, as_json(function.get("arguments")), True
+
+
+def _is_reasoning(item: dict[str, Any]) -> bool:
+    return item.get("type") == "reasoning"
+
+
+def _reasoning(item: dict[str, Any]) -> tuple[str, str, str, bool]:
+    """A server may give the reasoning itself, a summary of it, or nothing that we can read."""
+    parts = item.get("content") or item.get("summary") or []
+    text = "\n\n".join(str(as_dict(part).get("text", "")) for part in parts)
+    who = "Scripted model" if is_scripted_reasoning(item.get("id")) else "Model"
+    return "grey", who + _REASONING, text or "(hidden by the server)", False
 
 
 def _model(said: Any) -> str:
