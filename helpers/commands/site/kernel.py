@@ -55,7 +55,12 @@ def write_kernel(folder: Path, extension: Path, sources: Sources) -> dict[str, A
     for language in sorted({*sources.languages} - {"en"}):
         hints = FolderLanguage(language=language, hints=Translator(language).hints())
         course[f"browser/{language}/{LANGUAGE_FILE}"] = hints.model_dump_json().encode()
-    on_demand = {module: wheel.name for wheel in later for module in _modules(wheel)}
+    on_demand: dict[
+        str, list[str]
+    ] = {}  # several wheels can share a package, as opentelemetry's do
+    for wheel in later:
+        for module in _modules(wheel):
+            on_demand.setdefault(module, []).append(wheel.name)
     course["browser/wheels.json"] = json.dumps(on_demand).encode()
     write_packed(folder, first, course)
     return {
@@ -70,7 +75,9 @@ def course_files(sources: Sources) -> dict[str, bytes]:
     """Code and data, by their names in a checkout. They are listed, so nothing private joins in."""
     files = _named(BROWSER.glob("*.py"), BROWSER.parent)
     for name, path in _named(PACKAGE.rglob("*.*"), PACKAGE.parent).items():
-        if not {"commands", "translation", "bundled", "__pycache__"} & set(name.split("/")):
+        if not {"commands", "translation", "bundled", "project", "__pycache__"} & set(
+            name.split("/")
+        ):
             files[name] = path
     library = Path(toolcalling.__file__).parent
     files |= _named(library.rglob("*.py"), library.parent)

@@ -25,7 +25,7 @@ host = importlib.import_module("browser_host")  # from worker/start.mjs
 class FetchOnImport:
     """Python asks this last, so it hears only of modules that are not installed yet."""
 
-    wheels: dict[str, str] = json.loads((HERE / "wheels.json").read_bytes())
+    wheels: dict[str, list[str]] = json.loads((HERE / "wheels.json").read_bytes())
 
     def find_spec(self, name: str, *_: object) -> ModuleSpec | None:
         if name == "mcp":
@@ -33,12 +33,13 @@ class FetchOnImport:
         if name not in self.wheels:
             return None
         try:
-            wheel = host.fetchNow(self.wheels[name]).to_bytes()
+            fetched = [host.fetchNow(wheel).to_bytes() for wheel in self.wheels[name]]
         except Exception as error:
             raise ConnectionError(
                 f"Could not fetch {name} from this site. Check the connection, and run this again."
             ) from error
-        zipfile.ZipFile(io.BytesIO(wheel)).extractall(sysconfig.get_path("purelib"))
+        for wheel in fetched:
+            zipfile.ZipFile(io.BytesIO(wheel)).extractall(sysconfig.get_path("purelib"))
         importlib.invalidate_caches()
         return PathFinder.find_spec(name)
 
