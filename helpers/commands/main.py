@@ -57,6 +57,8 @@ def parser() -> argparse.ArgumentParser:
     site.add_argument("--lite", action="store_true", help="add DIR/lite, which runs in a browser")
     init = add("init", "copy the course into a folder, overwriting nothing")
     init.add_argument("folder", metavar="DIR", type=Path)
+    new = add("new", "start a project of your own, from the help desk of lessons 17 to 19")
+    new.add_argument("folder", metavar="DIR", type=Path)
     report = add("report", "say who passed which exercise, from a folder of handed-in notebooks")
     report.add_argument("folder", metavar="DIR", type=Path)
     report.add_argument("--csv", metavar="FILE", type=Path, help="also write a gradebook")
