@@ -11,7 +11,7 @@ from support import KEY, LESSONS, ROOT, cells
 from helpers.replay.recordings import Recording
 from helpers.teaching.checks import checks_of
 
-LAST_OF_THE_COURSE = "16"  # a lesson of your own is held to less
+LAST_OF_THE_COURSE = "19"  # a lesson of your own is held to less
 LEAK = re.compile(r"/(root|home|Users|tmp|work|var/folders)/\w|[A-Z]:\\+Users|sk-[\w-]{20}")
 
 

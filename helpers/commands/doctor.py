@@ -48,6 +48,7 @@ NEEDS = {
     "05": {"strict", "tools"}, "06": _BY_HAND, "07": _BY_HAND, "08": {"tools"},
     "09": {"streaming", *_BY_HAND}, "10": {"responses"}, "11": {"json_mode", "strict", "tools"},
     "12": {"tools"}, "13": _BY_HAND, "14": {"tools"}, "15": {"streaming", "tools"}, "16": {"tools"},
+    "17": {"tools"}, "18": {"responses", "strict", "tools"}, "19": {"strict", "tools"},
 }  # fmt: skip
 
 
