@@ -1,12 +1,13 @@
 """What `course site` may publish, on its pages and in the browser version."""
 
 import json
+import shutil
 
 import nbformat
 import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
 from site_support import showing, write_lesson
-from support import KEY, ROOT
+from support import KEY, ROOT, run
 
 from helpers import languages
 from helpers.commands import site
@@ -73,6 +74,27 @@ def test_private_files_are_left_out_and_named(small, capsys):
     assert holding(PRIVATE, publish(small)) == []
     left_out = capsys.readouterr().out.partition("Left out")[2]
     assert all(name.rpartition("/")[2] in left_out for name in [*names, "notes.ipynb"])
+
+
+@pytest.mark.skipif(not (ROOT / ".git").exists(), reason="git says what the package holds")
+def test_the_browser_gets_all_of_the_package_that_a_lesson_can_use(small):
+    unused = [f":!helpers/{name}" for name in (*kernel.INSTALLED_ONLY, "desk/project", "py.typed")]
+    code, tracked = run("git", "ls-files", "helpers", *unused, cwd=ROOT)
+    assert code == 0 and "helpers/loop.py" in tracked
+    assert set(tracked.splitlines()) - kernel.course_files(Sources()).keys() == set()
+
+
+def test_strays_in_the_package_are_left_out(small, tmp_path, monkeypatch):
+    own = kernel.course_files(Sources())
+    package = tmp_path / "helpers"
+    shutil.copytree(kernel.PACKAGE, package, ignore=shutil.ignore_patterns("commands", "*.p[oy]?"))
+    monkeypatch.setattr(kernel, "PACKAGE", package)
+    names = [".env", "prod.env", "shop/shop.db", "notes.md", "loop copy.py", "old/answers.py"]
+    put(package, dict.fromkeys([*names, "shop/recordings/mine.json"], PRIVATE))
+    assert kernel.course_files(Sources()) == own
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    put(package, {"mine.py": f"key = '{KEY}'"})
+    assert kernel.course_files(Sources())["helpers/mine.py"] == b"key = '[hidden]'"
 
 
 def test_a_lessons_own_files_follow_it(small):

@@ -5,7 +5,7 @@ import json
 import re
 import shutil
 import zipfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +28,21 @@ AT_THE_START = """
     typing-extensions typing-inspection requests urllib3 certifi charset-normalizer
     python-dotenv docstring-parser
 """.split()  # noqa: SIM905
+DOCUMENTS = """
+    account age changes damage delivery discounts empties gifts hours missed payment pickup points
+    refunds storage
+""".split()  # noqa: SIM905
+# Of helpers/, the browser gets the modules and these files. Whatever else lies there stays private.
+ASSETS = (
+    "README.md",
+    *(f"desk/documents/{name}.md" for name in DOCUMENTS),
+    "desk/page.html",
+    "shop/page.html",
+    "shop/recordings/test_service/test_a_clear_request_becomes_the_right_call.json",
+    "shop/recordings/test_service/test_a_real_model_takes_an_order_to_the_end.json",
+    "teaching/live_boards.js",
+)
+INSTALLED_ONLY = ("commands", "translation")
 # 7 MB of place names, in languages that no lesson uses.
 UNUSED = re.compile(r"pycountry/locales/(?!(en|es|ja|zh_CN)/LC_MESSAGES/iso3166)")
 
@@ -74,15 +89,19 @@ def write_kernel(folder: Path, extension: Path, sources: Sources) -> dict[str, A
 def course_files(sources: Sources) -> dict[str, bytes]:
     """Code and data, by their names in a checkout. They are listed, so nothing private joins in."""
     files = _named(BROWSER.glob("*.py"), BROWSER.parent)
-    for name, path in _named(PACKAGE.rglob("*.*"), PACKAGE.parent).items():
-        if not {"commands", "translation", "bundled", "project", "__pycache__"} & set(
-            name.split("/")
-        ):
-            files[name] = path
+    files |= _named([*_code_in(PACKAGE), *(PACKAGE / name for name in ASSETS)], PACKAGE.parent)
     library = Path(toolcalling.__file__).parent
-    files |= _named(library.rglob("*.py"), library.parent)
-    code = {name: path.read_bytes() for name, path in files.items()}
+    files |= _named(_code_in(library), library.parent)
+    code = {name: sources.without_keys(path.read_bytes()) for name, path in files.items()}
     return code | {name: sources.read(name) for name in sources.data}
+
+
+def _code_in(package: Path) -> Iterator[Path]:
+    """The modules that can be imported. A folder with no __init__.py is no part of the package."""
+    yield from (path for path in package.glob("*.py") if path.stem.isidentifier())
+    for inner in (marker.parent for marker in package.glob("*/__init__.py")):
+        if inner.name.isidentifier() and inner.name not in INSTALLED_ONLY:
+            yield from _code_in(inner)
 
 
 def _named(paths: Iterable[Path], top: Path) -> dict[str, Path]:

@@ -72,7 +72,10 @@ class Sources:
 
     def read(self, name: str) -> bytes:
         """One of `files` or `data`."""
-        return bytes(self._keys.hide((self.root / name).read_bytes()))
+        return self.without_keys((self.root / name).read_bytes())
+
+    def without_keys(self, content: bytes) -> bytes:
+        return bytes(self._keys.hide(content))
 
     def pages(self) -> list[str]:
         lessons = (f"notebooks/{name}" for name in self._lessons)
