@@ -33,7 +33,8 @@ def response_failure(response: httpx2.Response, settings: ModelSettings) -> Cour
             return None
         advice = (
             f"{settings.server} sent a web page (HTML or other text), not JSON. Sign in to the "
-            "network if it asks you to, and check that OPENAI_BASE_URL is the API's address."
+            f"network if it asks you to, and check that {settings.label('OPENAI_BASE_URL')} is "
+            "the API's address."
         )
         return Complaint(response.status_code, frozenset(), "", "", body).as_error(advice, response)
     complaint = Complaint.read(response.status_code, body)
@@ -60,7 +61,8 @@ def connection_failure(
     server = settings.server
     if isinstance(error, httpx2.ReadTimeout | httpx2.WriteTimeout | httpx2.PoolTimeout):
         seconds = request.extensions["timeout"]["read"] or settings.timeout
-        limit = "COURSE_TIMEOUT in .env" if seconds == settings.timeout else "this call's timeout"
+        ours = settings.label("COURSE_TIMEOUT in .env")
+        limit = ours if seconds == settings.timeout else "this call's timeout"
         message = f"Timed out: {server} went silent for {seconds:g} seconds. Try again, or raise"
         return timed_out(f"{message} {limit}.", request)
     if is_tls(error):
@@ -69,8 +71,8 @@ def connection_failure(
         message = f"The proxy would not connect to {server}. Check HTTPS_PROXY and NO_PROXY."
     elif isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout):
         message = (
-            f"Could not connect to {server}. Start the server, or check OPENAI_BASE_URL and the "
-            "network."
+            f"Could not connect to {server}. Start the server, or check "
+            f"{settings.label('OPENAI_BASE_URL')} and the network."
         )
     else:
         message = f"The connection to {server} broke in mid-reply. Try again."
@@ -83,16 +85,17 @@ def is_tls(error: BaseException) -> bool:
 
 def _advice(complaint: Complaint, response: httpx2.Response, settings: ModelSettings) -> str | None:
     server, status = settings.server, complaint.status
+    address, key, model = map(settings.label, ("OPENAI_BASE_URL", "OPENAI_API_KEY", "OPENAI_MODEL"))
     if 300 <= status < 400:
         target = host_of(response.headers.get("location", "")) or "another page"
         return (
             f"{server} redirects to {printable(target)} (HTTP {status}), and the key was not sent "
             "on. If that is a sign-in page, sign in to the network. If the API has moved, or "
-            "wants https://, change OPENAI_BASE_URL."
+            f"wants https://, change {address}."
         )
     if status == 401 or "invalid_api_key" in complaint.codes:
         return (
-            f"{server} rejected the key (HTTP {status}). Check OPENAI_API_KEY, which comes from "
+            f"{server} rejected the key (HTTP {status}). Check {key}, which comes from "
             f"{settings.origins.get('OPENAI_API_KEY', 'nowhere: it is not set')}."
         )
     if retries.is_out_of_credit(complaint):
@@ -111,23 +114,23 @@ def _advice(complaint: Complaint, response: httpx2.Response, settings: ModelSett
     if wants_responses(complaint):
         return (
             f"{_model_of(response)} can use tools only on the Responses API. Give an assistant "
-            'api="responses", or choose another OPENAI_MODEL.'
+            f'api="responses", or change {model}.'
         )
     if _lacks_model(complaint, response):
         return (
             f"{server} has no model {_model_of(response)!r}: it is misspelt, retired or not yet "
-            "downloaded. Set OPENAI_MODEL to one that it has."
+            f"downloaded. Set {model} to one that it has."
         )
     if complaint.is_refusal and complaint.param in _MODEL_OPTIONS and _is_ours(complaint):
         return (
             f"{_model_of(response)} needs other options than we send. If that is a deployment's "
-            "name, set COURSE_BASE_MODEL to the model behind it. If not, try another OPENAI_MODEL."
+            f"name, set COURSE_BASE_MODEL to the model behind it. If not, change {model}."
         )
     if complaint.is_refusal:
         return None
     if status in (404, 405, 501):
         return (
-            f"{server} has no such endpoint (HTTP {status}). Check OPENAI_BASE_URL, which "
+            f"{server} has no such endpoint (HTTP {status}). Check {address}, which "
             "usually ends in /v1."
         )
     if status >= 500 or status in (408, 409):

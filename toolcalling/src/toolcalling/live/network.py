@@ -24,6 +24,8 @@ def timeout_of(settings: ModelSettings) -> httpx2.Timeout:
 
 
 def open_connections(kind: type[Client], settings: ModelSettings, **options: Any) -> Client:
+    if settings.transport:
+        return kind(transport=settings.transport, trust_env=False)
     # An office proxy cannot reach a server on this machine.
     direct = settings.is_local and settings.base_url.startswith("http:")
     if not direct:

@@ -48,6 +48,13 @@ class ModelSettings:
     base_model: str | None = None  # what `model` really is, if that is a deployment's name
     # Headers that the SDK would fill from the shell, although the shell means another server.
     withheld_headers: tuple[str, ...] = ()
+    # For a place with no sockets and no `.env`, such as a browser: its httpx2 transport, and
+    # what its user knows each setting as.
+    transport: Any = field(default=None, repr=False)
+    labels: dict[str, str] = field(default_factory=dict, repr=False)
+
+    def label(self, setting: str) -> str:
+        return self.labels.get(setting, setting)
 
     @property
     def has_server(self) -> bool:
