@@ -6,6 +6,7 @@ import zipfile
 
 import pytest
 from chromium import expect, page  # noqa: F401
+from hand_ins import worked_lesson
 from lite import (  # noqa: F401
     ANSWER,
     CLASSROOM,
@@ -21,7 +22,7 @@ from lite import (  # noqa: F401
     wait_for_cells,
     wait_for_notebook,
 )
-from support import KEY, LESSONS, course_command
+from support import KEY, LESSONS, copy_course, course_command
 
 from helpers.languages import available
 from helpers.translation.translator import Translator
@@ -54,8 +55,15 @@ def test_every_lesson_runs_and_shows_what_it_shows_when_installed(
     assert_ran_as_saved(lesson, download(page, tmp_path, "Ada"))
 
 
+@pytest.fixture(scope="module")
+def installed_work(tmp_path_factory):
+    return worked_lesson(copy_course(tmp_path_factory.mktemp("installed")), "03_tools")[0]
+
+
 @pytest.mark.parametrize("host", ["127.0.0.1", CLASSROOM])
-def test_a_learner_passes_an_exercise_comes_back_and_hands_it_in(page, site, asked, host, tmp_path):
+def test_a_learner_passes_an_exercise_comes_back_and_hands_it_in(
+    installed_work, page, site, asked, host, tmp_path
+):
     open_lesson(page, site.url.replace("127.0.0.1", host), "01_prompt_forced_json")
     assert page.evaluate("isSecureContext") == (host != CLASSROOM)
     run_all(page)
@@ -71,18 +79,28 @@ def test_a_learner_passes_an_exercise_comes_back_and_hands_it_in(page, site, ask
     page.reload()
     wait_for_notebook(page)
     expect(cell).to_contain_text(f"Exercise {EXERCISE}: passed")
-    (tmp_path / "Ada").mkdir()
-    download(page, tmp_path / "Ada", "Ada")
-    code, output = course_command("report", tmp_path, "--csv", tmp_path / "marks.csv")
+    score, saved_copy = page.locator(".course-score-01 b").last, page.locator(".course-saved-copy")
+    expect(score).to_contain_text("1 of ")
+
+    (inbox := tmp_path / "class").mkdir()
+    download(page, inbox, "Ada Paz")
+    for name in ("ada_paz", "Bo"):
+        (inbox / f"{name}_03_tools.ipynb").write_text(installed_work, "utf-8")
+    code, output = course_command("report", inbox, "--csv", tmp_path / "marks.csv")
     assert code == 0, output
-    [marks] = csv.DictReader((tmp_path / "marks.csv").read_text("utf-8-sig").splitlines())
-    assert (marks["Learner"], marks["Passed"], marks[f"Exercise {EXERCISE}"]) == ("Ada", "1", "1")
+    marks = csv.DictReader((tmp_path / "marks.csv").read_text("utf-8-sig").splitlines())
+    rows = [(row["Learner"], row[f"Exercise {EXERCISE}"], row["Passed"]) for row in marks]
+    assert rows == [("Ada Paz", "1", "2"), ("Bo", "", "1")]
 
     first = page.locator(".jp-CodeCell").first
     run_cell(page, first, "from helpers.teaching import progress\nprogress('01')")
     wait_for_cells(page)
     expect(first).to_contain_text(f"{EXERCISE} passed")
     expect(first).to_contain_text("1 of ")
+    expect(saved_copy.first).to_be_hidden()
+    run_cell(page, first, "import shutil\nshutil.rmtree('/course/progress')")
+    expect(score).to_contain_text("0 of ")  # which this kernel never drew
+    expect(saved_copy.last).to_be_hidden()
 
     page.locator(".lm-TabBar-tab.jp-mod-current").click(button="right")
     page.get_by_text("Rename Notebook").click()
