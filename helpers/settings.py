@@ -2,7 +2,9 @@
 
 import os
 import re
+import sys
 from dataclasses import dataclass, field
+from importlib import import_module
 from pathlib import Path
 
 from helpers.files import course_root
@@ -20,6 +22,14 @@ NAMES = {
 }
 # Set by `course lab --model`, whose own settings then replace all but the weather's in `.env`.
 OWN_MODEL = "_COURSE_OWN_MODEL"
+
+IN_BROWSER = (
+    sys.platform == "emscripten"
+)  # which has no shell and no `.env`, and has a form instead
+DISCONNECTED = (
+    "Nothing was sent, because this tab is no longer connected to that model. Run the lesson's "
+    "cells again from the top."
+)
 
 
 @dataclass(frozen=True)
@@ -51,6 +61,9 @@ def load_settings(mode: str | None = None, folder: Path | None = None) -> Settin
     forced = mode or (run.mode if run else None)
     if forced == "replay":
         return Settings()
+    if IN_BROWSER:
+        of_the_tab: Settings = import_module("browser.model").settings()
+        return of_the_tab
     shell, dotenv = from_shell(NAMES), from_dotenv(folder or course_root(), NAMES)
     if not os.environ.get(OWN_MODEL):
         return _settings([shell, dotenv], forced, shell)

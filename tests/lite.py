@@ -55,7 +55,8 @@ def serving(folder):
 def browser():
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(
-            executable_path=CHROMIUM, args=[*QUIET, "--disable-gpu", ONLY_LOOPBACK]
+            executable_path=CHROMIUM,
+            args=[*QUIET, "--disable-gpu", "--no-proxy-server", ONLY_LOOPBACK],
         )
 
 

@@ -1,6 +1,5 @@
 """For each request: replay it, send it, or refuse it. Every client asks the same policy."""
 
-import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NoReturn
@@ -12,7 +11,7 @@ from helpers.replay.journal import Journal
 from helpers.replay.misses import explain_miss
 from helpers.replay.recordings import Recording, is_for_weather
 from helpers.run import Run
-from helpers.settings import Settings
+from helpers.settings import IN_BROWSER, Settings
 from toolcalling import CourseError, scripted
 from toolcalling.replay import credentials
 from toolcalling.replay.exchanges import Exchange, Request, Source
@@ -27,11 +26,11 @@ _TO_ASK_ANYTHING = (
     "course with a model of its own: `python3 start.py lab --model` (or `course lab --model`). "
     "With a key or a server in .env, COURSE_MODE=explore or COURSE_MODE=live does it too."
 )
-if sys.platform == "emscripten":  # a browser has no terminal and no .env
+if IN_BROWSER:
     _TO_ASK_ANYTHING = (
         "Undo your change, or run the cells above again in order. For a clean copy of the lesson, "
-        "press Start again above it. A web page only replays: to ask anything you like, install "
-        "the course on your computer."
+        "press Start again above it. To ask anything you like, press Connect a model, or open "
+        "your teacher's link again. Once it is connected, run the cells again from the top."
     )
 _TO_FETCH_WEATHER = "--keep-weather fetches nothing. Leave it out, or script this place."
 

@@ -6,6 +6,7 @@ from typing import Any
 import requests
 from requests.adapters import HTTPAdapter
 
+from helpers.settings import DISCONNECTED, IN_BROWSER, load_settings
 from toolcalling import CourseError
 from toolcalling.live.network import PROXY_ADVICE, trusted_certificates
 
@@ -17,6 +18,12 @@ class WebAdapter(HTTPAdapter):
 
     def send(self, request: requests.PreparedRequest, *args: Any, **options: Any) -> Any:
         options["timeout"] = options.get("timeout") or self.timeout
+        if IN_BROWSER:
+            if not load_settings().live:
+                raise CourseError(DISCONNECTED)
+            # The browser has its own, and would need the server's leave to send ours.
+            for name in ("User-Agent", "Accept-Encoding", "Connection"):
+                request.headers.pop(name, None)
         # `requests` has variables of its own, and has never heard of SSL_CERT_FILE.
         by_default = (True, *map(os.environ.get, ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")))
         if str(request.url).startswith("https:") and options.get("verify") in by_default:

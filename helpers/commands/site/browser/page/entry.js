@@ -1,7 +1,7 @@
 // A JupyterLab extension with no build step. JupyterLab passes `init` its own packages, and asks
 // `get` for plugins. Each module below exports a function from those packages to one plugin.
 {
-  const MODULES = ["files", "tabs", "download", "kernel", "again", "layout"];
+  const MODULES = ["files", "tabs", "download", "kernel", "again", "model", "layout"];
   const PACKAGES = ["apputils", "docmanager", "filebrowser", "mainmenu", "translation"];
   const here = document.currentScript.src;
   import(new URL("workers.mjs", here)); // first, since it starts Python

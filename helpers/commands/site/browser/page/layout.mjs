@@ -1,5 +1,5 @@
 // The Course menu, and room for the lesson on a phone.
-const MENU = ["docmanager:download", "course:name", "course:start-again", "course:reset-progress"];
+const MENU = ["course:model", "docmanager:download", "course:name", "course:start-again", "course:reset-progress"];
 const NARROW = matchMedia("(max-width: 760px)");
 
 // With no graphics card, drawing a spinner slows Python's start by seconds. So each turns once.

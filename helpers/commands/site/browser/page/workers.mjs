@@ -1,5 +1,7 @@
 // Python and JupyterLab each take seconds to load, so the first kernel's worker is started here,
 // before JupyterLab is. JupyterLite is handed it when it asks for one.
+import { watch } from "./connection.mjs";
+
 const SCRIPT = new URL(`../../kernel/${crossOriginIsolated ? "coincident" : "comlink"}.mjs`, import.meta.url);
 const SLOW = 60_000;
 
@@ -11,6 +13,7 @@ export const onNotice = listen;
 class KernelWorker extends Worker {
   constructor() {
     super(SCRIPT, { type: "module" });
+    this.unwatch = watch((courseModel) => this.postMessage({ courseModel }));
     const tell = async (notice) => (await listener)(notice);
     this.waiting = setTimeout(() => tell({ command: "slow" }), SLOW);
     const failed = () => tell({ command: "failed", text: "a script could not be loaded" });
@@ -25,6 +28,7 @@ class KernelWorker extends Worker {
 
   terminate() {
     clearTimeout(this.waiting);
+    this.unwatch();
     super.terminate();
   }
 }

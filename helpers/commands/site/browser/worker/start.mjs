@@ -1,5 +1,6 @@
 // The kernel's worker runs this first, so Python starts without waiting to be asked. JupyterLite
 // then takes this module for Pyodide, and finds Python running with the course in it.
+import * as model from "./model.mjs";
 import { openProgress } from "./progress.mjs";
 import { startPython } from "./python.mjs";
 import createPyodideModule from "./pyodide.asm.mjs";
@@ -45,7 +46,7 @@ async function start() {
   globalThis.fetch = fetchWhole; // for Pyodide's own files
   const pyodide = await startPython(fetchWhole, { indexURL: HERE.href, createPyodideModule });
   globalThis.fetch = plainFetch;
-  pyodide.registerJsModule("browser_host", { fetchNow, tellPage, ...(await openProgress()) });
+  pyodide.registerJsModule("browser_host", { fetchNow, tellPage, ...model, ...(await openProgress()) });
   pyodide.runPython("import browser.startup; browser.startup.start()");
   tellPage("started");
   return pyodide;
