@@ -105,7 +105,7 @@ def no_python(page):
 
 def open_lesson(page, url, name):
     page.goto(f"{url}/notebooks/{name}.html")
-    page.locator("nav a.button").click()
+    page.locator("header a.button").click()
 
 
 def wait_for_notebook(page):
