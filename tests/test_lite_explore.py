@@ -241,12 +241,12 @@ def test_a_teachers_link_gets_a_real_models_call_for_a_new_city(
     question = cell('question = {"role": "user"')
     source = "\n".join(question.locator(".cm-line").all_text_contents())
     changed = time.monotonic()
-    output = shows(page, question, source.replace("London", "Lima"), "Lima")
+    output = shows(page, question, source.replace("London", "Nairobi"), "Nairobi")
     called = time.monotonic()
     expect(output).to_contain_text("get_current_weather")
     expect(output).to_contain_text(f"Live: a new reply from {real_model.file.stem}")
     shows(page, cell("def answer(call)"), None, "overcast")
-    assert "Lima" in weather.requests[0].query["name"]
+    assert "Nairobi" in weather.requests[0].query["name"]
     shows(page, cell("messages = [question, message"), None, "Live: a new reply")
     print(f"From the link to the question: {changed - opened:.1f} s")
     print(f"From the question to the model's call: {called - changed:.1f} s")
