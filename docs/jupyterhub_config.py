@@ -1,4 +1,4 @@
-"""A class on one Linux machine. docs/installing.md says how to use this."""
+"""A class on one Linux machine. docs/instructor-guide.md says how to use this."""
 
 import sys
 from pathlib import Path

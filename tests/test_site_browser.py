@@ -175,7 +175,7 @@ def test_a_phone_can_read_a_lesson_and_change_its_language_in_place(page, site):
     assert diagram.bounding_box()["width"] > 0.85 * natural
     diagram.click(position={"x": 20, "y": 20})
     assert diagram.bounding_box()["width"] < PHONE["width"]
-    for name in ("docs/authors/recordings.html", "docs/commands.html", "notebooks/03_tools.html"):
+    for name in ("docs/authors/recordings.html", "docs/installing.html", "notebooks/03_tools.html"):
         page.goto((site / name).as_uri())
         assert page.evaluate(BROKEN_WORDS) == [], name
 
