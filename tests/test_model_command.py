@@ -13,22 +13,25 @@ from types import SimpleNamespace
 
 import anyio
 import httpx2
+import openai
 import psutil
 import pytest
 import requests
 from real_model import empty_site, settings_in, started
+from responses_wire import response, said
+from starlette.testclient import TestClient
 from support import ROOT
 from test_model_files import gguf_with
 
 from helpers.commands import model
 from helpers.commands.main import main
-from helpers.commands.model import download, server
+from helpers.commands.model import download, front, server
 from helpers.commands.model.address import Address, kept_key
 from helpers.commands.model.front import PLACES
 from helpers.commands.model.template import CHANGES
 from helpers.commands.model.warming import warm
 from helpers.commands.on_demand import user_cache
-from toolcalling import CourseError
+from toolcalling import Assistant, CourseError
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="sends signals, and runs a shell script")
 
@@ -212,3 +215,24 @@ def test_a_server_that_fails_is_quoted(file, monkeypatch):
     monkeypatch.setenv("LAST_WORDS", "error loading model: data is not within the file bounds")
     with pytest.raises(CourseError, match=r"It said:\nerror loading model: .* bounds$"):
         model.run(file, 0, "127.0.0.1")
+
+
+@pytest.mark.parametrize(("written", "stop"), [(599, "done"), (600, "length")])
+def test_a_responses_reply_that_met_the_servers_own_cap_is_cut_off(written, stop):
+    async def llama(request):
+        async def pieces():
+            for start in range(0, len(text), 7):
+                yield text[start : start + 7]
+
+        return httpx2.Response(200, content=pieces(), headers={"content-type": "application/json"})
+
+    usage = {"input_tokens": 9, "output_tokens": written}
+    text = json.dumps(
+        response(said("And"), object="response", usage=usage), separators=",:"
+    ).encode()
+    behind = httpx2.AsyncClient(
+        transport=httpx2.MockTransport(llama), base_url="http://llama.invalid"
+    )
+    http = TestClient(front.app(behind, "key", None, warms=False))
+    client = openai.OpenAI(api_key="key", base_url="http://testserver/v1", http_client=http)
+    assert Assistant(client, "a-model", api="responses").ask("Go on.").stop == stop

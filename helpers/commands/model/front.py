@@ -22,6 +22,7 @@ from helpers.commands.model.warming import warm
 from toolcalling.wire.bodies import parsed
 from toolcalling.wire.replies import as_dict
 
+CAP = 600  # tokens, for a request that names no cap of its own
 PLACES = 32  # in the queue, which llama-server keeps
 RETRY_AFTER = 30
 _LULL = 5  # seconds, so that the requests of one round trip count as one question
@@ -104,10 +105,23 @@ class Relay:
                 await send(
                     {"type": "http.response.start", "status": reply.status_code, "headers": headers}
                 )
-                async for piece in reply.aiter_bytes():
+                is_uncapped = (
+                    path.path.endswith("/responses") and b'"max_output_tokens"' not in body
+                )
+                async for piece in with_its_cap(reply) if is_uncapped else reply.aiter_bytes():
                     await send({"type": "http.response.body", "body": piece, "more_body": True})
             await send({"type": "http.response.body"})
             tasks.cancel_scope.cancel()
+
+
+async def with_its_cap(reply: httpx2.Response) -> AsyncIterator[bytes]:
+    """llama.cpp calls a reply that it cut off "completed". Knowing the cap, a client can tell."""
+    mark, rest = b'"object":"response"', b""
+    capped = b'%s,"max_output_tokens":%d' % (mark, CAP)
+    async for piece in reply.aiter_bytes():
+        lines, end, rest = (rest + piece).rpartition(b"\n")
+        yield lines.replace(mark, capped) + end
+    yield rest.replace(mark, capped)
 
 
 def _with_json_enforced(content: bytes) -> bytes:

@@ -21,6 +21,7 @@ from rich.filesize import decimal
 from helpers.commands.model import download
 from helpers.commands.model.address import Address
 from helpers.commands.model.cache import cache_folder
+from helpers.commands.model.front import CAP
 from helpers.commands.model.gguf import read_texts
 from helpers.commands.model.program import llama_server
 from helpers.commands.model.template import template_for
@@ -115,7 +116,7 @@ def serving(
 def _options(file: Path, name: str, template: str | None) -> list[str]:
     return [
         *("--model", str(file.absolute()), "--alias", name),
-        *("--jinja", "--temp", "0", "--n-predict", "600"),
+        *("--jinja", "--temp", "0", "--n-predict", str(CAP)),
         *("--no-slots", "--no-webui"),
         # For a prompt less like the last one than this, it looks for a better start in its cache.
         *("--slot-prompt-similarity", "0.8"),
