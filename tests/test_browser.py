@@ -194,7 +194,7 @@ def test_no_stray_click_or_typing_decides_and_a_dead_window_says_so(page, lab, m
     expect(chat.get_by_text("This window has stopped")).to_be_visible()
 
 
-def test_the_gallery_is_coloured_by_outcome_and_reopens_as_its_stand_in(page, lab):
+def test_the_gallery_is_coloured_by_outcome_and_reopens_as_its_saved_view(page, lab):
     lab.open_lesson("07_when_calls_go_wrong")
     lab.run_all()
     gallery = lab.output("def exhibit")

@@ -124,7 +124,7 @@ def test_widgets_and_completion_work(page, site, asked):
     expect(page.locator(".jp-Completer:visible")).to_contain_text("async_client")
 
 
-def test_a_saved_widget_goes_on_working_and_reopens_as_its_stand_in(page, site, asked):
+def test_a_saved_widget_goes_on_working_and_reopens_as_its_saved_view(page, site, asked):
     open_lesson(page, site.url, "06_build_an_assistant")
     run_all(page)
     expect(page.locator(".lm-TabBar-tab.jp-mod-dirty")).to_have_count(0)

@@ -95,7 +95,7 @@ def test_axe_finds_nothing(page, site, theme):
     assert found == {}
 
 
-def test_a_page_shows_conversations_and_stand_ins(page, site):
+def test_a_page_shows_conversations_and_saved_views(page, site):
     page.goto((site / "notebooks/06_build_an_assistant.html").as_uri())
     expect(page.get_by_text("Run this cell for a chat window")).to_be_visible()
     expect(page.get_by_text("Model asks for call 1").first).to_be_visible()

@@ -91,7 +91,7 @@ def test_a_sample_is_marked_wherever_it_is_shown(display):
     assert "sample" not in repr(display({**sample, "temperature": 9.5}))
 
 
-def test_saving_drops_a_widget_only_where_there_is_a_stand_in():
+def test_saving_drops_a_widget_only_where_there_is_a_saved_view():
     ours = picker({"a": panel("First", [], "grey")})._repr_mimebundle_()
     theirs = ipywidgets.IntSlider()._repr_mimebundle_()
     cells = [{"outputs": [{"data": dict(ours)}, {"data": dict(theirs)}, {"text": "printed"}]}, {}]

@@ -30,7 +30,7 @@ from helpers.commands.notebooks import (
     without_colour,
 )
 from helpers.commands.originals import as_original, original_notebook
-from helpers.commands.saving import keep_only_stand_ins
+from helpers.commands.saving import keep_only_saved_views
 from helpers.commands.staging import Stage, staging
 from helpers.commands.starters import as_starters, passed_exercises
 from helpers.languages import LANGUAGE_FILE
@@ -196,7 +196,7 @@ def _execute(path: Path, run: Run) -> Any:
 
     notebook.metadata.language_info = {"name": "python", "pygments_lexer": "ipython3"}
     notebook.metadata.pop("widgets", None)
-    keep_only_stand_ins(notebook)
+    keep_only_saved_views(notebook)
     return notebook
 
 

@@ -66,9 +66,9 @@ class ChatWindow(Interactive):
         if shell := kernel():
             shell.events.register("post_run_cell", self._follow_the_banner)
         openers = ["It opens with these questions:", *self.lesson.questions(self.assistant)]
-        stand_in = panel("Run this cell for a chat window", openers, "grey")
+        saved_view = panel("Run this cell for a chat window", openers, "grey")
         gone = ipywidgets.HTML(_IF_THE_KERNEL_IS_GONE % _GONE._repr_html_())
-        super().__init__([self.page, self.offers, self.controls, self.watched, gone], stand_in)
+        super().__init__([self.page, self.offers, self.controls, self.watched, gone], saved_view)
         self.add_class("chat-window")
 
     def start_over(self) -> None:

@@ -14,14 +14,14 @@ T = TypeVar("T")
 
 
 class Interactive(ipywidgets.VBox):  # type: ignore[misc]
-    """Widgets, and a stand-in for wherever there is no kernel: GitHub, the site, nbval."""
+    """Widgets, and a saved view for wherever there is no kernel: GitHub, the site, nbval."""
 
-    def __init__(self, children: list[Any], stand_in: View) -> None:
+    def __init__(self, children: list[Any], saved_view: View) -> None:
         super().__init__(children)
-        self.stand_in = stand_in
+        self.saved_view = saved_view
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
-        still = {"text/html": self.stand_in._repr_html_(), "text/plain": repr(self.stand_in)}
+        still = {"text/html": self.saved_view._repr_html_(), "text/plain": repr(self.saved_view)}
         return {**super()._repr_mimebundle_(**options), **still}
 
 

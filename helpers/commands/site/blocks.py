@@ -89,7 +89,7 @@ def _output(output: Any) -> str:
         return _text(output.text)
     if output.output_type == "error":
         return _text("\n".join(output.traceback))
-    # A widget needs a kernel, so its own form is passed over for the stand-in saved with it.
+    # A widget needs a kernel, so its own form is passed over for the saved view saved with it.
     data = output.data
     if "text/html" in data:
         return str(data["text/html"])

@@ -8,7 +8,7 @@ from helpers.commands.editions import SHEET, english_cheat_sheet, main_edition
 from helpers.commands.keys import Keys
 from helpers.commands.notebooks import CHAT, files_in, is_scratch, read, read_text, recorded_in
 from helpers.commands.originals import original_notebook
-from helpers.commands.saving import keep_only_stand_ins
+from helpers.commands.saving import keep_only_saved_views
 from helpers.commands.site import references
 from helpers.commands.site.readme import Readme
 from helpers.commands.starters import as_starters
@@ -98,7 +98,7 @@ class Sources:
             )
         notebook.cells = [cell for cell in notebook.cells if not _is_notes(cell)]
         notebook.metadata.pop("widgets", None)
-        keep_only_stand_ins(notebook)
+        keep_only_saved_views(notebook)
         self._keys.hide_in_outputs(notebook)
         return self._keys.hide(notebook)
 
