@@ -45,6 +45,12 @@ def test_a_recorded_question_for_another_model_is_new(server):
     assert [request.body["model"] for request in server.requests] == ["another"]
 
 
+def test_live_weather_for_a_replayed_place_is_not_called_a_sample(server, capsys):
+    connect("03_tools")
+    assert get_current_weather("London", "fahrenheit")["temperature"] == 7
+    assert "Sample weather" not in capsys.readouterr().out
+
+
 def test_recorded_weather_replays_and_other_places_are_fetched(server, monkeypatch, capsys):
     monkeypatch.setenv("OPENWEATHER_API_KEY", "0123456789abcdef")
     connect("03_tools")

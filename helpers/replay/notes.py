@@ -18,7 +18,9 @@ def replayed(exchange: Exchange, mode: str, instead_of: str | None) -> Iterator[
     request, source = exchange.request, exchange.source
     scripted = source.kind == "scripted"
     if scripted and is_for_weather(request):
-        yield SAMPLE_WEATHER
+        # In explore mode, the weather at a replayed place may still be fetched.
+        is_place = mode == "explore" and request.path.endswith(("/v1/search", "/geo/1.0/direct"))
+        yield "The search for this place is scripted." if is_place else SAMPLE_WEATHER
     elif exchange.pinned:
         origin = "scripted" if scripted else f"recorded from {source.model}"
         yield f"Pinned reply, {origin}: it replays in live mode too."
