@@ -61,13 +61,13 @@ def browser():
 
 
 @cache
-def _built(tmp_path_factory):
+def _built(scratch):
     """Once for all the test files."""
-    course = copy_course(tmp_path_factory.mktemp("course"))
+    course = copy_course(scratch / "lite-course")
     (course / ".env").write_text(f"OPENAI_API_KEY={KEY}")
     (course / "progress").mkdir()
     (course / "progress/v1-01.1.txt").write_text("passed")
-    top = tmp_path_factory.mktemp("www")
+    top = scratch / "lite-www"
     code, output = course_command("site", top / "my class/llm", "--lite", cwd=course)
     assert code == 0, output
     return top
@@ -75,7 +75,7 @@ def _built(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
-    top = _built(tmp_path_factory)
+    top = _built(tmp_path_factory.getbasetemp())
     with serving(top) as origin:
         yield SimpleNamespace(folder=top / "my class/llm", url=f"{origin}/my%20class/llm")
 
