@@ -45,7 +45,7 @@ RIGHT = {
         ("cited <= returned", "not cited - returned"),
     ],
 }
-STILL_RIGHT = {}
+STILL_RIGHT = {"17.1": {"A row has one column.": ["0 -> -1"]}}
 
 
 def found(names):

@@ -47,7 +47,14 @@ RIGHT = {
         """,
     ],
 }
-STILL_RIGHT = {}
+STILL_RIGHT = {
+    "18.2": {
+        "There is one choice.": ["0 -> -1"],
+        "A function that ends returns None.": ["drop return None"],
+        "The last request needs no tools.": ["drop tools="],
+    },
+    "18.3": {"A function that ends returns None.": ["drop return None"]},
+}
 
 
 def replies_of(assistant):

@@ -97,6 +97,7 @@ def cited_answer(answer: Any) -> None:
     scenarios = [
         scenario("a search, and then a citation", delivery, cost),
         scenario("a citation of the second passage", delivery, "It is 1,500. [gifts.md#2]"),
+        scenario("a citation of the only passage", hours, "At ten. [hours.md#1]"),
         scenario("no citation", delivery, "It is free."),
         scenario("a citation with no search", cost),
         scenario("a search that finds nothing", call("search_help", query="glasses"), cost),
