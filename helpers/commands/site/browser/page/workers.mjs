@@ -15,14 +15,12 @@ class KernelWorker extends Worker {
     super(SCRIPT, { type: "module" });
     this.unwatch = watch((courseModel) => this.postMessage({ courseModel }));
     const tell = async (notice) => (await listener)(notice);
-    // JupyterLab may be slow too, and by the time that it listens, Python may have started.
-    let isHeard = false;
-    this.waiting = setTimeout(() => listener.then((hear) => isHeard || hear({ command: "slow" })), SLOW);
+    this.waiting = setTimeout(() => tell({ command: "slow" }), SLOW);
     const failed = () => tell({ command: "failed", text: "a script could not be loaded" });
     this.addEventListener("error", failed);
     this.addEventListener("message", ({ data }) => {
       if (!data?.course) return;
-      isHeard = true;
+      clearTimeout(this.waiting);
       this.removeEventListener("error", failed);
       tell(data.course);
     });
