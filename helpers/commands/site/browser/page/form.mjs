@@ -79,6 +79,12 @@ export function modelForm() {
     await connect({ ...values, name: model }).catch((error) => say("alert", error.message));
     Object.assign(fields.connect, { disabled: false, textContent: "Connect" });
   };
+  // Inside a cell, JupyterLab cancels what Enter would do.
+  form.onkeydown = (event) => {
+    if (event.key !== "Enter" || !event.target.matches("input")) return;
+    event.preventDefault();
+    fields.connect.click();
+  };
   fields.disconnect.onclick = disconnect;
 
   watch((connection) => {
