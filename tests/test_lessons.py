@@ -70,7 +70,7 @@ def test_a_lesson_has_a_diagram_with_alt_text(path):
     "path", [*LESSONS, ROOT / "README.md", *ROOT.glob("docs/**/*.md")], ids=lambda p: p.stem
 )
 def test_every_local_link_leads_somewhere(path):
-    text = path.read_text("utf-8")
+    text = re.sub(r"`[^`\n]+`", "", path.read_text("utf-8"))  # an example of a link is no link
     targets = re.findall(r"\]\((?!https?:)([\w./-]+\.\w+)(?:#[\w-]+)?\)", text)
     assert [target for target in targets if not (path.parent / target).exists()] == []
 

@@ -89,7 +89,7 @@ def unruly_server(rng, stream):
 @pytest.mark.parametrize("seed", range(100))
 def test_any_sequence_of_replies_leaves_a_legal_history(seed):
     rng, stream = random.Random(seed), bool(seed % 2)
-    assistant = Assistant(None, "a-model", [ECHO], max_steps=3)
+    assistant = Assistant(client_for(Assistant, [])[0], "a-model", [ECHO], max_steps=3)
     server = unruly_server(rng, stream)
     for _ in range(4):
         assistant.client, _ = client_for(Assistant, [next(server) for _ in range(3)])

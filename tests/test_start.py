@@ -162,7 +162,7 @@ def test_the_course_is_found_where_icloud_has_hidden_the_link(project, monkeypat
     monkeypatch.setattr(os, "execv", lambda *command: seen.append(os.environ["PYTHONPATH"]))
     monkeypatch.setattr(sys, "argv", ["start.py"])
     imported(project).main()
-    assert seen == [str(project)]
+    assert seen == [f"{project}{os.pathsep}{project / 'toolcalling/src'}"]
 
 
 def test_a_path_that_is_too_deep_for_windows_is_named_before_any_install(project, monkeypatch):
