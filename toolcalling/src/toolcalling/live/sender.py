@@ -80,6 +80,8 @@ class Sender:
             response = yield from self._post(probe.endpoint, {"model": model, **probe.body})
             if not (probe.provokes or failures.lacks_endpoint(response)):
                 self._raise_any_failure(response)
+            if feature == "tools" and not response.is_success:  # no bridge can help, so say why
+                raise failures.refusal(response)
             self._findings[feature, model] = probe.judge(body_of(response))
         return self._findings[feature, model]
 
