@@ -103,7 +103,8 @@ def tools_called(messages: list[dict[str, Any]]) -> set[str]:
 
 def retrieved(messages: list[dict[str, Any]]) -> dict[str, str]:
     """Every passage that a search has returned in this conversation, by its id."""
-    passages, tool_of = {}, {}
+    passages: dict[str, str] = {}
+    tool_of: dict[str, str] = {}
     for message in messages:
         for call in message.get("tool_calls") or []:
             tool_of[call["id"]] = call["function"]["name"]

@@ -135,7 +135,8 @@ def with_room_to_think(answer: Any) -> None:
         play.ask(answer, question=question, caps=sorted(play.random.sample(range(100, 999), 3)))
 
     thought = reasoning("Let me see.")
-    whole, half, none = [thought, "This one."], cut_off([thought, "This"]), cut_off(thought)
+    whole: Any = [thought, "This one."]
+    half, none = cut_off([thought, "This"]), cut_off(thought)
     scenarios = [
         scenario("an answer at once", whole),
         scenario("reasoning that uses the whole cap", none, whole),
