@@ -389,3 +389,8 @@ def test_this_or_that_says_what_was_wrong_with_each():
 def test_an_offer_is_a_copy():
     BOOK.as_legacy()["parameters"]["properties"].clear()
     assert "title" in BOOK.parameters["properties"]
+
+
+def test_a_reference_to_nothing_is_refused_when_the_tool_is_made():
+    with pytest.raises(CourseError, match="it has no #/\\$defs/Item"):
+        Tool("t", "", {"properties": {"a": {"$ref": "#/$defs/Item"}}}, print)

@@ -33,6 +33,9 @@ class Validator:
         registry: Any = referencing.Registry()  # empty, so that a "$ref" to a URL is never fetched
         dialect = specification_with(draft.META_SCHEMA["$schema"])
         self._resolver = registry.resolver_with_root(dialect.create_resource(self._schema))
+        for node in subschemas(self._schema):
+            if str(node.get("$ref")).startswith("#/") and not self._holds(node["$ref"]):
+                raise CourseError(f"Fix the schema of {name}: it has no {node['$ref']}.")
         checker = formats.AS_PARSED if is_typed else formats.AS_WRITTEN
         self._validator = draft(self._schema, registry=registry, format_checker=checker)
 
@@ -58,6 +61,14 @@ class Validator:
     def allows_null(self, schema: Any) -> bool:
         start_counting()
         return self._fits(None, schema)
+
+    def _holds(self, pointer: str) -> bool:
+        """Under an `$id`, a pointer has another root, so it is left for `check` to follow."""
+        try:
+            self._resolver.lookup(pointer)
+        except Unresolvable:
+            return any("$id" in node for node in subschemas(self._schema))
+        return True
 
     def _fits(self, value: Any, schema: Any) -> bool:
         return bool(self._validator.evolve(schema=schema).is_valid(value))
