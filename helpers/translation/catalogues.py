@@ -71,6 +71,8 @@ def update(language: str, page: str, english: dict[str, str], known: dict[str, s
             message.string, message.flags = known[str(message.id)], set()
         if is_done(message):
             message.previous_id = []
+        # Babel reads a long entry's earlier English back as if a translator had written it.
+        message.user_comments = [line for line in message.user_comments if not line.startswith("|")]
     save(catalogue, path)
     return catalogue
 
