@@ -31,10 +31,12 @@ def test_the_project_passes_its_own_tests(project):
 
 
 def test_with_no_key_it_replays_and_says_so(project):
-    status, said = run(project, "desk", "ask", "What have I ordered?")
-    assert status == 0 and "Red wine" in said and "recording" in said, said
-    assert '"name": "execute_tool my_orders"' in (traces := (project / "traces.jsonl").read_text())
-    assert "wine" not in traces
+    status, said = run(project, "desk", "ask", "How much does delivery cost?")
+    assert status == 0 and "[delivery.md#1]" in said and "recording" in said, said
+    assert '"name": "execute_tool search_help"' in (
+        traces := (project / "traces.jsonl").read_text()
+    )
+    assert "pesos" not in traces
 
 
 def test_it_holds_its_hidden_files_and_no_import_of_the_course(project):

@@ -12,7 +12,7 @@ from toolcalling.live.transport import LiveTransport
 from toolcalling.testing import Recorded
 
 from .assistant import Desk
-from .cases import CASES
+from .cases import CASES, RUNS
 from .service import create_app
 from .tracing import tracing_to
 
@@ -33,13 +33,13 @@ def is_live() -> bool:
 
 
 def desk_maker() -> Callable[[sqlite3.Connection, str], Desk]:
-    """Desks on the model that `.env` names. With none, they replay the evaluation's first run."""
+    """Desks on the model that `.env` names. With none, they replay a run of the evaluation."""
     settings, provider = load_model_settings(PROJECT), tracing_to(TRACES)
     if not settings.has_server:
 
         def replaying(db: sqlite3.Connection, customer: str) -> Desk:
             tape = Recorded(RECORDING)
-            return Desk(tape.client, tape.model, db, customer, seed=1, tracer_provider=provider)
+            return Desk(tape.client, tape.model, db, customer, seed=RUNS, tracer_provider=provider)
 
         return replaying
     # This transport retries, adds what the model needs, and explains a failure in plain words.
