@@ -70,18 +70,22 @@ class Tab:
     def value(self, script):
         return self._evaluate(script).get("value")
 
-    def find(self, selector, words=""):
-        """Wait for an element that has these words, and scroll to it."""
-        script = f"""(() => {{
+    def find(self, selector, words="", settled=False):
+        """Wait for an element that has these words. A notebook may move it after a scroll."""
+        script = f"""(async () => {{
             const found = [...document.querySelectorAll({json.dumps(selector)})]
                 .find((element) => element.textContent.includes({json.dumps(words)}));
-            found?.scrollIntoView({{ block: "nearest" }});
-            return found;
+            if (!found || !{json.dumps(settled)}) return found;
+            found.scrollIntoView({{ block: "center" }});
+            await new Promise((wake) => setTimeout(wake, 500));
+            const {{ x, y, width, height }} = found.getBoundingClientRect();
+            const onTop = document.elementFromPoint(x + width / 2, y + height / 2);
+            return found.contains(onTop) ? found : null;
         }})()"""
         return until(lambda: self._evaluate(script).get("sharedId"), f"{selector} {words}")
 
     def click(self, selector, words=""):
-        origin = {"type": "element", "element": {"sharedId": self.find(selector, words)}}
+        origin = {"type": "element", "element": {"sharedId": self.find(selector, words, True)}}
         move = {"type": "pointerMove", "x": 0, "y": 0, "origin": origin}
         presses = [{"type": kind, "button": 0} for kind in ("pointerDown", "pointerUp")]
         self._perform("pointer", [move, *presses])
