@@ -119,6 +119,8 @@ def test_no_file_replaces_another_of_the_same_name(page, site, asked, no_python)
     upload("mine.ipynb")
     page.get_by_role("button", name="Overwrite").click()
     expect(item(page, "mine (earlier).ipynb")).to_be_visible()
+    expect(tab).to_have_text("mine.ipynb")  # the upload opens, and takes the selection as it does
+    expect(page.locator(".jp-DirListing-item.jp-mod-selected")).to_contain_text("mine.ipynb")
     choose(page, item(page, "mine (earlier).ipynb"), "Duplicate")
     expect(item(page, "mine (earlier) (copy).ipynb")).to_be_visible()
     assert len(holding(page, "first_try")) == 2
