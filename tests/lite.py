@@ -88,9 +88,11 @@ def asked(page, site):
     page.context.on("request", lambda request: urls.append(request.url))
     yield urls
     inside = (site.url, site.url.replace("127.0.0.1", CLASSROOM), "data:", "blob:")
-    # JupyterLite's service worker answers these two itself.
-    sent = [url for url in urls if not url.endswith(("/api/drive", "/service-worker-heartbeat"))]
-    assert [url for url in sent if not url.startswith(inside)] == []
+    # JupyterLite's service worker answers the first two itself, and the third is the browser's.
+    not_ours = ("/api/drive", "/service-worker-heartbeat", "/favicon.ico")
+    sent = [url for url in urls if not url.endswith(not_ours)]
+    outside = [url for url in sent if not url.startswith(inside)]
+    assert not outside, outside
 
 
 @pytest.fixture

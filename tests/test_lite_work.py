@@ -48,7 +48,7 @@ def holding(page, text):
 
 
 def write(page, text):
-    page.locator(".jp-NotebookPanel:visible h1").wait_for()  # until then, the cell is a blank one
+    page.locator(".jp-NotebookPanel:visible h2").first.wait_for()  # until then, it is blank
     page.locator(FIRST_CELL).first.fill(text)
 
 

@@ -156,9 +156,11 @@ class Machine(RuleBasedStateMachine):
             self.approved |= {call.arguments["serial"] for call in chosen}
             for one in chosen:
                 self.show(one.arguments)
+            raised = False
             for _ in range(dice.randint(1, 2)):  # an impatient second click
                 outcome = self.attempt("resume", stream, approved=[call.id for call in chosen])
-                self.no_approval_was_lost(chosen, raised=outcome is None)
+                raised |= outcome is None
+                self.no_approval_was_lost(chosen, raised)
         else:
             self.no_calls = dice.random() < 0.15
             before = deepcopy(self.assistant.messages), self.assistant.pending
