@@ -2,9 +2,9 @@ from dataclasses import replace
 
 import pytest
 from openai.types.responses import Response
-from support import ROOT
 
 from helpers import Tool
+from helpers.commands.model.front import CAP
 from helpers.testing import FakeModel, call, cut_off
 
 WRONG = {
@@ -156,6 +156,5 @@ def verify_a_reply_that_used_the_local_servers_cap_is_not_whole(names):
         usage = {"output_tokens": tokens}
         return names["is_whole"](Response.construct(status="completed", usage=usage))
 
-    server = (ROOT / "helpers/commands/model/server.py").read_text("utf-8")
-    assert f'"--n-predict", "{names["CAP"]}"' in server
+    assert names["CAP"] == CAP
     assert is_whole(names["CAP"] - 1) and not is_whole(names["CAP"])
