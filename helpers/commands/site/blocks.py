@@ -119,13 +119,14 @@ def _label_tables(html: Tag) -> None:
             for row in rows:
                 for cell, name in zip(row, names, strict=False):
                     cell["data-column"] = name
-        elif any(len(row) == 2 and _is_a_definition(*row) for row in rows):
+        elif _holds_definitions([row for row in rows if len(row) == 2]):
             table["data-wide"] = "terms"
 
 
-def _is_a_definition(term: Tag, meaning: Tag) -> bool:
-    """Beside a long term, a sentence would get only a word or two to a line."""
-    return len(term.get_text()) > 12 and len(meaning.get_text()) > 60
+def _holds_definitions(rows: list[Any]) -> bool:
+    """Beside a long term in any row, a sentence would get only a word or two to a line."""
+    has_long_term = any(len(term.get_text()) > 12 for term, _ in rows)
+    return has_long_term and any(len(meaning.get_text()) > 60 for _, meaning in rows)
 
 
 def _keep_names_whole(html: Tag) -> None:
