@@ -57,9 +57,8 @@ class Tool:
         description, notes = read_docstring(typed.__doc__ or "", fields, bound_names(function))
         for name, note in notes.items():
             fields[name]["description"] = note
-        return cls(
-            typed.__name__, description, typed.schema, typed, needs_approval, timeout, strict
-        )
+        schema = deepcopy(typed.schema)
+        return cls(typed.__name__, description, schema, typed, needs_approval, timeout, strict)
 
     def as_legacy(self) -> dict[str, Any]:
         """An entry for `functions`."""
@@ -124,6 +123,7 @@ class _Contract:
             )
         self._typed = self.function if isinstance(self.function, TypedFunction) else None
         self._validator = Validator(tool.name, self.schema, self._typed is not None)
+        self._is_hinted = self._typed is not None and self._typed.schema == self.schema
         self._bound = bound_names(self.function)
         if clash := sorted(self._bound.intersection(self.schema.get("required", ()))):
             raise CourseError(
@@ -137,6 +137,8 @@ class _Contract:
         return strict_schema(self.schema, self._validator.allows_null)
 
     def check(self, values: dict[str, Any]) -> tuple[dict[str, Any], list[Any]]:
+        if self._typed and self._is_hinted and self._typed.takes_as_given(values):
+            return values, []
         values, problems = self._validator.check(values)
         if not problems and (taken := self._bound & values.keys()):
             return values, [([name], "this is not yours to set") for name in sorted(taken)]
