@@ -4,7 +4,7 @@ import json
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 from toolcalling.history.messages import Message
@@ -12,6 +12,7 @@ from toolcalling.text import hide, shorten
 from toolcalling.wire.replies import Call, Output, text_of
 
 _CAPTURE = "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT"
+_NO_SPAN = nullcontext()
 
 
 class Trace:
@@ -66,11 +67,11 @@ class Trace:
         if span and error:
             _fail(span, error)
 
+    def _span(self, operation: str, subject: str, attributes: dict[str, Any]) -> Any:
+        return self._started(operation, subject, attributes) if self._tracer else _NO_SPAN
+
     @contextmanager
-    def _span(self, operation: str, subject: str, attributes: dict[str, Any]) -> Iterator[Any]:
-        if self._tracer is None:
-            yield None
-            return
+    def _started(self, operation: str, subject: str, attributes: dict[str, Any]) -> Iterator[Any]:
         from opentelemetry.trace import SpanKind
 
         with self._tracer.start_as_current_span(
@@ -98,7 +99,7 @@ def _tracer(provider: Any) -> Any:
             return None
         trace = sys.modules["opentelemetry.trace"]
         provider = trace.get_tracer_provider()
-        if isinstance(provider, trace.ProxyTracerProvider | trace.NoOpTracerProvider):
+        if isinstance(provider, (trace.ProxyTracerProvider, trace.NoOpTracerProvider)):
             return None
     return provider.get_tracer("toolcalling")
 

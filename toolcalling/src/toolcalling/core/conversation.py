@@ -38,6 +38,8 @@ from toolcalling.wire.responses import as_completion, responses_request
 class Conversation:
     """However a turn ends, its history is legal to send again."""
 
+    _trace: Trace  # the driver makes one for each turn
+
     def __init__(
         self,
         client: Any,
@@ -65,7 +67,6 @@ class Conversation:
         self._history.open_with(system)
         self._mends: list[refusals.Mend] = []  # what this server has turned out to need
         self._key: str | None = None  # to keep out of results
-        self._trace = Trace()
         if not all(isinstance(tool, Tool) for tool in self.tools):
             raise CourseError("Each tool must be a Tool. Wrap a function in Tool.from_function.")
         if len({tool.name for tool in self.tools}) < len(self.tools):

@@ -37,7 +37,7 @@ class Event:
     call_id: str = ""
 
 
-@dataclass(frozen=True)
+@dataclass
 class Send:
     """A step: make one request, and give back the response's JSON."""
 
@@ -45,7 +45,7 @@ class Send:
     request: dict[str, Any]
 
 
-@dataclass(frozen=True)
+@dataclass
 class Consult:
     """A step: ask `approve` or a tool's policy about a call, and give back its answer."""
 
@@ -54,7 +54,7 @@ class Consult:
     arguments: tuple[Any, ...]
 
 
-@dataclass(frozen=True)
+@dataclass
 class Invoke:
     """A step: call a tool, and give back its result as text."""
 
@@ -73,7 +73,7 @@ class Invoke:
         )
 
 
-@dataclass(frozen=True)
+@dataclass
 class Together:
     """A step: see each of these through, in order or all at once."""
 

@@ -23,7 +23,7 @@ _REFUSED = re.compile(r"content_filter|refusal|safety|recitation|prohibited_cont
 _CAPPED = re.compile(r"(model_)?length|max_tokens")
 
 
-@dataclass(frozen=True)
+@dataclass
 class Call:
     id: str
     name: str
@@ -31,7 +31,7 @@ class Call:
     problem: str | None = None  # set where we already know that it must not run
 
 
-@dataclass(frozen=True)
+@dataclass
 class Output:
     """What the model said in one request."""
 
@@ -127,6 +127,8 @@ def as_json(arguments: Any) -> str:
 
 def distinct(entries: list[dict[str, Any]]) -> list[dict[str, Any]]:
     """The same call under the same id is an echo, and must not run twice."""
+    if len(entries) < 2:
+        return entries
     kept: dict[str, dict[str, Any]] = {}
     for place, entry in enumerate(entries):
         kept.setdefault(repr((entry.get("id") or place, entry.get("function", entry))), entry)
