@@ -70,7 +70,7 @@ class Assistant(BaseAssistant):
         if self.on_event and is_async(self.on_event):
             raise _needs_async("on_event")
         for tool in self.tools:
-            if is_async(tool.function):
+            if tool.is_async:
                 raise _needs_async(tool.name)
 
 
@@ -121,7 +121,7 @@ class AsyncAssistant(BaseAssistant):
         try:
             async with asyncio.timeout(run.tool.timeout) as limit:
                 # A plain function would hold up every other conversation, and so would a generator.
-                outcome = run() if is_async(run.tool.function) else await _in_thread(run)
+                outcome = run() if run.tool.is_async else await _in_thread(run)
                 if not inspect.isawaitable(outcome):
                     return outcome
                 value = await outcome

@@ -12,7 +12,6 @@ from toolcalling.history import saved
 from toolcalling.history.messages import Message, PendingCall
 from toolcalling.history.usage import Usage
 from toolcalling.text import hide
-from toolcalling.tools.signatures import is_async
 from toolcalling.tracing import Trace
 from toolcalling.wire.requests import Api
 
@@ -26,7 +25,7 @@ class BaseAssistant(Conversation):
                 "another vendor, give openai.OpenAI the base_url of its OpenAI-compatible API."
             )
         for tool in self.tools:
-            if tool.timeout and not (threads.HAS_THREADS or is_async(tool.function)):
+            if tool.timeout and not (threads.HAS_THREADS or tool.is_async):
                 raise CourseError(
                     f"The timeout of {tool.name} cannot be kept, since a browser has no threads. "
                     "Make the function async and use AsyncAssistant, or leave the timeout out."

@@ -15,7 +15,7 @@ from toolcalling.text import shorten
 from toolcalling.tools.arguments import parse_arguments
 from toolcalling.tools.docstrings import read_docstring
 from toolcalling.tools.schemas import Schema, spelt_out, strict_schema
-from toolcalling.tools.signatures import TypedFunction, bound_names, is_async_generator
+from toolcalling.tools.signatures import TypedFunction, bound_names, is_async, is_async_generator
 
 Policy = Callable[[dict[str, Any]], object]  # from a call's arguments to True or False
 
@@ -59,6 +59,10 @@ class Tool:
             fields[name]["description"] = note
         schema = deepcopy(typed.schema)
         return cls(typed.__name__, description, schema, typed, needs_approval, timeout, strict)
+
+    @property
+    def is_async(self) -> bool:
+        return self._contract.is_async
 
     def as_legacy(self) -> dict[str, Any]:
         """An entry for `functions`."""
@@ -124,7 +128,7 @@ class _Contract:
         self._typed = self.function if isinstance(self.function, TypedFunction) else None
         self._validator = Validator(tool.name, self.schema, self._typed is not None)
         self._is_hinted = self._typed is not None and self._typed.schema == self.schema
-        self._bound = bound_names(self.function)
+        self._bound, self.is_async = bound_names(self.function), is_async(self.function)
         if clash := sorted(self._bound.intersection(self.schema.get("required", ()))):
             raise CourseError(
                 f"Take {clash[0]} out of the schema of {tool.name}. It is bound, so no call may "
