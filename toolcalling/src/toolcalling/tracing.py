@@ -13,6 +13,7 @@ from toolcalling.wire.replies import Call, Output, text_of
 
 _CAPTURE = "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT"
 _NO_SPAN = nullcontext()
+Span = AbstractContextManager[Any]
 
 
 class Trace:
@@ -24,14 +25,14 @@ class Trace:
             os.environ.get(_CAPTURE, "").lower() in ("true", "span_only", "span_and_event")
         )
 
-    def turn(self, model: str) -> AbstractContextManager[Any]:
+    def turn(self, model: str) -> Span:
         return self._span("invoke_agent", "assistant", {"agent.name": "assistant", **_of(model)})
 
     def turn_ended(self, span: Any, stop: str) -> None:
         if span:
             span.set_attribute("toolcalling.stop", stop)
 
-    def request(self, model: str, messages: list[Message]) -> AbstractContextManager[Any]:
+    def request(self, model: str, messages: list[Message]) -> Span:
         content = {"input.messages": self._text(map(_parts, messages))} if self._has_content else {}
         return self._span("chat", model, {**_of(model), **content})
 
@@ -54,7 +55,7 @@ class Trace:
             attributes["output.messages"] = self._text([said])
         span.set_attributes(_named(attributes))
 
-    def call(self, call: Call) -> AbstractContextManager[Any]:
+    def call(self, call: Call) -> Span:
         name = shorten(call.name, 64)
         attributes = {"tool.name": name, "tool.call.id": call.id, "tool.type": "function"}
         if self._has_content:
@@ -67,7 +68,7 @@ class Trace:
         if span and error:
             _fail(span, error)
 
-    def _span(self, operation: str, subject: str, attributes: dict[str, Any]) -> Any:
+    def _span(self, operation: str, subject: str, attributes: dict[str, Any]) -> Span:
         return self._started(operation, subject, attributes) if self._tracer else _NO_SPAN
 
     @contextmanager
