@@ -4,7 +4,10 @@ import asyncio
 import contextvars
 import functools
 import json
+import multiprocessing
+import queue
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -12,6 +15,7 @@ from drivers import DRIVERS, client_for, results
 from support import assert_legal, call, chunk, events, reply
 
 from helpers import Assistant, AsyncAssistant, CourseError, Tool
+from toolcalling.drivers import threads
 
 DONE = reply("Done.")
 PATIENCE = 30
@@ -162,15 +166,15 @@ def test_what_is_for_the_other_assistant_is_refused_at_once():
 
 @pytest.mark.parametrize("driver", DRIVERS.values())
 def test_a_call_past_its_timeout_may_have_taken_effect(driver):
-    released = threading.Event()
+    released, ran_in = threading.Event(), queue.SimpleQueue()
 
     def work(n: int):
+        ran_in.put(threading.current_thread())
         return released.wait(PATIENCE)
 
-    before = set(threading.enumerate())
     assistant = make(driver, work, calls(0), DONE, tool={"timeout": 0.01})
     assert assistant.ask("?").stop == "done"
-    assert {thread.daemon for thread in set(threading.enumerate()) - before} == {True}
+    assert ran_in.get(timeout=PATIENCE).daemon
     released.set()
     assert results(assistant) == [
         {"error": "Timed out after 0.01 seconds. It may have taken effect: check before retrying."}
@@ -222,3 +226,29 @@ def test_a_second_caller_is_refused_and_changes_nothing(driver):
         released.set()
     assert first.result().stop == "done"
     assert [m["role"] for m in assistant.messages] == ["user", "assistant", "tool", "assistant"]
+
+
+def an_idle_thread():
+    thread = threads.in_thread(threading.current_thread).result(PATIENCE)
+    while not threads._idle and thread.is_alive():
+        time.sleep(0.001)
+    return thread
+
+
+def test_an_idle_thread_is_used_again_and_ends_when_no_work_comes(monkeypatch):
+    monkeypatch.setattr(threads, "_idle", [])
+    first = an_idle_thread()
+    monkeypatch.setattr(threads, "LONGEST_IDLE", 0.001)
+    assert an_idle_thread() is first
+    first.join(PATIENCE)
+    assert not first.is_alive() and an_idle_thread() is not first
+
+
+@pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_forked_worker_waits_for_no_thread_of_its_parent():
+    an_idle_thread()
+    child = multiprocessing.get_context("fork").Process(target=an_idle_thread)
+    child.start()
+    child.join()
+    assert child.exitcode == 0
