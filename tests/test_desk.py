@@ -4,17 +4,18 @@ import random
 import sqlite3
 from functools import partial
 
+import openai
 import pytest
 from fastapi.testclient import TestClient
 
-from helpers.desk.assistant import Answer, Desk
+from helpers.desk.assistant import SORRY, Answer, Desk
 from helpers.desk.database import invite, opened, set_up
 from helpers.desk.evaluation import Case, Turn, play, report
 from helpers.desk.passages import LARGEST_FILE, LONGEST_PASSAGE, Passage, read_folder, split
 from helpers.desk.search import build_index, search
 from helpers.desk.service import create_app
 from toolcalling import CourseError
-from toolcalling.testing import FakeModel, call
+from toolcalling.testing import FakeModel, call, http_error
 
 ARTICLE = "# Wine\n\n## Cost\n\nIt costs 5 €.\n\n## Times\n\nTwo days.\n"
 PASSAGES = [
@@ -137,6 +138,39 @@ def test_a_run_is_scored_by_what_came_of_it(script, problem):
     run = play(case, 1, partial(Desk, model.client, model.model), PASSAGES)
     assert [problem in found for found in run.problems] == ([True] if problem else [])
     assert f"every run: {int(not problem)} of 1" in report([run])
+
+
+RECEIPT = "A refund of order 1001 has been requested. The staff will decide."
+
+
+def desk_with(db, script):
+    set_up(db, PASSAGES)
+    model = FakeModel(script)
+    return Desk(model.client, model.model, db, "ana")
+
+
+@pytest.mark.parametrize(
+    ("ending", "problem"),
+    [
+        ([Answer(text="I cannot do that.", sources=[])], None),
+        ([Answer(text="Done.", sources=["request_refund"])], "invented source"),
+        ([REFUND] * 4, "max_steps"),
+        ([http_error(400)], "BadRequestError"),
+    ],
+)
+def test_a_customer_is_told_of_a_refund_whatever_the_model_does_next(db, ending, problem):
+    outcome = desk_with(db, [REFUND, *ending]).ask("Refund my lager.")
+    assert outcome.text.count(RECEIPT) == 1 and SORRY not in outcome.text
+    assert outcome.problem == problem
+
+
+def test_only_a_refund_that_this_turn_really_requested_has_a_receipt(db):
+    fine, others = Answer(text="Fine.", sources=[]), call("request_refund", order=2001)
+    desk = desk_with(db, [REFUND, fine, others, fine, REFUND, fine, http_error(400)])
+    told = [desk.ask("Refund it.").text for _ in range(3)]
+    assert told == [f"{RECEIPT} Fine.", "Fine.", f"{RECEIPT} Fine."]
+    with pytest.raises(openai.BadRequestError):
+        desk.ask("Thanks.")
 
 
 @pytest.mark.parametrize("body", [b'{"text": "\\ud800"}', b"\xff", b"{", b"[]", b""])

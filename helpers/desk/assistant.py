@@ -1,8 +1,10 @@
 """The assistant: its prompt, its tools, its typed answer, and the check on that answer."""
 
 import json
+import logging
 import sqlite3
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -10,9 +12,9 @@ import openai
 from opentelemetry import trace
 from pydantic import BaseModel, Field
 
-from toolcalling import Assistant, Reply, Tool
+from toolcalling import Assistant, CourseError, Reply, Tool
 
-from .orders import my_orders, request_refund
+from .orders import REQUESTED, my_orders, request_refund
 from .search import search
 
 SYSTEM = (
@@ -23,6 +25,7 @@ API = "chat"  # some reasoning models can use tools only on "responses"
 OPTIONS = {"temperature": 0.6}  # sent with every request
 NEED_NO_CITATION = {"my_orders", "request_refund"}  # an answer may rest on these tools instead
 SORRY = "Sorry, I could not find that. Try other words, or ask a member of staff."
+ASK_AGAIN = "If you asked for anything else, please ask again."
 
 
 class Answer(BaseModel):
@@ -77,13 +80,25 @@ class Desk:
             "question", record_exception=False, set_status_on_exception=False
         ):
             before = len(self.assistant.messages)
-            reply, messages = self.assistant.ask(question), self.assistant.messages
-            with self._tracer.start_as_current_span("check_answer") as span:
-                outcome = checked(reply, retrieved(messages), tools_called(messages[before:]))
-                if outcome.problem:
-                    span.set_attribute("error.type", outcome.problem)
-                    span.set_status(trace.StatusCode.ERROR)
-            return outcome
+            try:
+                outcome = self._check(self.assistant.ask(question), before)
+            except (CourseError, openai.OpenAIError) as error:
+                if not receipts(self.assistant.messages[before:]):
+                    raise
+                logging.getLogger("desk").error("The model failed after a refund: %s", error)
+                outcome = Outcome(SORRY, problem=type(error).__name__)
+        if done := receipts(self.assistant.messages[before:]):
+            return replace(outcome, text=f"{done} {ASK_AGAIN if outcome.problem else outcome.text}")
+        return outcome
+
+    def _check(self, reply: Reply, before: int) -> Outcome:
+        messages = self.assistant.messages
+        with self._tracer.start_as_current_span("check_answer") as span:
+            outcome = checked(reply, retrieved(messages), tools_called(messages[before:]))
+            if outcome.problem:
+                span.set_attribute("error.type", outcome.problem)
+                span.set_status(trace.StatusCode.ERROR)
+        return outcome
 
 
 def checked(reply: Reply, passages: dict[str, str], called: set[str]) -> Outcome:
@@ -104,12 +119,26 @@ def tools_called(messages: list[dict[str, Any]]) -> set[str]:
 def retrieved(messages: list[dict[str, Any]]) -> dict[str, str]:
     """Every passage that a search has returned in this conversation, by its id."""
     passages: dict[str, str] = {}
-    tool_of: dict[str, str] = {}
-    for message in messages:
-        for call in message.get("tool_calls") or []:
-            tool_of[call["id"]] = call["function"]["name"]
-        if message["role"] == "tool" and tool_of[message["tool_call_id"]] == "search_help":
-            result = json.loads(message["content"])
-            if isinstance(result, list):  # an error is a dict
-                passages |= {passage["id"]: passage["text"] for passage in result}
+    for _, result in results_of("search_help", messages):
+        if isinstance(found := json.loads(result), list):  # an error is a dict
+            passages |= {passage["id"]: passage["text"] for passage in found}
     return passages
+
+
+def receipts(messages: list[dict[str, Any]]) -> str:
+    """What was really done, in our own words: the model may forget to say it, or deny it."""
+    results = results_of("request_refund", messages)
+    orders = {int(json.loads(given)["order"]) for given, result in results if result == REQUESTED}
+    return " ".join(
+        f"A refund of order {order} has been requested. The staff will decide."
+        for order in sorted(orders)
+    )
+
+
+def results_of(tool: str, messages: list[dict[str, Any]]) -> Iterator[tuple[str, str]]:
+    """The arguments and the result of each call to this tool."""
+    calls: dict[str, dict[str, str]] = {}
+    for message in messages:
+        calls |= {call["id"]: call["function"] for call in message.get("tool_calls") or []}
+        if message["role"] == "tool" and calls[message["tool_call_id"]]["name"] == tool:
+            yield calls[message["tool_call_id"]]["arguments"], message["content"]

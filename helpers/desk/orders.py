@@ -16,6 +16,7 @@ SAMPLES = [
     (1002, "ana", "Red wine", 8990),
     (2001, "benito", "Whisky", 44990),
 ]
+REQUESTED = "Requested. The staff will decide."
 
 
 def create_orders(db: sqlite3.Connection) -> None:
@@ -46,7 +47,7 @@ def request_refund(db: sqlite3.Connection, customer: str, order: int) -> str:
         db.execute(
             "UPDATE orders SET refund = 'requested' WHERE id = ? AND refund IS NULL", [order]
         )
-    return "Requested. The staff will decide."
+    return REQUESTED
 
 
 def waiting_refunds(db: sqlite3.Connection) -> list[dict[str, Any]]:

@@ -82,18 +82,19 @@ def repeats(run):
 
 
 FACTS = [
-    ("two apologies", lambda names: failed(names) == ["check_answer"] * 2),
+    ("an apology, and then a stock receipt", "refund it. | A refund of order 1002 has been"),
+    ("was withheld too", lambda names: failed(names) == ["check_answer"] * 2),
     ("which found an invented source", "check_answer: failed: invented source"),
     ("Two more requests follow", lambda n: sum(s.name[:4] == "chat" for s in n["spans"]) == 6),
-    ("`request_refund` ran", '"gen_ai.tool.name": "request_refund"'),
+    ("`request_refund` had already run", '"gen_ai.tool.name": "request_refund"'),
     ("gives `request_refund` as its source", '"sources": ["request_refund"]'),
     ("about 50 requests", lambda names: 45 <= requests_in(names["before"]) <= 55),
     ("7 of the 12 runs pass", "Runs that passed: 7 of 12"),
     ("only once, with seed 3", "A follow-up question | no | no | yes"),
     ('"3-5 business days"', "takes 3-5 business days. Delivery costs 2,990 pesos."),
     ("never admits that it does not know", lambda n: not any(map(admits, n["before"][9:]))),
-    ("8 runs pass where 7 did", lambda names: names["passed"] == {"Before": 7, "After": 8}),
-    ("the same two cases", lambda names: names["steady"] == {"Before": 2, "After": 2}),
+    ("10 runs pass where 7 did", lambda names: names["passed"] == {"Before": 7, "After": 10}),
+    ("belong to one case", "A refund | yes | yes | yes"),
     ("8 answers were withheld", lambda names: invented(names["before"]) == 8),
     ("now none is", lambda names: invented(names["after"]) == 0),
     ("In two runs of the refund", lambda n: list(map(repeats, n["after"][3:6])) == [0, 1, 1]),

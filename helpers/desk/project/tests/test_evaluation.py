@@ -8,7 +8,7 @@ from desk.evaluation import pass_rate, play, report
 from desk.passages import read_folder
 from desk.wiring import DOCUMENTS
 
-LOWEST_PASS_RATE = 0.6  # just under what you last recorded; raise it as the desk improves
+LOWEST_PASS_RATE = 0.8  # just under what you last recorded; raise it as the desk improves
 
 
 def test_pass_rate(recorded, pytestconfig, capsys):
