@@ -94,4 +94,4 @@ def start() -> None:
     shell.system = run_command
     shell.kernel.run = keeping_progress(capping_output(shell.kernel.run, OutputCap(shell)))
     shell.events.register("pre_execute", _follow_language)
-    importlib.import_module("helpers")  # it is slow, so it is done while JupyterLab is loading
+    importlib.import_module("helpers.lesson")  # slow, so it is done while JupyterLab is loading

@@ -1,0 +1,12 @@
+"""What a process has to load before it can start."""
+
+import sys
+
+import pytest
+from support import run
+
+
+@pytest.mark.parametrize("module", ["helpers.shop.mcp_server"])
+def test_what_asks_no_model_does_not_wait_for_the_sdk(module):
+    program = f"import sys, {module}; sys.exit('openai' in sys.modules)"
+    assert run(sys.executable, "-c", program) == (0, "")
