@@ -5,6 +5,7 @@
 "started_call": after that, the call's first word is given, so that the model cannot talk first.
 """
 
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import httpx2
@@ -14,6 +15,15 @@ from toolcalling.wire.replies import as_dict
 
 Body = dict[str, Any]
 Bridge = Literal["functions", "named_choice", "started_call"]
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What a recording needs to know about a response. It is in `extensions["origin"]`."""
+
+    server: str
+    untranslated: httpx2.Response
+    bridges: list[Bridge] = field(default_factory=list)
 
 
 def is_legacy(body: Body) -> bool:

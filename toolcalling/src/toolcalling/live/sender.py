@@ -6,14 +6,14 @@ request to send or some seconds to wait, and is handed the outcome. `transport.p
 
 import json
 from collections.abc import Callable, Generator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import httpx2
 
 from toolcalling.errors import CourseError
 from toolcalling.live import bridges, failures, ignored_choice, retries
-from toolcalling.live.bridges import Body, Bridge
+from toolcalling.live.bridges import Body, Bridge, Origin
 from toolcalling.live.network import timeout_of
 from toolcalling.live.probes import PROBES, Finding, chat
 from toolcalling.live.settings import OFFLINE_URL, ModelSettings
@@ -44,15 +44,6 @@ class Attempt:
 
 
 Attempts = Generator[Attempt | float, Any, T]
-
-
-@dataclass(frozen=True)
-class Origin:
-    """What a recording needs to know about a response. It is in `extensions["origin"]`."""
-
-    server: str
-    untranslated: httpx2.Response
-    bridges: list[Bridge] = field(default_factory=list)
 
 
 class Sender:

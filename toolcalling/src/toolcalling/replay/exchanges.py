@@ -8,8 +8,7 @@ from typing import Any, Literal
 import httpx2
 from pydantic import BaseModel, model_validator
 
-from toolcalling.live.bridges import Bridge, tools_to_functions
-from toolcalling.live.sender import Origin
+from toolcalling.live.bridges import Bridge, Origin, tools_to_functions
 from toolcalling.live.settings import host_of
 from toolcalling.replay import credentials
 from toolcalling.wire.bodies import EVENT_STREAM, JSON, body_of, parsed, response_with, type_of
