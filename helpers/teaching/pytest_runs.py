@@ -15,6 +15,7 @@ from helpers.teaching.views import View, box, code
 _OPTIONS = (
     "-qq -rN --tb=short --color=no --capture=sys --disable-warnings -o console_output_style=classic"
     " -p no:cacheprovider -p no:faulthandler -p toolcalling.pytest_plugin"
+    " -p no:unraisableexception"  # it sweeps the whole kernel's memory, for warnings that we hide
 )
 _ENVIRONMENT = {"COLUMNS": "80", "PYTEST_ADDOPTS": "", "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
 
