@@ -4,7 +4,7 @@ from pathlib import Path
 
 from helpers.commands import releases
 from helpers.commands.editions import SHEET, Edition, lessons_folder
-from helpers.commands.notebooks import is_scratch, lessons_in
+from helpers.commands.notebooks import files_in, is_scratch, lessons_in
 from helpers.commands.originals import ORIGINALS
 from helpers.files import SHIPPED, write_new
 from helpers.languages import LANGUAGE_FILE, language_of
@@ -43,11 +43,8 @@ def run(folder: Path, lang: str | None = None) -> int:
 
 
 def _contents() -> list[Path]:
-    found = [path for name in FOLDERS for path in (SHIPPED / name).rglob("*") if path.is_file()]
-    paths = sorted(path.relative_to(SHIPPED) for path in found if not is_scratch(path))
-    hidden = (".", "__pycache__")
-    visible = [path for path in paths if not any(part.startswith(hidden) for part in path.parts)]
-    return [*visible, *map(Path, FILES)]
+    found = (path for name in FOLDERS for path in files_in(SHIPPED / name) if not is_scratch(path))
+    return [*sorted(path.relative_to(SHIPPED) for path in found), *map(Path, FILES)]
 
 
 def _copy(path: Path, folder: Path, edition: Edition) -> bool:

@@ -1,10 +1,10 @@
 """`course new`: the help desk of lessons 17 to 19, as a project that stands by itself."""
 
-from collections.abc import Iterator
 from importlib.metadata import version
 from pathlib import Path
 
 import toolcalling
+from helpers.commands.notebooks import files_in
 from helpers.files import PACKAGE, SHIPPED, write_new
 from toolcalling import CourseError
 
@@ -28,10 +28,10 @@ def run(folder: Path) -> int:
 
 
 def _project() -> dict[Path, bytes]:
-    files = {_place_of(path): content for path, content in _files_in(DESK)}
+    files = {_place_of(path.relative_to(DESK)): path.read_bytes() for path in files_in(DESK)}
     # The library is on no package index, so the project carries its source.
-    for path, content in _files_in(Path(toolcalling.__file__).parent):
-        files[LIBRARY / "src/toolcalling" / path] = content
+    for path in files_in(source := Path(toolcalling.__file__).parent):
+        files[LIBRARY / "src/toolcalling" / path.relative_to(source)] = path.read_bytes()
     for name in ("pyproject.toml", "README.md"):
         files[LIBRARY / name] = (SHIPPED / "toolcalling" / name).read_bytes()
     lines = [f"./{LIBRARY.as_posix()}", *(f"{name}=={version(name)}" for name in PINNED)]
@@ -44,13 +44,6 @@ def _place_of(path: Path) -> Path:
     if path.parts[0] == "project":
         return Path(*(part.replace("dot-", ".") for part in path.parts[1:]))
     return path if path.parts[0] == "documents" else "desk" / path
-
-
-def _files_in(folder: Path) -> Iterator[tuple[Path, bytes]]:
-    for found in sorted(filter(Path.is_file, folder.rglob("*"))):
-        path = found.relative_to(folder)
-        if not any(part.startswith((".", "__pycache__")) for part in path.parts):
-            yield path, found.read_bytes()
 
 
 def _is_foreign(found: Path, folder: Path, files: dict[Path, bytes]) -> bool:
