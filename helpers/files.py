@@ -1,6 +1,7 @@
 """Where the course's files are."""
 
 import os
+from hashlib import sha256
 from pathlib import Path
 
 from toolcalling.files import write_whole
@@ -30,3 +31,11 @@ def write_new(path: Path, content: str | bytes) -> bool:
     path.parent.mkdir(parents=True, exist_ok=True)
     write_whole(path, content)
     return True
+
+
+def content_of(path: Path) -> bytes | None:
+    return path.read_bytes() if path.is_file() else None
+
+
+def digest(content: bytes) -> str:
+    return sha256(content).hexdigest()

@@ -1,13 +1,12 @@
 """A folder of lessons in one language: notebooks/ itself, or a notebooks-es/ beside it."""
 
 import json
-from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
 from helpers.commands.notebooks import as_bytes, files_in, read_text, recorded_in
 from helpers.commands.originals import original, original_notebook
-from helpers.files import SHIPPED, write_new
+from helpers.files import SHIPPED, digest, write_new
 from helpers.ipynb import parse
 from helpers.languages import LANGUAGE_FILE, LANGUAGE_MARK, FolderLanguage, language_of
 from helpers.translation.translator import CHEAT_SHEET, Translator
@@ -91,21 +90,21 @@ def _follow(path: Path, content: bytes, about: FolderLanguage, name: str) -> Non
     """Bring a file up to date, unless it holds work. Opening or running a lesson is not work."""
     is_lesson = path.suffix == ".ipynb"
     if not write_new(path, content):
-        if _hash(content) == about.written.get(name) and (name in about.cells or not is_lesson):
+        if digest(content) == about.written.get(name) and (name in about.cells or not is_lesson):
             return
         now = path.read_bytes()
-        is_untouched = _hash(now) in (about.written.get(name), _hash(content))
+        is_untouched = digest(now) in (about.written.get(name), digest(content))
         if is_lesson and (cells := _cells_hash(now)):
             is_untouched |= cells in (about.cells.get(name), _cells_hash(content))
         if not is_untouched:
-            if is_lesson and _hash(content) != about.written.get(name):
+            if is_lesson and digest(content) != about.written.get(name):
                 print(
                     f"{path.parent.name}/{name} holds your work, so it has not been updated. "
                     f"`course fresh {path.stem}` puts the new version beside it."
                 )
             return
         write_whole(path, content)
-    about.written[name] = _hash(content)
+    about.written[name] = digest(content)
     if is_lesson:
         about.cells[name] = _cells_hash(content)
 
@@ -116,8 +115,4 @@ def _cells_hash(content: bytes) -> str:
     except CourseError:
         return ""
     typed = [(cell.cell_type, cell.source) for cell in cells if cell.source.strip()]
-    return _hash(json.dumps(typed).encode())
-
-
-def _hash(content: bytes) -> str:
-    return sha256(content).hexdigest()
+    return digest(json.dumps(typed).encode())

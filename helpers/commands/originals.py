@@ -6,13 +6,12 @@ puts there comes first, until the branch has another version of that lesson.
 
 import subprocess
 from functools import partial
-from hashlib import sha256
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
 from helpers.commands.notebooks import recorded_in
-from helpers.files import SHIPPED, write_new
+from helpers.files import SHIPPED, content_of, digest, write_new
 from helpers.ipynb import parse
 from helpers.languages import LANGUAGE_MARK
 
@@ -21,11 +20,11 @@ ORIGINALS = ".originals"
 
 def original(root: Path, name: str) -> bytes | None:
     kept, cloned = root / ORIGINALS / name, _on_cloned_branch(root, name)
-    if cloned and _content(_replaces(kept)) != _digest(cloned):
+    if cloned and content_of(_replaces(kept)) != digest(cloned).encode():
         return cloned
     if root == SHIPPED:
-        return _content(kept) or _git(root, "show", f"HEAD:./notebooks/{name}") or None
-    return _content(kept) or _content(SHIPPED / "notebooks" / name)
+        return content_of(kept) or _git(root, "show", f"HEAD:./notebooks/{name}") or None
+    return content_of(kept) or content_of(SHIPPED / "notebooks" / name)
 
 
 def original_notebook(root: Path, name: str) -> Any | None:
@@ -37,7 +36,7 @@ def as_original(root: Path, name: str, content: bytes) -> dict[Path, bytes]:
     """The files to write, for this to become the lesson's original."""
     kept = root / ORIGINALS / name
     cloned = _on_cloned_branch(root, name)
-    return {kept: content, _replaces(kept): _digest(cloned)} if cloned else {kept: content}
+    return {kept: content} | ({_replaces(kept): digest(cloned).encode()} if cloned else {})
 
 
 def keep_originals(root: Path) -> None:
@@ -70,14 +69,6 @@ def _is_english(content: bytes) -> bool:
 def _replaces(kept: Path) -> Path:
     """This file holds the digest of the branch's version, which `kept` was recorded to replace."""
     return kept.with_suffix(".replaces")
-
-
-def _digest(content: bytes) -> bytes:
-    return sha256(content).hexdigest().encode()
-
-
-def _content(path: Path) -> bytes | None:
-    return path.read_bytes() if path.is_file() else None
 
 
 def _git(root: Path, *words: str) -> bytes:

@@ -14,6 +14,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from helpers.files import content_of
 from toolcalling import CourseError
 from toolcalling.files import write_whole
 
@@ -28,7 +29,7 @@ class Stage:
     def place_for(self, target: Path) -> Path:
         """Where to write the file that will replace `target`, as that is now."""
         old, new = (self.folder / part / target.relative_to(self.root) for part in ("old", "new"))
-        _put(old, _content(target))
+        _put(old, content_of(target))
         new.parent.mkdir(parents=True, exist_ok=True)
         return new
 
@@ -47,18 +48,18 @@ class Stage:
         ready = self.folder / "ready"
         names = sorted(path.relative_to(ready) for path in ready.rglob("*") if path.is_file())
         changes = [
-            (self.root / name, _content(self.folder / "old" / name), _content(ready / name))
+            (self.root / name, content_of(self.folder / "old" / name), content_of(ready / name))
             for name in names
         ]
         try:
             for target, old, new in changes:
-                if _content(target) not in (old, new):
+                if content_of(target) not in (old, new):
                     raise CourseError(f"{target.name} was edited while it was being recorded.")
             for target, _, new in changes:
                 _put(target, new)
         except (OSError, CourseError):
             for target, old, new in changes:
-                if _content(target) == new:
+                if content_of(target) == new:
                     _put(target, old)
             ready.rename(self.folder / "undone")
             raise
@@ -99,13 +100,9 @@ def _finished(stage: Stage) -> str:
     return "Its files have now been moved in."
 
 
-def _content(path: Path) -> bytes | None:
-    return path.read_bytes() if path.is_file() else None
-
-
 def _put(path: Path, content: bytes | None) -> None:
     if content is None:
         path.unlink(missing_ok=True)
-    elif content != _content(path):
+    elif content != content_of(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         write_whole(path, content)

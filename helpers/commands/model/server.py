@@ -10,7 +10,6 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from hashlib import sha256
 from pathlib import Path
 from typing import IO
 
@@ -25,6 +24,7 @@ from helpers.commands.model.front import CAP
 from helpers.commands.model.gguf import read_texts
 from helpers.commands.model.program import llama_server
 from helpers.commands.model.template import template_for
+from helpers.files import digest
 from toolcalling import CourseError
 from toolcalling.files import write_whole
 
@@ -138,7 +138,7 @@ def _keeper(log: IO[bytes]) -> "subprocess.Popen[bytes]":
 
 
 def _stored(template: str) -> Path:
-    path = cache_folder() / f"{sha256(template.encode()).hexdigest()[:12]}.jinja"
+    path = cache_folder() / f"{digest(template.encode())[:12]}.jinja"
     write_whole(path, template)
     return path
 

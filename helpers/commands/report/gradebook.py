@@ -2,10 +2,10 @@
 
 import csv
 import io
-from hashlib import sha256
 from pathlib import Path
 
 from helpers.commands.report.reading import State
+from helpers.files import content_of, digest
 from toolcalling import CourseError
 from toolcalling.files import write_whole
 
@@ -17,29 +17,19 @@ Results = dict[str, dict[str, State]]  # by learner, then by exercise
 def write_gradebook(path: Path, results: Results) -> None:
     """A hidden file beside it keeps its checksum, so that the next run can tell it is unedited."""
     content, checksum = _as_csv(results), path.parent / f".{path.name}.sha256"
-    if path.exists() and not _may_replace(path, content, checksum):
+    there = content_of(path)
+    is_ours = there and content_of(checksum) == digest(there).encode()
+    if path.exists() and not (is_ours or there in (b"", content)):
         raise CourseError(
             f"{path} was left as it is, because it may hold your own work: it is not as this "
             "command last wrote it. Give --csv another name."
         )
     write_whole(path, content)
-    write_whole(checksum, _digest(content))
+    write_whole(checksum, digest(content))
 
 
 def passes(states: dict[str, State]) -> int:
     return list(states.values()).count(State.PASSED)
-
-
-def _may_replace(path: Path, content: bytes, checksum: Path) -> bool:
-    if not path.is_file():
-        return False
-    there = path.read_bytes()
-    is_ours = checksum.is_file() and checksum.read_bytes() == _digest(there)
-    return is_ours or there in (b"", content)
-
-
-def _digest(content: bytes) -> bytes:
-    return sha256(content).hexdigest().encode()
 
 
 def _as_csv(results: Results) -> bytes:

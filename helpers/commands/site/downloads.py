@@ -1,6 +1,5 @@
 """Fetch what the browser version is built from, once, into the user's cache."""
 
-import hashlib
 import os
 import runpy
 import shutil
@@ -13,6 +12,7 @@ from pathlib import Path
 import requests
 
 from helpers.commands.on_demand import pip_command, user_cache
+from helpers.files import digest
 from toolcalling import CourseError
 
 PINS = Path(__file__).with_name("browser")
@@ -84,7 +84,7 @@ def _from_pip(name: str, *words: str) -> Path:
         command = [*pip_command(folder.parent), *words, folder, *options]
         run_step(f"fetch the packages in {pins.name} with pip", command, Path.cwd())
 
-    return cached(f"{name}-{hashlib.sha256(pins.read_bytes()).hexdigest()[:12]}", fetch)
+    return cached(f"{name}-{digest(pins.read_bytes())[:12]}", fetch)
 
 
 def _from_npm(npm: str, package: str, folder: Path) -> None:

@@ -1,6 +1,5 @@
 """Replace a site with a newer one, and touch no file that somebody else made or changed."""
 
-import hashlib
 import json
 import os
 import tempfile
@@ -11,6 +10,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
+from helpers.files import digest
 from toolcalling import CourseError
 from toolcalling.files import write_whole
 
@@ -40,7 +40,8 @@ def rebuilding(folder: Path) -> Iterator[Path]:
 
 
 def _replace(folder: Path, old: dict[str, list[str]], draft: Path) -> None:
-    new = _digests(draft, [path for path in draft.rglob("*") if path.is_file()])
+    paths = sorted(filter(Path.is_file, draft.rglob("*")))
+    new = {path.relative_to(draft).as_posix(): [_text_digest(path)] for path in paths}
     known = {name: [*old.get(name, []), *new.get(name, [])] for name in old | new}
     if theirs := [name for name in new if _is_in_the_way(folder, name, known[name])]:
         more = f" and {len(theirs) - 1} more" if theirs[1:] else ""
@@ -67,7 +68,7 @@ def _is_in_the_way(folder: Path, name: str, our_digests: list[str]) -> bool:
     parents = [folder / parent for parent in Path(name).parents[:-1]]
     if any(parent.is_symlink() or parent.is_file() for parent in parents):
         return True
-    return os.path.lexists(path) and not (path.is_file() and _digest(path) in our_digests)
+    return os.path.lexists(path) and not (path.is_file() and _text_digest(path) in our_digests)
 
 
 def _earlier_site(folder: Path) -> dict[str, list[str]]:
@@ -87,13 +88,9 @@ def _write_manifest(folder: Path, files: dict[str, list[str]]) -> None:
     write_whole(folder / MANIFEST, json.dumps(Manifest(format=1, files=files).model_dump()))
 
 
-def _digests(folder: Path, paths: list[Path]) -> dict[str, list[str]]:
-    return {path.relative_to(folder).as_posix(): [_digest(path)] for path in sorted(paths)}
-
-
-def _digest(path: Path) -> str:
+def _text_digest(path: Path) -> str:
     # Git on Windows changes line ends, and that is nobody's work.
-    return hashlib.sha256(path.read_bytes().replace(b"\r\n", b"\n")).hexdigest()
+    return digest(path.read_bytes().replace(b"\r\n", b"\n"))
 
 
 def _remove_if_empty(folder: Path) -> None:

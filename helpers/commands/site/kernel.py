@@ -1,6 +1,5 @@
 """The browser's Python: Pyodide, the packages that it can load, and the course's own code."""
 
-import hashlib
 import json
 import re
 import shutil
@@ -13,7 +12,7 @@ import toolcalling
 from helpers.commands.site import downloads
 from helpers.commands.site.packed import write_packed
 from helpers.commands.site.sources import Sources
-from helpers.files import PACKAGE
+from helpers.files import PACKAGE, digest
 from helpers.languages import LANGUAGE_FILE, FolderLanguage
 from helpers.translation.translator import Translator
 
@@ -129,7 +128,7 @@ def _lock_entry(wheel: Path) -> dict[str, Any]:
         "name": _name(wheel),
         "version": wheel.name.split("-")[1],
         "file_name": wheel.name,
-        "sha256": hashlib.sha256(wheel.read_bytes()).hexdigest(),
+        "sha256": digest(wheel.read_bytes()),
         "install_dir": "site",
         "package_type": "package",
         "imports": [],
