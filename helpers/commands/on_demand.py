@@ -4,9 +4,11 @@ import os
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from importlib.metadata import distributions
 from importlib.util import find_spec
 from pathlib import Path
+from subprocess import DEVNULL, PIPE, STDOUT
 
 import platformdirs
 
@@ -20,21 +22,35 @@ def user_cache() -> Path:
 def provide(pin: str, cache: Path) -> None:
     """Make `name==version` importable, without changing the course's own environment."""
     name, _, version = pin.partition("==")
-    if any(found.version == version for found in distributions(name=name)):
-        return
-    folder = cache / pin
+
+    def install(folder: Path) -> None:
+        options = ["install", "-q", "--only-binary", ":all:", "--target", str(folder)]
+        run_step(f"install {pin} with pip", [*pip_command(cache), *options, pin], Path.cwd())
+
+    if not any(found.version == version for found in distributions(name=name)):
+        sys.path.insert(0, str(cached(cache / pin, install)))
+
+
+def cached(folder: Path, fill: Callable[[Path], None]) -> Path:
+    """The folder gets its name only when it is whole."""
     if not folder.exists():
-        print(f"Fetching {pin}.", flush=True)
-        cache.mkdir(parents=True, exist_ok=True)
-        draft = tempfile.mkdtemp(dir=cache)
-        pip = [*pip_command(cache), "install", "-q", "--only-binary", ":all:", "--target", draft]
-        trusted = {"PIP_CERT": path} if (path := os.environ.get("SSL_CERT_FILE")) else {}
-        done = subprocess.run([*pip, pin], capture_output=True, env=trusted | os.environ)
-        if done.returncode:
-            said = os.fsdecode(done.stderr).strip().rpartition("\n")[2]
-            raise CourseError(f"pip could not install {pin}. Check the network. It said: {said}")
-        Path(draft).rename(folder)
-    sys.path.insert(0, str(folder))
+        print(f"Putting {folder.name} into {folder.parent}", flush=True)
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+            (draft := Path(scratch, folder.name)).mkdir()
+            fill(draft)
+            if not folder.exists():  # another command may have got there first
+                draft.rename(folder)
+    return folder
+
+
+def run_step(doing: str, command: list[str | Path], folder: Path, **variables: str) -> None:
+    trusted = {"PIP_CERT": path} if (path := os.environ.get("SSL_CERT_FILE")) else {}
+    env = trusted | os.environ | variables
+    done = subprocess.run(command, cwd=folder, env=env, stdin=DEVNULL, stdout=PIPE, stderr=STDOUT)
+    if done.returncode:
+        last_words = "\n".join(done.stdout.decode(errors="replace").strip().splitlines()[-8:])
+        raise CourseError(f"Could not {doing}, so nothing was changed.\n{last_words}")
 
 
 def pip_command(scratch: Path) -> list[str | Path]:

@@ -1,17 +1,13 @@
 """Fetch what the browser version is built from, once, into the user's cache."""
 
-import os
 import runpy
 import shutil
-import subprocess
 import tarfile
-import tempfile
-from collections.abc import Callable
 from pathlib import Path
 
 import requests
 
-from helpers.commands.on_demand import pip_command, user_cache
+from helpers.commands.on_demand import cached, pip_command, run_step, user_cache
 from helpers.files import digest
 from toolcalling import CourseError
 
@@ -43,37 +39,7 @@ def runtime() -> Path:
         else:
             _from_web(kernel["PYODIDE_CDN_URL"], folder)
 
-    return cached(f"pyodide-{version}", fetch)
-
-
-def run_step(doing: str, command: list[str | Path], folder: Path, **variables: str) -> None:
-    done = subprocess.run(
-        command,
-        cwd=folder,
-        env=os.environ | variables,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        encoding="utf-8",
-        errors="replace",
-    )
-    if done.returncode:
-        last_words = "\n".join(done.stdout.strip().splitlines()[-8:])
-        raise CourseError(f"Could not {doing}, so the site is as it was.\n{last_words}")
-
-
-def cached(name: str, fetch: Callable[[Path], None]) -> Path:
-    """A folder gets its name only when it is whole."""
-    cache = user_cache() / "lite"
-    if not (cache / name).exists():
-        print(f"Putting {name} into {cache}", flush=True)
-        cache.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=cache) as scratch:
-            (draft := Path(scratch, name)).mkdir()
-            fetch(draft)
-            if not (cache / name).exists():  # another build may have got there first
-                draft.rename(cache / name)
-    return cache / name
+    return cached(user_cache() / f"lite/pyodide-{version}", fetch)
 
 
 def _from_pip(name: str, *words: str) -> Path:
@@ -84,7 +50,7 @@ def _from_pip(name: str, *words: str) -> Path:
         command = [*pip_command(folder.parent), *words, folder, *options]
         run_step(f"fetch the packages in {pins.name} with pip", command, Path.cwd())
 
-    return cached(f"{name}-{digest(pins.read_bytes())[:12]}", fetch)
+    return cached(user_cache() / f"lite/{name}-{digest(pins.read_bytes())[:12]}", fetch)
 
 
 def _from_npm(npm: str, package: str, folder: Path) -> None:

@@ -9,6 +9,7 @@ from typing import Any
 from urllib.parse import quote
 
 from helpers.commands.editions import SHEET, Edition
+from helpers.commands.on_demand import run_step
 from helpers.commands.site import downloads
 from helpers.commands.site.kernel import BROWSER, course_files, write_kernel
 from helpers.commands.site.sources import Sources
@@ -44,7 +45,7 @@ def write_lite(folder: Path, sources: Sources) -> None:
         }
         _write_json(project / "jupyter_lite_config.json", {"LiteBuildConfig": options})
         command: list[str | Path] = [sys.executable, "-m", "jupyterlite_core", "build"]
-        downloads.run_step("build JupyterLite", command, project, PYTHONPATH=str(builder))
+        run_step("build JupyterLite", command, project, PYTHONPATH=str(builder))
     translated = [language for language in sources.languages if language != "en"]
     kernel = write_kernel(folder / "kernel", extensions / KERNEL, sources)
     _configure(folder, kernel)

@@ -10,6 +10,7 @@ import shutil
 import zipfile
 from pathlib import Path, PurePosixPath
 
+from helpers.commands.on_demand import cached, run_step, user_cache
 from helpers.commands.site import downloads
 
 Files = dict[str, bytes]
@@ -48,9 +49,10 @@ def _bytecode(folder: Path, wheels: list[Path], course: Files) -> Files:
     def make(cache: Path) -> None:
         script = downloads.PINS / "compile.mjs"
         command: list[str | Path] = [node, script, folder.resolve(), cache / "bytecode.zip"]
-        downloads.run_step("compile the browser's Python with Node.js", command, cache)
+        run_step("compile the browser's Python with Node.js", command, cache)
 
-    return _read_zip(downloads.cached(f"bytecode-{digest.hexdigest()[:12]}", make) / "bytecode.zip")
+    kept = cached(user_cache() / f"lite/bytecode-{digest.hexdigest()[:12]}", make)
+    return _read_zip(kept / "bytecode.zip")
 
 
 def _compiled(files: Files, bytecode: Files, top: str) -> Files:
