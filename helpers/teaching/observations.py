@@ -1,12 +1,12 @@
 """What a rule is shown: one call of the learner's function, request by request."""
 
-import json
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
 from helpers.teaching.scripts import NOTHING, Altered, Planned
 from toolcalling.testing.steps import Speech
+from toolcalling.text import json_or_text
 from toolcalling.wire.replies import text_of
 
 __all__ = ["NOTHING", "Round", "Seen", "SeenCall"]
@@ -140,14 +140,7 @@ def results_in(messages: Iterable[Message]) -> dict[str, Any]:
     for message in messages:
         if message.get("role") in ("tool", "function"):
             key = message.get("tool_call_id") or message.get("name")
-            results[str(key)] = parsed(text_of(message.get("content")))
+            results[str(key)] = json_or_text(text_of(message.get("content")))
         elif message.get("type") == "function_call_output":
-            results[str(message.get("call_id"))] = parsed(text_of(message.get("output")))
+            results[str(message.get("call_id"))] = json_or_text(text_of(message.get("output")))
     return results
-
-
-def parsed(text: Any) -> Any:
-    try:
-        return json.loads(text)
-    except (TypeError, ValueError):
-        return text

@@ -21,20 +21,13 @@ from helpers.teaching.expectations import (
     not_async,
     one_attempt,
 )
-from helpers.teaching.observations import (
-    NOTHING,
-    Round,
-    Seen,
-    SeenCall,
-    calls_in,
-    parsed,
-    results_in,
-)
+from helpers.teaching.observations import NOTHING, Round, Seen, SeenCall, calls_in, results_in
 from helpers.teaching.runaway import Runaway, untraced
 from helpers.teaching.scripts import Altered, as_planned
 from helpers.testing import FakeModel
 from toolcalling.scripted import mark_when_read
 from toolcalling.testing.steps import HttpError, Speech, Step, as_speech
+from toolcalling.text import json_or_text
 
 SPARE_REPLIES = 8
 _playing: list["Play"] = []  # not a ContextVar, which a learner's threads would not see
@@ -182,7 +175,9 @@ class _Model(FakeModel):
             return said
         reply = as_speech(said)
         plans = map(as_planned, reply.calls)
-        calls = [SeenCall(plan, parsed(plan.arguments or "{}"), gave=plan.gives) for plan in plans]
+        calls = [
+            SeenCall(plan, json_or_text(plan.arguments or "{}"), gave=plan.gives) for plan in plans
+        ]
         self.play.rounds.append(Round(request, reply, calls))
         return reply
 

@@ -7,9 +7,10 @@ import json
 from collections.abc import Iterator
 
 from helpers.teaching.expectations import Wrong, require, same
-from helpers.teaching.observations import NOTHING, Round, Seen, SeenCall, calls_in, parsed
+from helpers.teaching.observations import NOTHING, Round, Seen, SeenCall, calls_in
 from helpers.teaching.watching import Rule
 from toolcalling import ToolError
+from toolcalling.text import json_or_text
 
 MOST_REQUESTS = 5
 SECRET = "hunter2"
@@ -152,7 +153,7 @@ def keeps_the_calls(seen: Seen) -> None:
         same(ids, [call.id for call in calls], of="the calls in the history", hint=hint)
         sent = dict(calls_in(round.messages))
         for call in [call for call in calls if call.gave is not NOTHING]:
-            got = sent[call.id]["name"], parsed(sent[call.id]["arguments"] or "{}")
+            got = sent[call.id]["name"], json_or_text(sent[call.id]["arguments"] or "{}")
             hint = "Keep a call that ran as the model made it, with its name and its arguments."
             same(got, (call.name, call.values), of="the call in the history", hint=hint)
 

@@ -1,6 +1,5 @@
 """A list of messages, shown as a conversation. Each result carries the number of its call."""
 
-import json
 from collections.abc import Iterator
 from typing import Any
 
@@ -8,6 +7,7 @@ from helpers.teaching.views import View, box, code, folded, holds_a_sample, json
 from toolcalling import scripted
 from toolcalling.history.messages import ITEMS, is_correction, plain
 from toolcalling.testing.item_ids import is_scripted_reasoning
+from toolcalling.text import json_or_text
 from toolcalling.wire.replies import as_dict, as_json, call_entries, text_of
 
 _SPEAKERS = {
@@ -44,7 +44,7 @@ def _entries(messages: list[dict[str, Any]]) -> Iterator[tuple[str, str, str, bo
             text = text_of(message.get("content") or message.get("output"))
             title = f"Result of {call}" if call else "Result with no matching call"
             title += " (sample values)" if holds_a_sample(text) else ""
-            yield "red" if _is_error(text) else "amber", title, text, True
+            yield "red" if "error" in as_dict(json_or_text(text)) else "amber", title, text, True
             continue
 
         yield from map(_reasoning, filter(_is_reasoning, [message, *message.get(ITEMS, ())]))
@@ -83,10 +83,3 @@ def _reasoning(item: dict[str, Any]) -> tuple[str, str, str, bool]:
 
 def _model(said: Any) -> str:
     return "Scripted model" if scripted.is_marked(said) else "Model"
-
-
-def _is_error(result: str) -> bool:
-    try:
-        return "error" in as_dict(json.loads(result))
-    except (ValueError, RecursionError):
-        return False

@@ -12,7 +12,7 @@ from typing import Any
 
 from toolcalling import scripted
 from toolcalling.history.messages import plain
-from toolcalling.text import printable, readable_json
+from toolcalling.text import json_or_text, printable, readable_json
 
 # Used as translucent tints under the theme's own text colour, so they suit light and dark.
 COLOURS = {
@@ -83,10 +83,7 @@ def small_print(text: str) -> View:
 def holds_a_sample(value: Any) -> bool:
     """Whether a scripted result is anywhere in this value, as a dict or as a string of JSON."""
     if isinstance(value, str) and value.startswith(("{", "[")):
-        try:
-            return holds_a_sample(json.loads(value))
-        except (ValueError, RecursionError):
-            return False
+        value = json_or_text(value)
     if isinstance(value, dict):
         return scripted.is_marked(value) or holds_a_sample(list(value.values()))
     return isinstance(value, list) and any(map(holds_a_sample, value))

@@ -67,6 +67,14 @@ def readable_json(value: Any, width: int, indent: str = "") -> str:
     return f"{flat[0]}\n{inner}" + f",\n{inner}".join(lines) + f"\n{indent}{flat[-1]}"
 
 
+def json_or_text(text: Any) -> Any:
+    """What this holds if it is JSON, or else the thing itself."""
+    try:
+        return json.loads(text)
+    except (TypeError, ValueError, RecursionError):
+        return text
+
+
 class RepeatedKey(ValueError):
     pass
 

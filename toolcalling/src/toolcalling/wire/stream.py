@@ -1,10 +1,10 @@
 """Put a streamed reply back together, into the shape that it has when it is not streamed."""
 
-import json
 from dataclasses import dataclass, field
 from typing import Any
 
 from toolcalling.history.messages import Message
+from toolcalling.text import json_or_text
 from toolcalling.wire.replies import (
     as_dict,
     as_json,
@@ -28,10 +28,8 @@ class _Draft:
     extras: dict[str, Any] = field(default_factory=dict)
 
     def is_whole(self) -> bool:
-        try:
-            return self.arguments.rstrip().endswith("}") and json.loads(self.arguments) is not None
-        except (ValueError, RecursionError):
-            return False
+        text = self.arguments
+        return text.rstrip().endswith("}") and isinstance(json_or_text(text), dict)
 
 
 class ChatAssembler:
