@@ -10,9 +10,10 @@ from toolcalling.incoming.guard import guarded
 from toolcalling.incoming.hiding import hide_in_bytes
 from toolcalling.wire.bodies import EVENT_STREAM, parsed
 from toolcalling.wire.complaints import Complaint
-from toolcalling.wire.replies import as_dict
+from toolcalling.wire.replies import as_dict, first_choice, text_of
 from toolcalling.wire.requests import Api
 from toolcalling.wire.response_stream import ResponseAssembler
+from toolcalling.wire.responses import as_completion
 from toolcalling.wire.stream import ChatAssembler
 
 
@@ -68,8 +69,8 @@ class ResponseReader:
         return self._assembler.add(self._load(event.data.encode()))
 
     def _whole_text(self) -> list[str]:
-        text = self._assembler.text_in(self.body()) if self._streamed else ""
-        return [text] if text else []
+        reply = first_choice(as_completion(self.body(), None)) if self._streamed else {}
+        return [text] if (text := text_of(as_dict(reply.get("message")).get("content"))) else []
 
     def _load(self, data: bytes) -> Any:
         if isinstance(body := parsed(data), str):

@@ -39,8 +39,3 @@ class ResponseAssembler:
         part = {"type": "output_text", "text": self._text, "annotations": []}
         begun = [{"type": "message", "role": "assistant", "content": [part]}] * bool(self._text)
         return self._response | {"status": "incomplete", "output": [*self._items, *begun]}
-
-    @staticmethod
-    def text_in(body: Any) -> str:
-        items = map(as_dict, as_dict(body).get("output") or [])
-        return text_of([item.get("content") for item in items if item.get("type") == "message"])

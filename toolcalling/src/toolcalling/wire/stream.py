@@ -71,10 +71,6 @@ class ChatAssembler:
         choice = {"message": message, "finish_reason": finish_reason}
         return {"choices": [choice], **self._about}
 
-    @staticmethod
-    def text_in(body: Any) -> str:
-        return text_of(as_dict(first_choice(body).get("message")).get("content"))
-
     def _add_to_call(self, entry: dict[str, Any]) -> None:
         function = as_dict(entry.get("function"))
         name, arguments = str(function.get("name") or ""), as_json(function.get("arguments"))
