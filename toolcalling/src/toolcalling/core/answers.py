@@ -6,7 +6,6 @@ works freely, and is held to the format only once it has given an answer that do
 
 import json
 import re
-from collections.abc import Sequence
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any
@@ -15,8 +14,7 @@ from pydantic import BaseModel, ValidationError
 
 from toolcalling.errors import CourseError, ToolError
 from toolcalling.history.messages import CORRECTION, Message
-from toolcalling.text import shorten
-from toolcalling.tools.arguments import parse_arguments
+from toolcalling.tools.arguments import listed, parse_arguments
 from toolcalling.tools.schemas import offerable, spelt_out, strict_schema
 
 _FENCED = re.compile(r"\s*```(?:json)?(.*)```\s*", re.DOTALL)
@@ -52,7 +50,7 @@ class AnswerType:
                 return self._model.model_validate_json(json.dumps(values))
             except ValidationError as error:
                 problems = [(problem["loc"], problem["msg"]) for problem in error.errors()]
-        raise ToolError("; ".join(_described(*problem) for problem in problems[:5]))
+        raise ToolError(listed(problems))
 
     def correction(self, reason: ToolError) -> Message:
         # The schema is in the words too, since a server may ignore the format.
@@ -70,7 +68,3 @@ def answer_type(model: Any) -> AnswerType:
 
 
 _prepared = lru_cache(maxsize=64)(AnswerType)  # a service makes an assistant for each request
-
-
-def _described(place: Sequence[Any], reason: str) -> str:
-    return shorten(f"{'.'.join(map(str, place))}: {reason}" if place else reason, 400)

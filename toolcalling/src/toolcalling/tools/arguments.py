@@ -48,3 +48,9 @@ def _deeper_than(levels: int, value: Any) -> bool:
 _DECODER = json.JSONDecoder(
     object_pairs_hook=unique_keys, parse_float=_finite, parse_constant=_finite
 )
+
+
+def listed(problems: list[Any], whole: str = "") -> str:
+    """The first few problems, each after its place. One with no place is about the `whole`."""
+    places = [(".".join(map(str, place)) or whole, reason) for place, reason in problems[:5]]
+    return "; ".join(shorten(f"{at}: {reason}" if at else reason, 400) for at, reason in places)

@@ -11,8 +11,7 @@ from typing import Any
 from pydantic_core import to_jsonable_python
 
 from toolcalling.errors import CourseError, ToolError
-from toolcalling.text import shorten
-from toolcalling.tools.arguments import parse_arguments
+from toolcalling.tools.arguments import listed, parse_arguments
 from toolcalling.tools.docstrings import read_docstring
 from toolcalling.tools.schemas import Schema, spelt_out, strict_schema
 from toolcalling.tools.signatures import TypedFunction, bound_names, is_async, is_async_generator
@@ -85,11 +84,7 @@ class Tool:
         """Turn a model's arguments into keyword arguments, or raise ToolError naming the field."""
         values, problems = self._contract.check(parse_arguments(arguments))
         if problems:
-            listed = [
-                shorten(f"{'.'.join(map(str, place)) or 'arguments'}: {reason}", 400)
-                for place, reason in problems[:5]
-            ]
-            raise ToolError(f"Invalid arguments for {self.name}. " + "; ".join(listed))
+            raise ToolError(f"Invalid arguments for {self.name}. {listed(problems, 'arguments')}")
         return values
 
     def run(self, arguments: str) -> Any:
