@@ -28,7 +28,6 @@ def write_new(path: Path, content: str | bytes) -> bool:
     """Write a whole file, unless something of that name is there. Say whether it was written."""
     if os.path.lexists(path):
         return False
-    path.parent.mkdir(parents=True, exist_ok=True)
     write_whole(path, content)
     return True
 

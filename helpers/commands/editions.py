@@ -49,7 +49,6 @@ class Edition:
         """Say which language the folder is in, and give its kernels their hints."""
         about = about or FolderLanguage()
         about.language, about.hints = self.language, self.translator.hints()
-        self.folder.mkdir(parents=True, exist_ok=True)
         write_whole(self.folder / LANGUAGE_FILE, about.model_dump_json(indent=1))
 
 

@@ -20,7 +20,6 @@ def settings_for(lessons: Path, settings: Path) -> Path:
         return settings
     overrides = json.loads((settings / "overrides.json").read_bytes())
     overrides["@jupyterlab/translation-extension:plugin"] = {"locale": locale}
-    (lessons / ".lab").mkdir(exist_ok=True)
     write_whole(lessons / ".lab/overrides.json", json.dumps(overrides))
     return lessons / ".lab"
 

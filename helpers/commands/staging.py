@@ -104,5 +104,4 @@ def _put(path: Path, content: bytes | None) -> None:
     if content is None:
         path.unlink(missing_ok=True)
     elif content != content_of(path):
-        path.parent.mkdir(parents=True, exist_ok=True)
         write_whole(path, content)

@@ -33,7 +33,6 @@ def load(path: Path) -> Catalog:
 def save(catalogue: Catalog, path: Path) -> None:
     content = io.BytesIO()
     write_po(content, catalogue, width=0, ignore_obsolete=True, include_previous=True)
-    path.parent.mkdir(parents=True, exist_ok=True)
     write_whole(path, content.getvalue())
 
 

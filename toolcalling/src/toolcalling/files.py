@@ -46,13 +46,15 @@ def read_json(path: Path, shape: TypeAdapter[T]) -> T:
 def write_whole(path: Path, content: str | bytes) -> None:
     """Write beside the file and then rename, so that nobody ever sees half of it.
 
-    A file that is there already keeps its mode, and a symbolic link stays a link.
+    A file that is there already keeps its mode, a symbolic link stays a link, and a missing
+    folder is made.
     """
     if isinstance(content, str):
         # Half an emoji can only stand inside a JSON string, where its escape means the same.
         content = content.encode(errors="backslashreplace")
     target = Path(os.path.realpath(path))
     draft = target.parent / f".{token_hex(4)}.draft"
+    path.parent.mkdir(parents=True, exist_ok=True)
     try:
         replaces = target.exists()
         draft.touch(0o600 if replaces else 0o666)  # nobody may read it before it has its mode

@@ -23,5 +23,4 @@ class Tape(BaseModel):
 
     def save(self, path: Path, *secrets: str | None) -> None:
         text = readable_json(self.model_dump(exclude_defaults=True), width=120)
-        path.parent.mkdir(parents=True, exist_ok=True)
         write_whole(path, hide(text, *secrets) + "\n")
