@@ -10,7 +10,7 @@ from helpers.teaching.checks import checks_of
 from helpers.teaching.expectations import NOT_THE_ANSWERS_FAULT, Wrong, as_wrong, one_check
 from helpers.teaching.runaway import Runaway, loops_limited
 from helpers.teaching.transcripts import show
-from helpers.teaching.verdicts import advice, show_miss, show_pass
+from helpers.teaching.verdicts import advice, show_pass, show_verdict
 from helpers.teaching.views import View, code, escape, stack
 from toolcalling import CourseError
 
@@ -55,12 +55,12 @@ def _judging(exercise: str, answer: Any) -> Iterator[None]:
                 wrong = as_wrong(error)
     except NotImplementedError:
         feedback = advice("Write your answer in this cell, then run it again.")
-        show_miss(exercise, "not tried", feedback)
+        show_verdict(exercise, "not tried", feedback)
         return
     except Runaway:
         wrong = Wrong("It went round and round, so we stopped it. What should end its loop?")
     if wrong:
-        show_miss(exercise, "not yet", _feedback(wrong))
+        show_verdict(exercise, "not yet", _feedback(wrong))
     else:
         show_pass(exercise)
 
