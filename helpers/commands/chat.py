@@ -3,14 +3,15 @@
 import openai
 from rich.console import Console
 
+from helpers.commands.notebooks import CHAT
 from helpers.lesson import Lesson, describe, open_lesson
 from helpers.liquor import get_categories, get_products
 from helpers.overflow import is_too_long
 from helpers.settings import load_settings
+from helpers.teaching.transcripts import ENDINGS
 from toolcalling import Assistant, CourseError, Event, Tool
 from toolcalling.text import fold, printable, shorten
 
-RECORDING = "chat"
 # In Spanish because, told in English, a small model answers Chilean customers in English.
 SYSTEM = (
     "Trabajas en una botillería. Llama a una función para buscar los datos y luego responde "
@@ -22,17 +23,12 @@ CONVERSATIONS = [
     ["Do you sell gin?"],
 ]
 CONTEXT_FULL = "That was more than the model can read, so the conversation starts over. Ask again."
-ENDINGS = {
-    "length": "(The answer was cut off.)",
-    "refusal": "(The model would not answer that.)",
-    "max_steps": "(The model kept looking things up, and reached no answer.)",
-}
 
 
 def run() -> int:
     settings = load_settings()
     chat = Chat()
-    chat.lesson = open_lesson(RECORDING, settings, chat.note)
+    chat.lesson = open_lesson(CHAT, settings, chat.note)
     title, lines = describe(chat.lesson, settings)
     chat.say("¡Hola! Welcome to the liquor store. Type exit to leave.", "bold")
     chat.say("\n".join([title, *lines]), "dim")
@@ -42,7 +38,7 @@ def run() -> int:
 
 def rehearse() -> None:
     """Hold the conversations that replay will offer."""
-    lesson = open_lesson(RECORDING, load_settings(), lambda note: None)
+    lesson = open_lesson(CHAT, load_settings(), lambda note: None)
     for questions in CONVERSATIONS:
         assistant = new_assistant(lesson)
         for question in questions:
@@ -78,7 +74,7 @@ class Chat:
                     self.say(CONTEXT_FULL if too_long else str(error), "red")
                 else:
                     if reply.stop != "done":
-                        self.say(ENDINGS[reply.stop], "yellow")
+                        self.say(f"({ENDINGS[reply.stop]})", "yellow")
         except (KeyboardInterrupt, EOFError):
             self.mid_line = True
         tokens = assistant.total_tokens

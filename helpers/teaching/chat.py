@@ -11,7 +11,7 @@ import openai
 from helpers.lesson import Lesson, latest_lesson
 from helpers.overflow import is_too_long
 from helpers.teaching.approvals import Approvals
-from helpers.teaching.transcripts import show
+from helpers.teaching.transcripts import ENDINGS, show
 from helpers.teaching.views import View, box, collecting_notes, kernel, panel, small_print, stack
 from helpers.teaching.widgets import Interactive, QuestionBox, blue_button
 from toolcalling import Assistant, CourseError, Event, Reply
@@ -20,11 +20,6 @@ from toolcalling.text import redact
 
 __all__ = ["ChatWindow"]
 
-_ENDINGS = {
-    "length": "The answer was cut off.",
-    "refusal": "The model declined to answer.",
-    "max_steps": "Stopped: the model kept calling tools, and reached no answer in max_steps.",
-}
 _HOW_TO_STOP = "The window is locked until then. To stop waiting, choose Kernel > Interrupt Kernel."
 _NOT_RECORDED = (
     "Replay has no answers for this system message and these tools. Undo your edit, run its cell "
@@ -125,7 +120,7 @@ class ChatWindow(Interactive):
         else:
             tokens = self.assistant.total_tokens
             spent = f"Tokens so far: {'unknown' if tokens is None else tokens}."
-            self._invite(f"{_ENDINGS.get(reply.stop, '')} {spent}".strip())
+            self._invite(f"{ENDINGS.get(reply.stop, '')} {spent}".strip())
 
     @contextmanager
     def _noting_exceptions(self) -> Iterator[None]:

@@ -10,6 +10,11 @@ from toolcalling.testing.item_ids import is_scripted_reasoning
 from toolcalling.text import json_or_text
 from toolcalling.wire.replies import as_dict, as_json, call_entries, text_of
 
+ENDINGS = {
+    "length": "The answer was cut off.",
+    "refusal": "The model declined to answer.",
+    "max_steps": "Stopped: the model kept calling tools, and reached no answer in max_steps.",
+}
 _SPEAKERS = {
     "system": ("grey", "System"),
     "user": ("blue", "User"),
