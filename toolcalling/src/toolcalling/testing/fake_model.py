@@ -16,7 +16,7 @@ from toolcalling.scripted import MODEL, mark_reply, mark_when_read
 from toolcalling.testing import chat_replies, response_replies
 from toolcalling.testing.rules import chat as chat_rules
 from toolcalling.testing.rules import responses as response_rules
-from toolcalling.testing.rules.shapes import BadRequest
+from toolcalling.testing.rules.shapes import Refused
 from toolcalling.testing.steps import HttpError, Part, Speech, Step, as_speech
 from toolcalling.testing.store import Store
 from toolcalling.wire.bodies import EVENT_STREAM, JSON, response_with
@@ -66,20 +66,18 @@ class FakeModel:
             "/v1/conversations": lambda body: _success(self._store.begin_conversation(body)),
         }
         if request.method != "POST" or request.url.path not in routes:
-            return _failure(HttpError(404, f"A FakeModel answers only {', '.join(routes)}."))
+            return _failure(Refused(f"A FakeModel answers only {', '.join(routes)}.", 404))
         body = json.loads(request.content or "{}")
         self.requests.append(body)
         try:
             return mark_when_read(routes[request.url.path](body), is_scripted=True)
-        except BadRequest as problem:
-            return _failure(HttpError(problem.status, str(problem), problem.code))
+        except Refused as problem:
+            return _failure(problem)
 
     def _chat(self, body: dict[str, Any]) -> httpx2.Response:
         self.messages = _as_history(body.get("messages"))
         chat_rules.check(body)
         step = self._next_step(body)
-        if isinstance(step, HttpError):
-            return _failure(step)
         whole = chat_replies.completion(step, body, next(self._reply_numbers))
         mark_reply(whole)
         self.messages = [*body["messages"], whole["choices"][0]["message"]]
@@ -90,15 +88,13 @@ class FakeModel:
         self.messages = items = self._store.history(body)
         response_rules.check(body, items)
         step = self._next_step(body)
-        if isinstance(step, HttpError):
-            return _failure(step)
         whole = response_replies.response(step, body, items, next(self._reply_numbers))
         mark_reply(whole)
         self.messages = items + whole["output"]
         self._store.keep(body, items, whole)
         return _success(whole, body.get("stream") and response_replies.stream(whole))
 
-    def _next_step(self, body: dict[str, Any]) -> Speech | HttpError:
+    def _next_step(self, body: dict[str, Any]) -> Speech:
         try:
             step = next(self._steps)
         except StopIteration:
@@ -108,7 +104,7 @@ class FakeModel:
             ) from None
         played = step(body) if callable(step) else step
         if isinstance(played, HttpError):
-            return played
+            raise Refused(played.message, played.status, played.code)
         speech = as_speech(played)
         calls = [replace(call, id=f"call_{next(self._call_numbers)}") for call in speech.calls]
         return replace(speech, calls=tuple(calls))
@@ -119,9 +115,9 @@ def _as_history(sent: Any) -> list[dict[str, Any]]:
     return [one for one in sent if isinstance(one, dict)] if isinstance(sent, list) else []
 
 
-def _failure(error: HttpError) -> httpx2.Response:
+def _failure(error: Refused) -> httpx2.Response:
     kind = "invalid_request_error" if error.status < 500 else "server_error"
-    details = {"message": error.message, "type": kind, "param": None, "code": error.code}
+    details = {"message": str(error), "type": kind, "param": None, "code": error.code}
     return response_with(error.status, JSON, {"error": details})
 
 
