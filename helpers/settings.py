@@ -23,9 +23,7 @@ NAMES = {
 # Set by `course lab --model`, whose own settings then replace all but the weather's in `.env`.
 OWN_MODEL = "_COURSE_OWN_MODEL"
 
-IN_BROWSER = (
-    sys.platform == "emscripten"
-)  # which has no shell and no `.env`, and has a form instead
+IN_BROWSER = sys.platform == "emscripten"  # which has a form, in place of a shell and `.env`
 DISCONNECTED = (
     "Nothing was sent, because this tab is no longer connected to that model. Run the lesson's "
     "cells again from the top."
@@ -37,6 +35,9 @@ class Settings(ModelSettings):
     mode: str = "replay"
     openweather_key: str | None = field(default=None, repr=False)
     weather_url: str | None = field(default=None, repr=False)
+    how_to_get_a_server = (
+        "Set one in .env, start with `course lab --model`, or go back to COURSE_MODE=replay."
+    )
 
     @property
     def live(self) -> bool:
@@ -46,13 +47,6 @@ class Settings(ModelSettings):
     @property
     def secrets(self) -> tuple[str | None, ...]:
         return *super().secrets, self.openweather_key
-
-    def require_server(self) -> None:
-        if not self.has_server:
-            raise CourseError(
-                "A new request needs OPENAI_API_KEY, or OPENAI_BASE_URL for a local server. Set "
-                "one in .env, start with `course lab --model`, or go back to COURSE_MODE=replay."
-            )
 
 
 def load_settings(mode: str | None = None, folder: Path | None = None) -> Settings:

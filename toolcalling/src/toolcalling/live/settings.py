@@ -4,7 +4,7 @@ import os
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 from urllib.parse import urlsplit
 
 from toolcalling.errors import CourseError
@@ -52,6 +52,7 @@ class ModelSettings:
     # what its user knows each setting as.
     transport: Any = field(default=None, repr=False)
     labels: dict[str, str] = field(default_factory=dict, repr=False)
+    how_to_get_a_server: ClassVar[str] = "Set one in the environment or in .env."
 
     def label(self, setting: str) -> str:
         return self.labels.get(setting, setting)
@@ -76,8 +77,8 @@ class ModelSettings:
     def require_server(self) -> None:
         if not self.has_server:
             raise CourseError(
-                "A new request needs OPENAI_API_KEY, or OPENAI_BASE_URL for a local server. Set "
-                "one in the environment or in .env."
+                "A new request needs OPENAI_API_KEY, or OPENAI_BASE_URL for a local server. "
+                + self.how_to_get_a_server
             )
 
     @property
