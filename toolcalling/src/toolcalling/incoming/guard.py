@@ -3,7 +3,7 @@
 A client's timeout waits only for the next byte, so it never ends a stream that says nothing.
 """
 
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import contextmanager
 from time import monotonic
 from typing import Any
@@ -27,13 +27,13 @@ _NO_LONGER_TRUE = (b"content-encoding", b"content-length", b"transfer-encoding",
 
 def guarded(response: httpx2.Response, *secrets: str | None) -> httpx2.Response:
     headers = [(k, v) for k, v in response.headers.raw if k.lower() not in _NO_LONGER_TRUE]
-    body = _Guard(response, LineHider(*secrets))
+    body = Guard(response, LineHider(*secrets))
     return httpx2.Response(
         response.status_code, headers=headers, stream=body, request=response.request
     )
 
 
-class _Guard(httpx2.SyncByteStream, httpx2.AsyncByteStream):
+class Guard(httpx2.SyncByteStream, httpx2.AsyncByteStream):
     def __init__(self, response: httpx2.Response, hider: LineHider) -> None:
         self._response, self._hider, self._in_events = response, hider, is_stream(response)
         self._partial = bytearray()  # a line whose end has yet to come
@@ -42,6 +42,8 @@ class _Guard(httpx2.SyncByteStream, httpx2.AsyncByteStream):
         # Only time spent waiting for the server counts. The reader may be slow, or at lunch.
         self._waited = self._idle = self._asked = 0.0
         self._packets = self._bytes = self._characters = 0
+        self.at_the_end: Callable[[list[Any]], None] | None = None  # is given all the events
+        self._events: list[Any] = []
 
     def __iter__(self) -> Iterator[bytes]:
         try:
@@ -65,9 +67,16 @@ class _Guard(httpx2.SyncByteStream, httpx2.AsyncByteStream):
 
     def close(self) -> None:
         self._response.close()
+        self._end()
 
     async def aclose(self) -> None:
         await self._response.aclose()
+        self._end()
+
+    def _end(self) -> None:
+        listener, self.at_the_end = self.at_the_end, None
+        if listener:
+            listener(self._events)
 
     def _take(self, packet: bytes) -> bytes:
         self._count(packet, monotonic() - self._asked)
@@ -83,6 +92,8 @@ class _Guard(httpx2.SyncByteStream, httpx2.AsyncByteStream):
     def _pass_on(self, line: bytes) -> bytes:
         if (event := as_dict(event_in(line))) and (written := _written_in(event)):
             self._characters, self._idle = self._characters + written, 0.0
+        if event and self.at_the_end:
+            self._events.append(event)
         if self._characters > MAX_CHARACTERS:
             raise self._endless(f"{MAX_CHARACTERS:,} characters")
         return self._hider.add(line, event)

@@ -1,30 +1,31 @@
 """Say so when a reply breaks the request's `tool_choice`. Many servers accept one and ignore it."""
 
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
 import httpx2
 
-from toolcalling.wire.bodies import body_of, is_stream
+from toolcalling.incoming.guard import Guard
+from toolcalling.wire.bodies import body_of
 from toolcalling.wire.choice import allows, for_responses
 from toolcalling.wire.replies import as_dict, first_choice
 
 
-def watch(choice: Any, response: httpx2.Response, notify: Callable[[str], None]) -> None:
+def report_any(choice: Any, response: httpx2.Response, notify: Callable[[str], None]) -> None:
     """A stream still arrives as it is written, and is judged when it closes."""
 
-    def judge(whole: httpx2.Response) -> None:
+    def judge(body: Any) -> None:
         with suppress(LookupError, TypeError, AttributeError):  # its reader reports an odd shape
-            if breach := _breach(choice, body_of(whole)):
+            if breach := _breach(choice, body):
                 notify(f"The server ignored tool_choice: {breach}.")
 
     if choice in (None, "auto") or not response.is_success:
         return
-    if is_stream(response) and not response.is_stream_consumed:
-        response.stream = _Tap(response, judge)
+    if isinstance(response.stream, Guard) and not response.is_stream_consumed:
+        response.stream.at_the_end = judge
     else:
-        judge(response)
+        judge(body_of(response))
 
 
 def _breach(choice: Any, body: Any) -> str | None:
@@ -43,30 +44,3 @@ def _breach(choice: Any, body: Any) -> str | None:
     if is_forced and has_ended and not names:
         return "a call was required, and the reply ended with none"
     return None
-
-
-class _Tap(httpx2.SyncByteStream, httpx2.AsyncByteStream):
-    def __init__(self, response: httpx2.Response, judge: Callable[[httpx2.Response], None]) -> None:
-        self._stream: Any = response.stream
-        self._headers, self._judge, self._seen = response.headers, judge, bytearray()
-
-    def __iter__(self) -> Iterator[bytes]:
-        for piece in self._stream:
-            self._seen += piece
-            yield piece
-
-    async def __aiter__(self) -> AsyncIterator[bytes]:
-        async for piece in self._stream:
-            self._seen += piece
-            yield piece
-
-    def close(self) -> None:
-        self._stream.close()
-        self._finish()
-
-    async def aclose(self) -> None:
-        await self._stream.aclose()
-        self._finish()
-
-    def _finish(self) -> None:
-        self._judge(httpx2.Response(200, headers=self._headers, content=bytes(self._seen)))

@@ -58,7 +58,7 @@ class Sender:
         step = Attempt(self._prepared(request, body), whole=legacy)
         received = yield from self._with_retries(step, limit)
         self._raise_any_failure(received)
-        ignored_choice.watch(as_dict(body).get("tool_choice"), received, self.notify)
+        ignored_choice.report_any(as_dict(body).get("tool_choice"), received, self.notify)
         response = bridges.tools_to_functions(received) if legacy else received
         response.extensions["origin"] = Origin(self._name_of(received), received, crossed)
         return response
