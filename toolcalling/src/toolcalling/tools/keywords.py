@@ -47,7 +47,7 @@ def validator_class(schema: Schema) -> Any:
     if (seen := repr(schema)) not in _sound:  # a service makes its tools again for each request
         draft.check_schema(schema, format_checker=None)  # which would read patterns with `re`
         _sound.append(seen)
-    nodes = list(subschemas(schema))
+    nodes = subschemas(schema)
     used = {keyword for node in nodes for keyword in node}
     if any(_draft(node, draft) is not draft for node in nodes):
         raise jsonschema.SchemaError("a part of it has a $schema of another draft.")

@@ -24,26 +24,22 @@ _STRICT_FORMATS = {
 _CANNOT_BE_DROPPED = ("allOf", "oneOf", "not", "if", "patternProperties", "prefixItems")
 _STRICT_REFERENCE = re.compile(r"#(/(\$defs|definitions)/[^/]+)?")
 _TYPES = {str: "string", bool: "boolean", int: "integer", float: "number", type(None): "null"}
-_HOLD_SCHEMAS_BY_NAME = (
-    "properties", "patternProperties", "$defs", "definitions", "dependentSchemas", "dependencies",
-)  # fmt: skip
-_HOLD_SCHEMAS = (
-    "items", "prefixItems", "additionalItems", "unevaluatedItems", "contains", "propertyNames",
-    "additionalProperties", "unevaluatedProperties", "anyOf", "oneOf", "allOf", "not",
-    "if", "then", "else",
+# The keywords that hold schemas: by name, and then singly or in a list.
+_Holders = tuple[tuple[str, ...], tuple[str, ...]]
+_SHAPE: _Holders = (
+    ("properties", "$defs", "definitions"),
+    ("items", "additionalProperties", "anyOf", "oneOf", "allOf", "prefixItems"),
+)
+_ALL: _Holders = (
+    (*_SHAPE[0], "patternProperties", "dependentSchemas", "dependencies"),
+    (*_SHAPE[1], "additionalItems", "unevaluatedItems", "contains", "propertyNames",
+     "unevaluatedProperties", "not", "if", "then", "else"),
 )  # fmt: skip
 
 
-def subschemas(schema: Any) -> Iterator[Schema]:
+def subschemas(schema: Any) -> list[Schema]:
     """A schema and every schema in it, in any draft."""
-    if isinstance(schema, list):
-        for child in schema:
-            yield from subschemas(child)
-    elif isinstance(schema, dict):
-        yield schema
-        for keyword in _HOLD_SCHEMAS_BY_NAME:
-            yield from subschemas(list(schema.get(keyword, {}).values()))
-        yield from subschemas([schema.get(keyword) for keyword in _HOLD_SCHEMAS])
+    return [node for _, node in _nodes(schema, _ALL)]
 
 
 def spelt_out(schema: Schema) -> Schema:
@@ -127,16 +123,14 @@ def _is_object(node: Schema) -> bool:
     return "object" in node.get("type", "") or "properties" in node
 
 
-def _nodes(schema: Any, place: str = "") -> Iterator[tuple[str, Schema]]:
+def _nodes(schema: Any, holders: _Holders = _SHAPE, at: str = "") -> Iterator[tuple[str, Schema]]:
     """Each subschema with its place, innermost first. A property called "title" is not one."""
-    if not isinstance(schema, dict):
-        return
-    for keyword in ("properties", "$defs", "definitions"):
-        for name, child in schema.get(keyword, {}).items():
-            yield from _nodes(child, f"{place}.{name}".lstrip("."))
-    children = [schema.get("items"), schema.get("additionalProperties")]
-    for keyword in ("anyOf", "oneOf", "allOf", "prefixItems"):
-        children += schema.get(keyword, [])
-    for child in children:
-        yield from _nodes(child, place)
-    yield place, schema
+    if isinstance(schema, list):
+        for child in schema:
+            yield from _nodes(child, holders, at)
+    elif isinstance(schema, dict):
+        for keyword in holders[0]:
+            for name, child in schema.get(keyword, {}).items():
+                yield from _nodes(child, holders, f"{at}.{name}".lstrip("."))
+        yield from _nodes([schema.get(keyword) for keyword in holders[1]], holders, at)
+        yield at, schema
