@@ -3,14 +3,7 @@
 import json
 
 from helpers.replay.recordings import Recording
-from toolcalling.replay.differences import (
-    Fields,
-    differing,
-    distance,
-    fields_of,
-    likeness,
-    places_apart,
-)
+from toolcalling.replay.differences import apart, difference, likeness, nearest_first
 from toolcalling.replay.exchanges import Request
 from toolcalling.text import shorten
 
@@ -19,24 +12,19 @@ _ALIKE = 0.6
 
 
 def explain_miss(request: Request, recording: Recording) -> list[str]:
-    ours = dict(fields_of(request.matched()))
-    recorded = [
-        (dict(fields_of(exchange.request.matched())), exchange.request.question)
-        for exchange in recording
-        if exchange.request.path == request.path
-    ]
+    recorded = nearest_first(
+        request, (e.request for e in recording if e.request.path == request.path)
+    )
     if not recorded:
         return [f"It holds nothing for {request.method} {request.path}."]
-    recorded.sort(key=lambda theirs: distance(ours, theirs[0]))
-    nearest, its_question = recorded[0]
+    lines, its_question = difference(request, recorded[0]), recorded[0].question
     if its_question == request.question:
-        return differing(ours, nearest)
+        return lines
+    if len(recorded) > 1 and likeness(request.question, its_question) <= _ALIKE:
+        lines = [f"You asked: {_quoted(request.question)}"]  # a difference would only mislead
 
-    # A difference from some unrelated request would only mislead.
-    related = len(recorded) == 1 or likeness(request.question, its_question) > _ALIKE
-    lines = differing(ours, nearest) if related else [f"You asked: {_quoted(request.question)}"]
-    here = [q for theirs, q in recorded if q and _only_asks(q, ours, theirs)]
-    offers = list(dict.fromkeys(here or [question for _, question in recorded if question]))
+    here = [other for other in recorded if _only_asks_otherwise(request, other)]
+    offers = list(dict.fromkeys(other.question for other in here or recorded if other.question))
     if offers:
         lines.append("What can be asked here:" if here else "Elsewhere, the recording answers:")
         lines += [f"  {_quoted(question)}" for question in offers[:_OFFERED]]
@@ -45,10 +33,10 @@ def explain_miss(request: Request, recording: Recording) -> list[str]:
     return lines
 
 
-def _only_asks(question: str, ours: Fields, theirs: Fields) -> bool:
-    """Whether putting this question in our request would make it the recorded one."""
-    asked = json.dumps(question, ensure_ascii=False)
-    return all(place in ours and theirs.get(place) == asked for place in places_apart(ours, theirs))
+def _only_asks_otherwise(request: Request, other: Request) -> bool:
+    """Whether putting the other's question in this request would make the two the same."""
+    asked, pairs = json.dumps(other.question, ensure_ascii=False), apart(request, other).values()
+    return bool(other.question) and all(ours and theirs == asked for ours, theirs in pairs)
 
 
 def _quoted(question: str | None) -> str:

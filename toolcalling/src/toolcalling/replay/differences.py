@@ -9,47 +9,44 @@ from typing import Any
 from toolcalling.replay.exchanges import Request
 from toolcalling.text import shorten
 
-Fields = dict[str, str]  # each value in a request, by its place
-
 _ABSENT = "(absent)"
 _SHOWN = 4
 
 
-def difference(request: Request, candidates: Iterable[Request]) -> list[str]:
-    """Where a request differs from the nearest of these."""
-    ours = dict(fields_of(request.matched()))
-    theirs = (dict(fields_of(candidate.matched())) for candidate in candidates)
-    return differing(ours, min(theirs, key=lambda fields: distance(ours, fields)))
+def nearest_first(request: Request, candidates: Iterable[Request]) -> list[Request]:
+    def distance(other: Request) -> float:
+        return sum(2 - likeness(*values) for values in apart(request, other).values())
+
+    return sorted(candidates, key=distance)
 
 
-def differing(ours: Fields, nearest: Fields) -> list[str]:
+def apart(ours: Request, theirs: Request) -> dict[str, tuple[str, str]]:
+    """Each place where two requests differ, with the JSON that each of them has there."""
+    one, other = (dict(_fields_of(request.matched())) for request in (ours, theirs))
+    pairs = {place: (one.get(place, ""), other.get(place, "")) for place in one | other}
+    return {place: pair for place, pair in pairs.items() if pair[0] != pair[1]}
+
+
+def difference(request: Request, nearest: Request) -> list[str]:
     lines = ["It differs from the nearest recorded request here:"]
-    places = places_apart(ours, nearest)
-    for place in places[:_SHOWN]:
-        recorded, sent = _excerpts(nearest.get(place, _ABSENT), ours.get(place, _ABSENT))
+    places = list(apart(request, nearest).items())
+    for place, (ours, theirs) in places[:_SHOWN]:
+        recorded, sent = _excerpts(theirs or _ABSENT, ours or _ABSENT)
         lines += [f"  {place}", f"    recorded: {recorded}", f"    yours:    {sent}"]
     if len(places) > _SHOWN:
         lines.append(f"  and in {len(places) - _SHOWN} more places")
     return lines
 
 
-def fields_of(value: Any, place: str = "") -> Iterator[tuple[str, str]]:
+def _fields_of(value: Any, place: str = "") -> Iterator[tuple[str, str]]:
     if value and isinstance(value, dict):
         for key, item in value.items():
-            yield from fields_of(item, f"{place}.{key}".lstrip("."))
+            yield from _fields_of(item, f"{place}.{key}".lstrip("."))
     elif value and isinstance(value, list):
         for number, item in enumerate(value):
-            yield from fields_of(item, f"{place}[{number}]")
+            yield from _fields_of(item, f"{place}[{number}]")
     else:
         yield place, json.dumps(value, ensure_ascii=False)
-
-
-def places_apart(ours: Fields, theirs: Fields) -> list[str]:
-    return [place for place in ours | theirs if ours.get(place) != theirs.get(place)]
-
-
-def distance(ours: Fields, theirs: Fields) -> float:
-    return sum(2 - likeness(ours.get(p), theirs.get(p)) for p in places_apart(ours, theirs))
 
 
 def likeness(one: str | None, other: str | None) -> float:

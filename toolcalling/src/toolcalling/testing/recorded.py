@@ -15,7 +15,7 @@ from toolcalling.errors import CourseError
 from toolcalling.live.clients import clients_over
 from toolcalling.live.settings import OFFLINE_URL, ModelSettings, load_model_settings
 from toolcalling.live.transport import LiveTransport
-from toolcalling.replay.differences import difference
+from toolcalling.replay.differences import difference, nearest_first
 from toolcalling.replay.exchanges import Exchange, Request
 from toolcalling.replay.tape import Tape
 from toolcalling.replay.transport import ReplayPolicy, ReplayTransport
@@ -97,9 +97,10 @@ class _Player(_TestPolicy):
         recorded = [self._compared(exchange.request) for exchange in self.tape.exchanges]
         if any(_is_like(asked, one) for one in recorded):
             return [f"This request was sent more often than in {self.path.name}.", _RECORD_AGAIN]
+        unused = [self._compared(exchange.request) for exchange in self._unused]
         return [
             f"This request is not in {self.path.name}.",
-            *difference(asked, [self._compared(e.request) for e in self._unused] or recorded),
+            *difference(asked, nearest_first(asked, unused or recorded)[0]),
             _RECORD_AGAIN,
             "If that text changes from run to run, mark it with recorded.ignore(text).",
         ]
