@@ -9,7 +9,7 @@ import requests
 from helpers.replay.clients import open_clients
 from helpers.replay.lessons import banner, lesson_policy
 from helpers.replay.recordings import Recording
-from helpers.settings import Settings, load_settings
+from helpers.settings import load_settings
 from helpers.teaching.views import Notes, panel, present
 from toolcalling.drivers.base import BaseAssistant
 from toolcalling.wire.requests import Api
@@ -26,6 +26,7 @@ class Lesson:
     client: openai.OpenAI = field(repr=False)
     async_client: openai.AsyncOpenAI = field(repr=False)
     http: requests.Session = field(repr=False)
+    banner: tuple[str, list[str]] = field(repr=False, compare=False)  # its title and lines
     _recording: Recording = field(repr=False)
 
     @property
@@ -47,9 +48,8 @@ _latest: Lesson | None = None
 def connect(name: str) -> Lesson:
     """Read the settings, say where replies will come from, and hand over the clients."""
     global _latest
-    settings = load_settings()
-    _latest = open_lesson(name, settings, Notes().add)
-    present(panel(*describe(_latest, settings), _COLOURS[_latest.mode]))
+    _latest = open_lesson(name, Notes().add)
+    present(panel(*_latest.banner, _COLOURS[_latest.mode]))
     return _latest
 
 
@@ -58,11 +58,8 @@ def latest_lesson() -> Lesson | None:
     return _latest
 
 
-def open_lesson(name: str, settings: Settings, notify: Callable[[str], None]) -> Lesson:
-    policy = lesson_policy(name, settings, notify)
+def open_lesson(name: str, notify: Callable[[str], None]) -> Lesson:
+    policy = lesson_policy(name, settings := load_settings(), notify)
     api = "chat" if policy.run.mode == "replay" else settings.api
-    return Lesson(name, policy.run.mode, policy.model, api, *open_clients(policy), policy.recording)
-
-
-def describe(lesson: Lesson, settings: Settings) -> tuple[str, list[str]]:
-    return banner(lesson._recording, settings)
+    clients, said = open_clients(policy), banner(policy.recording, settings)
+    return Lesson(name, policy.run.mode, policy.model, api, *clients, said, policy.recording)

@@ -4,10 +4,9 @@ import openai
 from rich.console import Console
 
 from helpers.commands.notebooks import CHAT
-from helpers.lesson import Lesson, describe, open_lesson
+from helpers.lesson import Lesson, open_lesson
 from helpers.liquor import get_categories, get_products
 from helpers.overflow import is_too_long
-from helpers.settings import load_settings
 from helpers.teaching.transcripts import ENDINGS
 from toolcalling import Assistant, CourseError, Event, Tool
 from toolcalling.text import fold, printable, shorten
@@ -26,10 +25,9 @@ CONTEXT_FULL = "That was more than the model can read, so the conversation start
 
 
 def run() -> int:
-    settings = load_settings()
     chat = Chat()
-    chat.lesson = open_lesson(CHAT, settings, chat.note)
-    title, lines = describe(chat.lesson, settings)
+    chat.lesson = open_lesson(CHAT, chat.note)
+    title, lines = chat.lesson.banner
     chat.say("¡Hola! Welcome to the liquor store. Type exit to leave.", "bold")
     chat.say("\n".join([title, *lines]), "dim")
     chat.talk()
@@ -38,7 +36,7 @@ def run() -> int:
 
 def rehearse() -> None:
     """Hold the conversations that replay will offer."""
-    lesson = open_lesson(CHAT, load_settings(), lambda note: None)
+    lesson = open_lesson(CHAT, lambda note: None)
     for questions in CONVERSATIONS:
         assistant = new_assistant(lesson)
         for question in questions:

@@ -5,8 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from helpers.commands.model.address import Address
-from helpers.lesson import describe, open_lesson
-from helpers.settings import load_settings
+from helpers.lesson import open_lesson
 from helpers.shop.server import serve
 from helpers.shop.service import create_app
 from toolcalling import CourseError
@@ -15,8 +14,7 @@ RECORDING = "15_ship_it"
 
 
 def run(port: int, database: Path) -> int:
-    settings = load_settings()
-    lesson = open_lesson(RECORDING, settings, lambda note: None)
+    lesson = open_lesson(RECORDING, lambda note: None)
     offers = None if lesson.live else partial(lesson.questions, stream=True)
     with Address("127.0.0.1", port).listen() as listener:
         try:
@@ -25,7 +23,7 @@ def run(port: int, database: Path) -> int:
             raise CourseError(
                 f"Cannot use {database}: {error}. Choose another --database."
             ) from None
-        title, lines = describe(lesson, settings)
+        title, lines = lesson.banner
         print(title, *lines, f"Conversations and orders are kept in {database}.", sep="\n")
         print(f"Open http://127.0.0.1:{listener.getsockname()[1]}/ . Ctrl-C stops it.", flush=True)
         serve(app, listener, log_level="warning")

@@ -50,7 +50,6 @@ BAD_QUESTION = "Write a question, of up to 2,000 characters."
 OUT_OF_ORDER = "The shop cannot read its records just now. The server's log says why."
 
 log = logging.getLogger(__name__)
-TURNS_KEPT = 20
 
 
 Bearer = Annotated[HTTPAuthorizationCredentials, Depends(HTTPBearer())]
