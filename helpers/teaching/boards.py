@@ -14,7 +14,7 @@ from helpers.run import current_run
 from helpers.teaching.checks import checks_of, lessons_with_checks
 from helpers.teaching.marks import PASSED, as_metadata
 from helpers.teaching.passes import PREFIX, all_are_saved, has_passed
-from helpers.teaching.views import COLOURS, View, escape, kernel, present, stack
+from helpers.teaching.views import COLOURS, View, escape, present, stack
 
 _SAVED_COPY = "This score is a saved copy. Run the cell to bring it up to date."
 _TINTS = {name: f"rgba({COLOURS[name]},0.22)" for name in ("green", "grey")}
@@ -23,13 +23,8 @@ _shown: dict[str | None, Any] = {}
 
 def progress(lesson: str | None = None) -> None:
     """Show which exercises you have passed, in one lesson or in all. It keeps up as you work."""
-    board, metadata = _board(lesson)
-    if kernel():
-        from IPython.display import display
-
-        _shown[lesson] = display(board, metadata=metadata, display_id=True)
-    else:
-        present(board)
+    if handle := present(*_board(lesson), display_id=True):
+        _shown[lesson] = handle
 
 
 def update_boards() -> None:

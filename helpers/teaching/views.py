@@ -154,15 +154,14 @@ def kernel() -> Any:
     return sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
 
 
-def present(view: View, metadata: dict[str, Any] | None = None) -> None:
+def present(view: View, metadata: dict[str, Any] | None = None, **options: Any) -> Any:
     if kernel():
         from IPython.display import display
 
-        display(view, metadata=metadata)
-    else:
-        # A script's output may be piped to something that has no letter for 上海.
-        encoding = sys.stdout.encoding or "utf-8"
-        print(repr(view).encode(encoding, "backslashreplace").decode(encoding))
+        return display(view, metadata=metadata, **options)
+    # A script's output may be piped to something that has no letter for 上海.
+    encoding = sys.stdout.encoding or "utf-8"
+    print(repr(view).encode(encoding, "backslashreplace").decode(encoding))
 
 
 _collected: ContextVar[list[str] | None] = ContextVar("collected", default=None)
