@@ -77,18 +77,14 @@ class ChatWindow(Interactive):
         assistant.on_event = self._progress
         self.assistant = assistant
         self._notes: list[str] = []
-        if self._takes_typing or self._questions():
-            self._invite("Ask a question." if self._takes_typing else "Pick a question.")
+        if self.lesson.live or self._questions():
+            self._invite("Ask a question." if self.lesson.live else "Pick a question.")
         else:
             self._draw(panel("Nothing to ask", [_NOT_RECORDED], "amber"), {})
 
     def ask(self, question: str) -> None:
         self._follow_the_banner()
         self._work(partial(self.assistant.ask, question), question)
-
-    @property
-    def _takes_typing(self) -> bool:
-        return self.lesson.mode != "replay"
 
     def _newest_lesson(self) -> Lesson:
         latest = latest_lesson()
@@ -179,7 +175,7 @@ class ChatWindow(Interactive):
 
     def _invite(self, status: str) -> None:
         questions = self._questions()
-        if not (questions or self._takes_typing):
+        if not (questions or self.lesson.live):
             status += " No more questions were recorded from here. Start over to try another."
         self._draw(panel(status, [], "grey"), questions)
 
@@ -209,7 +205,7 @@ class ChatWindow(Interactive):
         notes = map(small_print, dict.fromkeys(self._notes))
         self.page.value = stack(*[show(said)] * bool(said), *notes, status)._repr_html_()
         self.offers.children = [self._button(*choice) for choice in choices.items()]
-        self.controls.children = [self.box, self.restart] if self._takes_typing else [self.restart]
+        self.controls.children = [self.box, self.restart] if self.lesson.live else [self.restart]
         self.watched.value = stack(*map(self._watched, self.watch))._repr_html_()
 
     def _watched(self, title: str) -> View:
