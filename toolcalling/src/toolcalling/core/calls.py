@@ -22,7 +22,7 @@ from toolcalling.text import hide, shorten
 from toolcalling.tools.results import as_error
 from toolcalling.tools.tool import Tool
 from toolcalling.tracing import Trace
-from toolcalling.wire.replies import Call
+from toolcalling.wire.replies import Call, as_json
 
 _log = logging.getLogger("toolcalling")
 
@@ -89,7 +89,7 @@ class Dispatcher:
 
     def still_runnable(self, pending: PendingCall) -> Call:
         """The tools may have changed since the pause. What runs must be what was approved."""
-        call = Call(pending.id, pending.name, pending.as_json())
+        call = Call(pending.id, pending.name, as_json(pending.arguments))
         try:
             if self._check(call).arguments != pending.arguments:
                 raise ToolError("The tool now reads its arguments differently.")

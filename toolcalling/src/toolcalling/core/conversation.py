@@ -30,7 +30,7 @@ from toolcalling.tracing import Trace
 from toolcalling.wire import refusals
 from toolcalling.wire.choice import allows, for_chat
 from toolcalling.wire.complaints import Complaint
-from toolcalling.wire.replies import Call, Output, as_dict, read_output, read_rejection
+from toolcalling.wire.replies import Call, Output, as_dict, as_json, read_output, read_rejection
 from toolcalling.wire.requests import Api, Prompt, chat_request
 from toolcalling.wire.responses import as_completion, responses_request
 
@@ -213,7 +213,7 @@ class Conversation:
 
 
 def _declined(call: PendingCall) -> Call:
-    return Call(call.id, call.name, call.as_json(), DECLINED)
+    return Call(call.id, call.name, as_json(call.arguments), DECLINED)
 
 
 def _check_stream(stream: object) -> None:

@@ -1,6 +1,5 @@
 """All that a conversation remembers. Each call has one result, straight after it."""
 
-import json
 from collections.abc import Container, Iterable, Mapping
 from copy import deepcopy
 from dataclasses import dataclass, field
@@ -40,9 +39,6 @@ class PendingCall:
     id: str
     name: str
     arguments: dict[str, Any]
-
-    def as_json(self) -> str:
-        return json.dumps(self.arguments, ensure_ascii=False)
 
 
 @dataclass
