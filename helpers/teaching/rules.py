@@ -170,11 +170,9 @@ def keeps_the_words(seen: Seen) -> None:
 
 def mends_broken_calls(seen: Seen) -> None:
     for _, function in [call for round in seen.rounds for call in calls_in(round.messages)]:
-        try:
-            json.loads(function["arguments"])
-        except ValueError:
+        if json_or_text(function["arguments"]) == function["arguments"]:
             hint = "A server may refuse arguments that do not parse. Make them {} in the history."
-            raise Wrong(hint, sent=repr(function["arguments"])) from None
+            raise Wrong(hint, sent=repr(function["arguments"]))
 
 
 def keeps_secrets(seen: Seen) -> None:
