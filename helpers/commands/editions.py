@@ -4,14 +4,14 @@ import json
 from pathlib import Path
 from typing import Any
 
-from helpers.commands.notebooks import as_bytes, files_in, read_text, recorded_in
+from helpers.commands.notebooks import as_bytes, files_in, recorded_in
 from helpers.commands.originals import original, original_notebook
 from helpers.files import SHIPPED, digest, write_new
 from helpers.ipynb import parse
 from helpers.languages import LANGUAGE_FILE, LANGUAGE_MARK, FolderLanguage, language_of
 from helpers.translation.translator import CHEAT_SHEET, Translator
 from toolcalling import CourseError
-from toolcalling.files import write_whole
+from toolcalling.files import read_text, write_whole
 
 SHEET = f"{CHEAT_SHEET}.md"
 

@@ -69,14 +69,6 @@ def select(names: list[str], among: list[Path] | None = None) -> list[Path]:
     return list(dict.fromkeys(chosen)) or lessons
 
 
-def read_text(path: Path) -> str:
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        name = f"{path.parent.name}/{path.name}"
-        raise CourseError(f"{name} is not UTF-8 text. Save it again as UTF-8.") from None
-
-
 def read(path: Path) -> Any:
     advice = f" `course fresh {path.stem}` makes a clean copy."
     return parse(path.read_bytes(), path.name, advice)

@@ -3,9 +3,9 @@
 import re
 from pathlib import Path
 
-from helpers.commands.notebooks import read_text
 from helpers.commands.site.references import linked_from
 from helpers.files import SHIPPED
+from toolcalling.files import read_text
 
 _LESSON_ROW = re.compile(r"(?m)^\| *(\*\*)?\[[^]]*\]\(notebooks/([^)]+)\)")
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from helpers.commands.editions import SHEET, english_cheat_sheet, main_edition
 from helpers.commands.keys import Keys
-from helpers.commands.notebooks import CHAT, files_in, is_scratch, read, read_text, recorded_in
+from helpers.commands.notebooks import CHAT, files_in, is_scratch, read, recorded_in
 from helpers.commands.originals import original_notebook
 from helpers.commands.saving import keep_only_saved_views
 from helpers.commands.site import references
@@ -16,6 +16,7 @@ from helpers.files import course_root
 from helpers.languages import LANGUAGE_FILE, available
 from helpers.translation.translator import CHEAT_SHEET, Translator
 from toolcalling import CourseError
+from toolcalling.files import read_text
 from toolcalling.text import printable
 
 _PICTURES = (".svg", ".png", ".jpg", ".jpeg", ".gif", ".webp", ".avif")

@@ -1,4 +1,4 @@
-"""Read a JSON file with care, and write any file whole."""
+"""Read a text or JSON file with care, and write any file whole."""
 
 import json
 import os
@@ -41,6 +41,21 @@ def read_json(path: Path, shape: TypeAdapter[T]) -> T:
     except (ValueError, RecursionError) as error:
         cause = str(error)
     raise CourseError(f"Cannot use {path.parent.name}/{path.name}: {cause}. Fix or restore it.")
+
+
+def read_text(path: Path, name: str = "") -> str:
+    """`name` is what a message calls the file, if not by its own name and its folder's."""
+    name = name or f"{path.parent.name}/{path.name}"
+    if b"\0" in path.read_bytes():
+        raise CourseError(f"{name} is not UTF-8 text; it may be UTF-16. Save it again as UTF-8.")
+    try:
+        return path.read_text("utf-8-sig")
+    except UnicodeDecodeError as error:
+        number = error.object.count(b"\n", 0, error.start) + 1
+        raise CourseError(
+            f"Line {number} of {name} has a character that is not UTF-8: the file may be in a code "
+            "page such as Windows-1252 (ANSI). Save it again as UTF-8."
+        ) from None
 
 
 def write_whole(path: Path, content: str | bytes) -> None:

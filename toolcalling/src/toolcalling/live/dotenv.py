@@ -11,6 +11,7 @@ from dotenv import dotenv_values
 from dotenv.parser import Binding, parse_stream
 
 from toolcalling.errors import CourseError
+from toolcalling.files import read_text
 
 _VARIABLE = re.compile(r"\$\{([^}:]*)(:-[^}]+)?(?::-)?\}")
 
@@ -50,19 +51,8 @@ def read_dotenv(path: Path, names: Collection[str], lent: Collection[str]) -> It
 
 
 def _text(path: Path) -> str:
-    if not path.is_file():
-        return ""
     try:
-        content = path.read_bytes()
-        if b"\0" in content:
-            raise CourseError(".env is not UTF-8 text; it may be UTF-16. Save it again as UTF-8.")
-        return content.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        number = error.object.count(b"\n", 0, error.start) + 1
-        raise CourseError(
-            f"Line {number} of .env has a character that is not UTF-8: the file may be in a code "
-            "page such as Windows-1252 (ANSI). Save it again as UTF-8."
-        ) from None
+        return read_text(path, ".env") if path.is_file() else ""
     except OSError as error:
         raise CourseError(f".env cannot be read ({error.strerror}).") from None
 
