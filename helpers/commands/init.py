@@ -6,11 +6,10 @@ from helpers.commands import releases
 from helpers.commands.editions import SHEET, Edition, lessons_folder
 from helpers.commands.notebooks import files_in, is_scratch, lessons_in
 from helpers.commands.originals import ORIGINALS
-from helpers.files import SHIPPED, write_new
+from helpers.files import FOLDERS, SHIPPED, write_new
 from helpers.languages import LANGUAGE_FILE, language_of
 from toolcalling import CourseError
 
-FOLDERS = ("notebooks", "data", "docs")
 FILES = ("conftest.py", ".env.example")
 
 

@@ -11,10 +11,8 @@ from urllib.parse import unquote, urlsplit
 from bs4 import BeautifulSoup
 
 from helpers.commands.notebooks import files_in, is_hidden
-from helpers.files import PACKAGE
+from helpers.files import FOLDERS, PACKAGE
 from helpers.translation.paragraphs import MARKDOWN
-
-FOLDERS = ("notebooks", "data", "docs")
 
 _COMMENT = re.compile(r"(?m)^\s*#.*")
 _STRING = re.compile(r"""(?:(\w+)\(\s*)?[rf]?(["'])([^"'\n]{1,200})\2""")

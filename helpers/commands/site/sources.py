@@ -12,7 +12,7 @@ from helpers.commands.saving import keep_only_saved_views
 from helpers.commands.site import references
 from helpers.commands.site.readme import Readme
 from helpers.commands.starters import as_starters
-from helpers.files import course_root
+from helpers.files import FOLDERS, course_root
 from helpers.languages import LANGUAGE_FILE, available
 from helpers.translation.translator import CHEAT_SHEET, Translator
 from toolcalling import CourseError
@@ -83,7 +83,7 @@ class Sources:
         return [*lessons, *(f"docs/{name}" for name in self._manual)]
 
     def left_out(self) -> list[str]:
-        found = (path for folder in references.FOLDERS for path in files_in(self.root / folder))
+        found = (path for folder in FOLDERS for path in files_in(self.root / folder))
         names = {path.relative_to(self.root).as_posix() for path in found if not is_scratch(path)}
         names -= {*filter(self._is_picture, self.readme.links), f"notebooks/{LANGUAGE_FILE}"}
         return sorted(names - {*self.pages(), *self.files, *self.data})
@@ -118,7 +118,7 @@ class Sources:
         return linked
 
     def _may_follow_a_lesson(self, name: str) -> bool:
-        is_material = name.split("/")[0] in references.FOLDERS and self._is_public(name)
+        is_material = name.split("/")[0] in FOLDERS and self._is_public(name)
         is_other = name.endswith(".ipynb") or _is_page(name) or name == f"notebooks/{LANGUAGE_FILE}"
         return self._is_picture(name) or (is_material and not is_other)
 
