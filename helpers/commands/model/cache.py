@@ -25,14 +25,12 @@ def only_writer() -> Iterator[None]:
     """Two starts at once would write into the same files."""
     lock = FileLock(cache_folder() / "lock")
     try:
-        lock.acquire(timeout=0)
+        held = lock.acquire(timeout=0)
     except Timeout:
         print("Waiting for another `course` command to finish its download.", flush=True)
-        lock.acquire()
-    try:
+        held = lock.acquire()
+    with held:
         yield
-    finally:
-        lock.release()
 
 
 def require_room(size: int, what: str) -> None:
