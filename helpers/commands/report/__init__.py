@@ -7,11 +7,11 @@ from pathlib import Path
 
 from rich.cells import cell_len
 
-from helpers.commands.report.files import files_in, owner
+from helpers.commands.report.files import handed_in, owner
 from helpers.commands.report.gradebook import Results, passes, write_gradebook
 from helpers.commands.report.layouts import Layout
 from helpers.commands.report.learners import choose_layout, learners
-from helpers.commands.report.places import Place, places
+from helpers.commands.report.places import HandIn, places
 from helpers.commands.report.platforms import Names
 from helpers.commands.report.reading import Reader, State, Unusable, Work, lesson_of
 from toolcalling import CourseError
@@ -42,7 +42,7 @@ def _read(folder: Path, reader: Reader) -> dict[Path, Work]:
         print(f"Skipped {_line(str(path.relative_to(folder)))}: {cause}.", file=sys.stderr)
 
     found = {}
-    for path in files_in(folder, skip):
+    for path in handed_in(folder, skip):
         try:
             found[path.relative_to(folder)] = reader.work(path)
         except Unusable as cause:
@@ -52,7 +52,7 @@ def _read(folder: Path, reader: Reader) -> dict[Path, Work]:
     return found
 
 
-def _results(files: list[Place], names: Names, known: set[str]) -> Results:
+def _results(files: list[HandIn], names: Names, known: set[str]) -> Results:
     seen = {exercise for file in files for exercise in file.work.states}
     lessons = set(map(lesson_of, seen))
     exercises = sorted(seen | {name for name in known if lesson_of(name) in lessons})
@@ -64,7 +64,7 @@ def _results(files: list[Place], names: Names, known: set[str]) -> Results:
     return dict(sorted(results.items(), key=lambda item: item[0].casefold()))
 
 
-def _how_read(files: list[Place], layout: Layout, names: Names) -> list[str]:
+def _how_read(files: list[HandIn], layout: Layout, names: Names) -> list[str]:
     """What a teacher needs in order to see that a row is not one person."""
     lines = []
     if stored := sum(bool(file.work.learner) for file in files):

@@ -8,7 +8,7 @@ from helpers.languages import LANGUAGE_FILE
 _NOT_WORK = ("__MACOSX", "__pycache__", "figures", LANGUAGE_FILE)
 
 
-def files_in(top: Path, skip: Callable[[Path, str], None]) -> Iterator[Path]:
+def handed_in(top: Path, skip: Callable[[Path, str], None]) -> Iterator[Path]:
     """Every file under `top`, through links too. Of a whole course folder, only its notebooks."""
     seen = {top.resolve(), *top.resolve().parents}
 

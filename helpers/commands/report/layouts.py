@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from itertools import combinations
 
-from helpers.commands.report.places import Place, spelling
+from helpers.commands.report.places import HandIn, spelling
 from helpers.commands.report.platforms import PLATFORMS, Names
 
 
@@ -15,18 +15,18 @@ class Layout:
     meaning: str
     names: Names
 
-    def groups(self, files: Iterable[Place]) -> list[list[Place]]:
+    def groups(self, files: Iterable[HandIn]) -> list[list[HandIn]]:
         """The files of each learner. One that this layout cannot name stands alone."""
         return grouped(files, lambda file: spelling(self.names.get(file.path, "")) or file.path)
 
-    def covers(self, files: Iterable[Place]) -> bool:
+    def covers(self, files: Iterable[HandIn]) -> bool:
         return all(file.path in self.names for file in files)
 
 
-def layouts_of(files: list[Place], top: str) -> dict[str, Layout]:
+def layouts_of(files: list[HandIn], top: str) -> dict[str, Layout]:
     """Every layout, by its word. `top` names the folder that holds the hand-in."""
 
-    def by(word: str, meaning: str, name: Callable[[Place], str]) -> Layout:
+    def by(word: str, meaning: str, name: Callable[[HandIn], str]) -> Layout:
         return Layout(word, meaning, {file.path: name(file) for file in files if name(file)})
 
     def by_folder(level: int) -> Layout:
@@ -51,7 +51,7 @@ def layouts_of(files: list[Place], top: str) -> dict[str, Layout]:
     return {layout.word: layout for layout in layouts}
 
 
-def fitting(layouts: dict[str, Layout], files: list[Place]) -> list[Layout]:
+def fitting(layouts: dict[str, Layout], files: list[HandIn]) -> list[Layout]:
     """Those that could explain the files that carry no name. Where they agree, use the first."""
     unnamed = [file for file in files if not file.work.learner]
     platforms = [layouts[word] for word in PLATFORMS]
@@ -78,26 +78,26 @@ def fitting(layouts: dict[str, Layout], files: list[Place]) -> list[Layout]:
     return by_folder + by_file if all(file.folders for file in unnamed) else []
 
 
-def grouped(files: Iterable[Place], key: Callable[[Place], Hashable]) -> list[list[Place]]:
+def grouped(files: Iterable[HandIn], key: Callable[[HandIn], Hashable]) -> list[list[HandIn]]:
     groups = defaultdict(list)
     for file in files:
         groups[key(file)].append(file)
     return list(groups.values())
 
 
-def stored_names(files: Iterable[Place]) -> list[str]:
+def stored_names(files: Iterable[HandIn]) -> list[str]:
     return list(
         {spelling(f.work.learner): f.work.learner for f in files if f.work.learner}.values()
     )
 
 
-def share_a_lesson(groups: Iterable[list[Place]]) -> bool:
+def share_a_lesson(groups: Iterable[list[HandIn]]) -> bool:
     """The sign of two people: each of them hands in the lesson that was set."""
     lessons = [{lesson for file in group for lesson in file.work.lessons} for group in groups]
     return any(one & other for one, other in combinations(lessons, 2))
 
 
-def _for_loose_files(files: list[Place]) -> list[str]:
+def _for_loose_files(files: list[HandIn]) -> list[str]:
     if not any(file.name for file in files):
         return ["each"] if _repeats_a_lesson(files) else ["each", "one"]
     # homework.ipynb and homework (1).ipynb may be two people's.
@@ -105,13 +105,13 @@ def _for_loose_files(files: list[Place]) -> list[str]:
     return _by_file_name(files) + ["each"] * any(map(_repeats_a_lesson, plain))
 
 
-def _by_file_name(files: list[Place]) -> list[str]:
+def _by_file_name(files: list[HandIn]) -> list[str]:
     # In Ana_03_tools_final, what follows the lesson may or may not be part of the name.
     starts = {spelling(file.start) for file in files if file.name}
     return ["file"] + ["file-start"] * (len(starts) > 1 and "" not in starts)
 
 
-def _by_folder(layouts: dict[str, Layout], unnamed: list[Place], files: list[Place]) -> list[str]:
+def _by_folder(layouts: dict[str, Layout], unnamed: list[HandIn], files: list[HandIn]) -> list[str]:
     def fits(level: int) -> bool:
         layout = layouts[_folder_word(level)]
         return all(
@@ -128,7 +128,7 @@ def _by_folder(layouts: dict[str, Layout], unnamed: list[Place], files: list[Pla
     return ["folders"] if is_same and min(depths) == max(depths) > 1 else words
 
 
-def _is_one_learner(files: list[Place]) -> bool:
+def _is_one_learner(files: list[HandIn]) -> bool:
     """A learner's folder holds one stored name, and no lesson twice in folders side by side."""
     side_by_side = (
         (one, other)
@@ -138,7 +138,7 @@ def _is_one_learner(files: list[Place]) -> bool:
     return len(stored_names(files)) <= 1 and not any(map(share_a_lesson, side_by_side))
 
 
-def _by_file_within_folders(files: list[Place]) -> list[str]:
+def _by_file_within_folders(files: list[HandIn]) -> list[str]:
     """A file in a learner's folder may be called anything, so a name there needs some support."""
     folders = grouped(files, _folder)
     if all(any(map(_repeats_its_folder, folder)) for folder in folders):
@@ -155,16 +155,16 @@ def _by_file_within_folders(files: list[Place]) -> list[str]:
     return [*_by_file_name(files), "path"]
 
 
-def _is_two_people(rows: list[list[list[Place]]]) -> bool:
+def _is_two_people(rows: list[list[list[HandIn]]]) -> bool:
     """Given each row's files by folder: does a row join folders that must be different people's?"""
     return any(map(share_a_lesson, rows)) or (len(rows) == 1 and len(rows[0]) > 1)
 
 
-def _repeats_its_folder(file: Place) -> bool:
+def _repeats_its_folder(file: HandIn) -> bool:
     return bool(file.folders) and f" {spelling(file.folders[-1])} " in f" {_name(file)} "
 
 
-def _repeats_a_lesson(files: Iterable[Place]) -> bool:
+def _repeats_a_lesson(files: Iterable[HandIn]) -> bool:
     return share_a_lesson([file] for file in files)
 
 
@@ -172,9 +172,9 @@ def _folder_word(level: int) -> str:
     return f"folder{level}" if level > 1 else "folder"
 
 
-def _folder(file: Place) -> tuple[str, ...]:
+def _folder(file: HandIn) -> tuple[str, ...]:
     return file.folders
 
 
-def _name(file: Place) -> str:
+def _name(file: HandIn) -> str:
     return spelling(file.name)

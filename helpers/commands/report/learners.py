@@ -10,14 +10,14 @@ from helpers.commands.report.layouts import (
     share_a_lesson,
     stored_names,
 )
-from helpers.commands.report.places import Place, spelling
+from helpers.commands.report.places import HandIn, spelling
 from helpers.commands.report.platforms import PLATFORMS, Names
 from toolcalling import CourseError
 
 EXAMPLES = 6
 
 
-def choose_layout(files: list[Place], top: str, word: str | None) -> Layout:
+def choose_layout(files: list[HandIn], top: str, word: str | None) -> Layout:
     layouts = layouts_of(files, top)
     if word is not None:
         if word not in layouts:
@@ -33,7 +33,7 @@ def choose_layout(files: list[Place], top: str, word: str | None) -> Layout:
     raise _asking("No one layout explains all of these files.", near, files)
 
 
-def learners(files: list[Place], layout: Layout) -> Names:
+def learners(files: list[HandIn], layout: Layout) -> Names:
     """Whose each file is. A file that nothing names goes by its path, and so stays apart."""
     if layout.word in PLATFORMS:
         names = _by_platform(files, layout)
@@ -46,7 +46,7 @@ def learners(files: list[Place], layout: Layout) -> Names:
     }
 
 
-def _by_platform(files: list[Place], layout: Layout) -> Names:
+def _by_platform(files: list[HandIn], layout: Layout) -> Names:
     """A platform knows who logged in, so it makes the rows. A stored name only labels one."""
     groups = layout.groups(file for file in files if file.path in layout.names)
     bearers = Counter(spelling(name) for group in groups for name in stored_names(group))
@@ -59,7 +59,7 @@ def _by_platform(files: list[Place], layout: Layout) -> Names:
     return names
 
 
-def _by_stored_name(files: list[Place], layout: Layout) -> Names:
+def _by_stored_name(files: list[HandIn], layout: Layout) -> Names:
     """A file with no stored name takes that of the others that the layout puts it with."""
     stored, names = _stored(files), dict(layout.names)
     for group in layout.groups(files):
@@ -70,7 +70,7 @@ def _by_stored_name(files: list[Place], layout: Layout) -> Names:
     return names | stored
 
 
-def _stored(files: list[Place]) -> Names:
+def _stored(files: list[HandIn]) -> Names:
     """Two people of one name are told apart by having a folder each, with the same lesson in it."""
     named = [file for file in files if file.work.learner]
     names = {file.path: file.work.learner for file in named}
@@ -82,7 +82,7 @@ def _stored(files: list[Place]) -> Names:
     return names
 
 
-def _asking(problem: str, layouts: list[Layout], files: list[Place]) -> CourseError:
+def _asking(problem: str, layouts: list[Layout], files: list[HandIn]) -> CourseError:
     offers: dict[tuple[str, ...], Layout] = {}
     for layout in layouts:
         offers.setdefault(tuple(sorted(set(learners(files, layout).values()))), layout)

@@ -18,7 +18,7 @@ _EDGES = " _-."
 
 
 @dataclass(frozen=True)
-class Place:
+class HandIn:
     """One handed-in file, in the terms that layouts use."""
 
     path: Path
@@ -29,12 +29,12 @@ class Place:
     names_lesson: bool
 
 
-def places(files: dict[Path, Work], titles: list[str]) -> list[Place]:
+def places(files: dict[Path, Work], titles: list[str]) -> list[HandIn]:
     spellings = [re.escape(title).replace("_", "[ _-]") for title in titles]
     title = re.compile("|".join([*spellings, r"lesson[ _-]?\d+"]), re.IGNORECASE)
     folders, names = _folders(files, title), _file_names(files, title)
     return [
-        Place(path, files[path], folders[path], _joined(cut), _joined(cut[:1]), len(cut) > 1)
+        HandIn(path, files[path], folders[path], _joined(cut), _joined(cut[:1]), len(cut) > 1)
         for path, cut in names.items()
     ]
 

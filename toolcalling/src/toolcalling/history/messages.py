@@ -66,7 +66,7 @@ class History:
             self.messages[: int(has_one)] = [{"role": "system", "content": system}]
 
     def add(self, message: Message) -> None:
-        ids = calls_in([message])
+        ids = names_of_calls([message])
         results = [{"role": "tool", "tool_call_id": id, "content": NOT_RUN} for id in ids]
         self.messages += [message, *results]
 
@@ -74,7 +74,7 @@ class History:
         return next(m for m in reversed(self.messages) if m.get("tool_call_id") == id)
 
     def used_ids(self) -> set[str]:
-        return {*calls_in(self.messages), *self.retired_ids}
+        return {*names_of_calls(self.messages), *self.retired_ids}
 
     def is_mid_turn(self) -> bool:
         return bool(self.messages) and self.messages[-1]["role"] in ("tool", "user")
@@ -130,7 +130,7 @@ class History:
         starts = [n for n, message in enumerate(self.messages) if is_question(message)]
         cuts = [*starts, len(self.messages)]
         old = slice(cuts[0], cuts[max(len(starts) - turns, 0)])
-        calls = calls_in(self.messages[old]).items()
+        calls = names_of_calls(self.messages[old]).items()
         self.retired_ids += [id for id, name in calls if name in needing_approval]
         del self.messages[old]
 
@@ -143,7 +143,7 @@ def is_question(message: Message) -> bool:
     return message["role"] == "user" and not is_correction(message)
 
 
-def calls_in(messages: list[Message]) -> dict[str, str]:
+def names_of_calls(messages: list[Message]) -> dict[str, str]:
     """The name of every call, by its id."""
     calls = (call for message in messages for call in message.get("tool_calls") or [])
     return {call["id"]: call["function"]["name"] for call in calls}

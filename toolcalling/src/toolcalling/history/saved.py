@@ -9,7 +9,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from toolcalling.errors import CourseError
-from toolcalling.history.messages import History, Message, calls_in
+from toolcalling.history.messages import History, Message, names_of_calls
 from toolcalling.history.usage import Usage
 from toolcalling.text import unique_keys
 
@@ -60,7 +60,7 @@ def _read(text: str) -> History:
     _check_order(history.messages)
     # Were a call that has run to be listed as waiting, approval would run it again.
     waiting = {(call.id, call.name) for call in history.waiting()}
-    if len(waiting & calls_in(history.messages).items()) < len(history.pending):
+    if len(waiting & names_of_calls(history.messages).items()) < len(history.pending):
         raise ValueError("a call that it lists as waiting is not")
     return history
 

@@ -40,10 +40,10 @@ def response_failure(response: httpx2.Response, settings: ModelSettings) -> Cour
     complaint = Complaint.read(response.status_code, body)
     if found := _advice(complaint, response, settings):
         return complaint.as_error(found, response, *settings.secrets)
-    return refusal(response) if response.is_success else None
+    return refusal_error(response) if response.is_success else None
 
 
-def refusal(response: httpx2.Response) -> CourseError:
+def refusal_error(response: httpx2.Response) -> CourseError:
     """Left to itself, the SDK drops words that are not in its shape."""
     complaint = Complaint.read(response.status_code, parsed(response.content))
     advice = f"Error code: {complaint.status} - the server refused this request."

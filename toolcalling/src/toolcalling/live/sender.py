@@ -72,7 +72,7 @@ class Sender:
             if not (probe.provokes or failures.lacks_endpoint(response)):
                 self._raise_any_failure(response)
             if feature == "tools" and not response.is_success:  # no bridge can help, so say why
-                raise failures.refusal(response)
+                raise failures.refusal_error(response)
             self._findings[feature, model] = probe.judge(body_of(response))
         return self._findings[feature, model]
 
