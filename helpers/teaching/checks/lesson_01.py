@@ -4,12 +4,7 @@ from helpers.advice import FORMAT, parse, verdict
 from helpers.pharmacy import shelf
 from helpers.teaching import rules
 from helpers.teaching.expectations import attempt, expect, require, same
-from helpers.teaching.watching import (
-    Play,
-    Seen,
-    scenario,
-    watch,
-)
+from helpers.teaching.watching import Play, Seen, scenario, watch
 from helpers.testing import cut_off
 from toolcalling.testing.steps import Speech
 

@@ -5,13 +5,7 @@ from helpers.liquor import get_categories, get_products
 from helpers.teaching import rules
 from helpers.teaching.checks.samples import FUNCTIONS, says, tidied
 from helpers.teaching.expectations import attempt, expect, require, same, schema_says
-from helpers.teaching.watching import (
-    Play,
-    Seen,
-    planned,
-    scenario,
-    watch,
-)
+from helpers.teaching.watching import Play, Seen, planned, scenario, watch
 from helpers.testing import call
 
 

@@ -5,13 +5,7 @@ from helpers import testing
 from helpers.teaching import rules
 from helpers.teaching.checks.samples import FUNCTIONS, all_tidied, asks, call, result, says
 from helpers.teaching.expectations import attempt, expect, require, same, schema_says
-from helpers.teaching.watching import (
-    Play,
-    Seen,
-    planned,
-    scenario,
-    watch,
-)
+from helpers.teaching.watching import Play, Seen, planned, scenario, watch
 from toolcalling.testing.steps import Step
 
 FIRST, SECOND = call("a1", "double", '{"n": 1}'), call("b2", "double", '{"n": 5}')

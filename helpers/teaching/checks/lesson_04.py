@@ -4,12 +4,7 @@ from typing import Any
 from helpers.teaching import rules
 from helpers.teaching.checks.samples import asks, call, says
 from helpers.teaching.expectations import attempt, expect, predicted, require, same
-from helpers.teaching.watching import (
-    Play,
-    Seen,
-    scenario,
-    watch,
-)
+from helpers.teaching.watching import Play, Seen, scenario, watch
 from helpers.testing import cut_off
 
 

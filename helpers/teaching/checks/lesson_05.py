@@ -4,12 +4,7 @@ from typing import Any
 from helpers.teaching import rules
 from helpers.teaching.checks.samples import may_be_strict
 from helpers.teaching.expectations import expect, require, same, schema_says
-from helpers.teaching.watching import (
-    Play,
-    Seen,
-    scenario,
-    watch,
-)
+from helpers.teaching.watching import Play, Seen, scenario, watch
 from helpers.testing import cut_off, refusal
 
 

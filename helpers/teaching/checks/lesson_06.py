@@ -8,12 +8,7 @@ from helpers.teaching import rules
 from helpers.teaching.checks import shop
 from helpers.teaching.checks.samples import asks, call, result, says, tidied
 from helpers.teaching.expectations import Wrong, attempt, require, same, schema_says
-from helpers.teaching.watching import (
-    Play,
-    Seen,
-    scenario,
-    watch,
-)
+from helpers.teaching.watching import Play, Seen, scenario, watch
 from toolcalling import Tool
 from toolcalling.testing.steps import Said, as_speech
 

@@ -17,10 +17,7 @@ from helpers.teaching.checks.samples import (
     tidied,
 )
 from helpers.teaching.expectations import Wrong, attempt, expect, require, same
-from helpers.teaching.watching import (
-    Play,
-    watch,
-)
+from helpers.teaching.watching import Play, watch
 from toolcalling import ToolError
 
 GOOD = call("ok", "double", '{"n": 2}')

@@ -5,12 +5,7 @@ from typing import Any
 from helpers.teaching import rules
 from helpers.teaching.checks import shop
 from helpers.teaching.expectations import Wrong, attempt, expect, same
-from helpers.teaching.watching import (
-    Play,
-    planned,
-    scenario,
-    watch,
-)
+from helpers.teaching.watching import Play, planned, scenario, watch
 from helpers.testing import call, cut_off
 from toolcalling import ToolError
 

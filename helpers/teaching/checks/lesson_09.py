@@ -7,12 +7,7 @@ from helpers.teaching.checks import shop
 from helpers.teaching.checks.samples import says
 from helpers.teaching.expectations import Wrong, expect, require, same
 from helpers.teaching.scripts import altered
-from helpers.teaching.watching import (
-    Play,
-    Seen,
-    scenario,
-    watch,
-)
+from helpers.teaching.watching import Play, Seen, scenario, watch
 from helpers.testing import cut_off
 from toolcalling.history.messages import plain
 from toolcalling.testing.steps import Said

@@ -7,12 +7,7 @@ from helpers.teaching.checks import shop
 from helpers.teaching.checks.samples import FUNCTIONS, all_tidied, call
 from helpers.teaching.expectations import Wrong, attempt, expect, require, same
 from helpers.teaching.scripts import altered
-from helpers.teaching.watching import (
-    Play,
-    Seen,
-    scenario,
-    watch,
-)
+from helpers.teaching.watching import Play, Seen, scenario, watch
 from toolcalling.testing import cut_off, reasoning, refusal
 
 SERVERS_CAP = 600  # as in the lesson

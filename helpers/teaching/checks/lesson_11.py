@@ -8,12 +8,7 @@ from helpers.advice import FORMAT, is_right, role
 from helpers.cases import Case
 from helpers.teaching.expectations import Wrong, expect, require, same
 from helpers.teaching.scripts import altered
-from helpers.teaching.watching import (
-    Play,
-    Seen,
-    scenario,
-    watch,
-)
+from helpers.teaching.watching import Play, Seen, scenario, watch
 from helpers.testing import cut_off, http_error, refusal
 from toolcalling.testing.steps import Step
 

@@ -4,12 +4,7 @@ from typing import Any
 
 from helpers.teaching import rules
 from helpers.teaching.expectations import expect, require, same
-from helpers.teaching.watching import (
-    Play,
-    Seen,
-    scenario,
-    watch,
-)
+from helpers.teaching.watching import Play, Seen, scenario, watch
 from helpers.testing import call
 from helpers.tool_cases import load_tool_cases
 from toolcalling.text import fold

@@ -8,12 +8,7 @@ from openai.types import CompletionUsage
 
 from helpers.teaching.checks.samples import asks, call, result, says
 from helpers.teaching.expectations import attempt, require, same
-from helpers.teaching.watching import (
-    Play,
-    Seen,
-    scenario,
-    watch,
-)
+from helpers.teaching.watching import Play, Seen, scenario, watch
 from helpers.testing import cut_off
 
 SYSTEM = [says("Be brief.", "system")]

@@ -7,12 +7,7 @@ from pydantic import Field
 from helpers.teaching import rules
 from helpers.teaching.expectations import attempt, require, same
 from helpers.teaching.sessions import connected
-from helpers.teaching.watching import (
-    Play,
-    Seen,
-    scenario,
-    watch_async,
-)
+from helpers.teaching.watching import Play, Seen, scenario, watch_async
 from helpers.testing import call
 
 _COUNT = "Count bottles."

@@ -17,12 +17,7 @@ from helpers.teaching.expectations import (
     same,
 )
 from helpers.teaching.runaway import learners_line
-from helpers.teaching.watching import (
-    Play,
-    Seen,
-    scenario,
-    watch_async,
-)
+from helpers.teaching.watching import Play, Seen, scenario, watch_async
 from helpers.testing import call
 
 

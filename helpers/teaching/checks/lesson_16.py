@@ -15,10 +15,7 @@ from helpers.teaching.expectations import (
     same,
     schema_says,
 )
-from helpers.teaching.watching import (
-    Play,
-    watch,
-)
+from helpers.teaching.watching import Play, watch
 from toolcalling import Assistant, Tool
 
 Approve = Callable[[str, dict[str, Any]], bool]
