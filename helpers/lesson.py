@@ -2,17 +2,20 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 import openai
-import requests
 
-from helpers.replay.clients import open_clients
+from helpers.replay.clients import Http, open_clients
 from helpers.replay.lessons import banner, lesson_policy
 from helpers.replay.recordings import Recording
 from helpers.settings import load_settings
 from helpers.teaching.views import Notes, panel, present
 from toolcalling.drivers.base import BaseAssistant
 from toolcalling.wire.requests import Api
+
+if TYPE_CHECKING:
+    import requests
 
 _COLOURS = {"replay": "blue", "explore": "green", "live": "amber"}
 
@@ -25,9 +28,14 @@ class Lesson:
     api: Api = field(repr=False)  # the one on which that model can use tools
     client: openai.OpenAI = field(repr=False)
     async_client: openai.AsyncOpenAI = field(repr=False)
-    http: requests.Session = field(repr=False)
+    _http: Http = field(repr=False)
     banner: tuple[str, list[str]] = field(repr=False, compare=False)  # its title and lines
     _recording: Recording = field(repr=False)
+
+    @property
+    def http(self) -> "requests.Session":
+        """For any other request, such as the weather's."""
+        return self._http()
 
     @property
     def live(self) -> bool:

@@ -16,3 +16,11 @@ def test_what_asks_no_model_does_not_wait_for_the_sdk(module):
 def test_the_garbage_collector_is_left_as_it_was(before):
     program = f"import gc; gc.{before}(); from helpers import connect; print(gc.isenabled())"
     assert run(sys.executable, "-c", program) == (0, f"{before == 'enable'}\n")
+
+
+def test_a_lesson_loads_requests_only_to_use_it():
+    program = (
+        "import sys; from helpers import connect; lesson = connect('06_build_an_assistant')\n"
+        "assert 'requests' not in sys.modules and lesson.http is lesson.http"
+    )
+    assert run(sys.executable, "-c", program)[0] == 0

@@ -1,15 +1,14 @@
 """The real clients, with the layers under them: client, replay, live, network."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import cache
+from typing import TYPE_CHECKING
 from weakref import WeakSet
 
 import openai
-import requests
-from requests.adapters import BaseAdapter
 
-from helpers.replay.adapter import ReplayAdapter
 from helpers.replay.policy import Policy
-from helpers.replay.web import WebAdapter
 from helpers.settings import Settings, load_settings
 from toolcalling import CourseError
 from toolcalling.live.clients import clients_over
@@ -17,19 +16,31 @@ from toolcalling.live.settings import OFFLINE_URL
 from toolcalling.live.transport import LiveTransport
 from toolcalling.replay.transport import ReplayTransport
 
-_current: tuple[Policy, requests.Session] | None = None
+if TYPE_CHECKING:
+    import requests
+
+Http = Callable[[], "requests.Session"]  # made at first use, since most lessons have none
+
+_current: tuple[Policy, Http] | None = None
 _policies: WeakSet[Policy] = WeakSet()
 
 
-def open_clients(policy: Policy) -> tuple[openai.OpenAI, openai.AsyncOpenAI, requests.Session]:
+def open_clients(policy: Policy) -> tuple[openai.OpenAI, openai.AsyncOpenAI, Http]:
     global _current
     settings, sends = policy.settings, policy.run.mode != "replay"
     if policy.run.mode == "live":
         settings.require_server()
     transport = ReplayTransport(policy, LiveTransport(settings, policy.notify))
     base_url = settings.base_url if sends else OFFLINE_URL
-    http = _session(ReplayAdapter(transport, policy, base_url, WebAdapter(settings.timeout)))
-    http.trust_env = sends
+
+    @cache
+    def http() -> "requests.Session":
+        from helpers.replay.adapter import ReplayAdapter
+        from helpers.replay.web import WebAdapter, session_over
+
+        adapter = ReplayAdapter(transport, policy, base_url, WebAdapter(settings.timeout))
+        return session_over(adapter, trust_env=sends)
+
     for earlier in _policies:  # or one could go on spending money under a Replay banner
         earlier.is_retired |= _destination(earlier) != _destination(policy)
     _policies.add(policy)
@@ -37,30 +48,25 @@ def open_clients(policy: Policy) -> tuple[openai.OpenAI, openai.AsyncOpenAI, req
     return *clients_over(transport, settings, base_url, settings.api_key if sends else None), http
 
 
-def current_web() -> tuple[requests.Session, Settings]:
+def current_web() -> tuple["requests.Session", Settings]:
     """The session of the latest `connect`, or an ordinary one in a live script."""
+    from helpers.replay.web import WebAdapter, session_over
+
     if _current:
         policy, http = _current
         if policy.run.mode == "live" and not policy.is_recording:
-            return http, policy.settings
+            return http(), policy.settings
         # A recording has to replay for people with no key, so its weather is Open-Meteo's.
-        return http, replace(policy.settings, openweather_key=None)
+        return http(), replace(policy.settings, openweather_key=None)
     settings = load_settings()
     if not settings.live:
         raise CourseError(
             'Nothing is connected. Call connect("03_tools") to replay that lesson\'s weather, '
             "or set COURSE_MODE=live for today's."
         )
-    return _session(WebAdapter(settings.timeout)), settings
+    return session_over(WebAdapter(settings.timeout)), settings
 
 
 def _destination(policy: Policy) -> object:
     mode, settings = policy.run.mode, policy.settings
     return mode if mode == "replay" else (mode, replace(settings, origins={}, warnings=()))
-
-
-def _session(adapter: BaseAdapter) -> requests.Session:
-    http = requests.Session()
-    for scheme in ("http://", "https://"):
-        http.mount(scheme, adapter)
-    return http

@@ -4,7 +4,7 @@ import os
 from typing import Any
 
 import requests
-from requests.adapters import HTTPAdapter
+from requests.adapters import BaseAdapter, HTTPAdapter
 
 from helpers.settings import DISCONNECTED, IN_BROWSER, load_settings
 from toolcalling import CourseError
@@ -32,3 +32,11 @@ class WebAdapter(HTTPAdapter):
             return super().send(request, *args, **options)
         except (requests.exceptions.InvalidSchema, requests.exceptions.InvalidProxyURL):
             raise CourseError(PROXY_ADVICE) from None
+
+
+def session_over(adapter: BaseAdapter, trust_env: bool = True) -> requests.Session:
+    http = requests.Session()
+    http.trust_env = trust_env
+    for scheme in ("http://", "https://"):
+        http.mount(scheme, adapter)
+    return http
