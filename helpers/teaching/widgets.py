@@ -1,5 +1,6 @@
 """Small interactive views. Each call builds new widgets, so handlers never pile up."""
 
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
@@ -98,6 +99,9 @@ def with_progress(items: Sequence[T]) -> Iterator[T]:
     count = ipywidgets.Label(f"0 of {len(items)}")
     note = panel(f"A progress bar counts to {len(items)} while this cell runs", [], "grey")
     display(Interactive([ipywidgets.HBox([bar, count])], note))
+    drawn = time.monotonic()
     for done, item in enumerate(items, 1):
         yield item
-        bar.value, count.value = done, f"{done} of {len(items)}"
+        # Replay is quicker than the eye, and each update is a message to the page.
+        if done == len(items) or time.monotonic() - drawn > 0.1:
+            bar.value, count.value, drawn = done, f"{done} of {len(items)}", time.monotonic()
