@@ -95,6 +95,12 @@ def listed(name, **schema):
     return types.Tool(name=name, input_schema={"type": "object", **schema})
 
 
+async def verify_stdio_gives_the_same_conversation(names):
+    question = "Search your products for whisky."
+    in_memory = await names["ask"](names["mcp_server"].server, question)
+    assert await names["ask"](names["store"](), question) == in_memory
+
+
 async def verify_the_model_learns_of_every_kind_of_result(names):
     async def told(*content, raises=None, **fields):
         async def call_tool(name, arguments):
