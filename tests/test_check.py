@@ -174,3 +174,15 @@ def test_a_miss_counts_against_its_own_cell_unless_that_is_tagged(tmp_path, tags
     Journal(tmp_path, "03_tools").add_miss("Not recorded.")
     assert bool(loopholes.caught_miss(cell, tmp_path)) == (not tags)
     assert loopholes.caught_miss(nbformat.v4.new_code_cell(), tmp_path) is None
+
+
+@heavy
+@pytest.mark.skipif(sys.platform == "win32", reason="it has only ports")
+def test_kernels_that_start_together_need_no_ports(course):
+    cell = "import ipykernel as k\nassert k.get_connection_info(unpack=True)['transport'] == 'ipc'"
+    for name in ("91_one", "92_two"):
+        notebook = nbformat.v4.new_notebook()
+        notebook.cells = [nbformat.v4.new_code_cell(cell, execution_count=1)]
+        nbformat.write(notebook, course / f"notebooks/{name}.ipynb")
+    status, said = course_command("check", "91", "92", cwd=course)
+    assert status == 0, said

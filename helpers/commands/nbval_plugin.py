@@ -1,14 +1,17 @@
 """A pytest plugin that makes nbval replay, closes its loopholes and shortens its reports."""
 
 import difflib
+import os
 import re
 import tempfile
 from collections import Counter
 from collections.abc import Generator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pytest
+from jupyter_client.manager import KernelManager
 
 from helpers.commands import loopholes
 from helpers.commands.keys import Keys
@@ -18,6 +21,7 @@ from helpers.files import course_root
 from helpers.run import Run
 from toolcalling.text import printable
 
+_LONGEST_SOCKET_PATH = 100  # bytes
 _BROKEN = pytest.StashKey[bool]()
 _JOURNAL = pytest.StashKey[Path]()
 _CELLS_RUN = pytest.StashKey[int]()
@@ -73,6 +77,8 @@ def pytest_runtest_setup(item: Any) -> Generator[None]:
             run = Run("live") if live else Run("replay", journal=str(_journal(item.parent)))
             for name, value in run.environment().items():
                 patch.setenv(name, value)
+            if hasattr(item.config, "workerinput"):
+                _keep_off_ports(patch, _journal(item.parent) / "k")
             if item.parent.stash.get(_BROKEN, False):
                 pytest.skip("an earlier cell in this lesson raised an error")
         yield
@@ -117,6 +123,13 @@ def pytest_terminal_summary(terminalreporter: Any) -> None:
     for name, count in sorted(failures.items()):
         verdict = f"{count} failed" if count else "ok"
         terminalreporter.line(printable(f"{verdict:10} {name}"), red=count > 0)
+
+
+def _keep_off_ports(patch: pytest.MonkeyPatch, sockets: Path) -> None:
+    """Kernels that start together race for ports, and the loser dies. So they talk by files."""
+    if os.name == "posix" and len(bytes(sockets)) < _LONGEST_SOCKET_PATH:
+        manager = partial(KernelManager, transport="ipc", ip=str(sockets))
+        patch.setattr("nbval.kernel.KernelManager", manager)
 
 
 def _journal(lesson: Any) -> Path:
