@@ -43,3 +43,14 @@ def test_a_named_choice_on_responses(server, capsys, called, is_ignored):
         model="m", input="Hi", tool_choice={"type": "function", "name": "a"}
     )
     assert (SAID in capsys.readouterr().out) == is_ignored
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_a_reply_cut_off_before_its_call_has_ignored_nothing(server, capsys, stream):
+    whole = {"choices": [{"message": {"content": "Let me"}, "finish_reason": "length"}]}
+    pieces = events(chunk(content="Let me"), chunk("length"))
+    server.answer = lambda request: pieces if stream else whole
+    answer = connect("03_tools").client.chat.completions.create(
+        model="m", messages=HELLO, tools=TOOLS, tool_choice="required", stream=stream
+    )
+    assert list(answer) and SAID not in capsys.readouterr().out

@@ -36,7 +36,8 @@ def _breach(choice: Any, body: Any) -> str | None:
         names += [call.get("function", {}).get("name") for call in message.get("tool_calls") or []]
         items = responses.get("output") or []
         names += [item["name"] for item in items if item["type"] == "function_call"]
-        has_ended |= bool(chat.get("finish_reason") or responses.get("status") == "completed")
+        has_ended |= (chat.get("finish_reason") or "length") != "length"  # cut off is not ended
+        has_ended |= responses.get("status") == "completed"
     if not all(allows(choice, name) for name in names if name):
         return "the reply has a call that was not allowed"
     flat = as_dict(for_responses(choice))
