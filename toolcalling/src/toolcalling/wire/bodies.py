@@ -21,7 +21,7 @@ def is_stream(response: httpx2.Response) -> bool:
 
 def parsed(content: bytes) -> Any:
     """JSON, or else the text. Some servers leave a newline unescaped."""
-    text = content.decode(errors="replace").removeprefix("\ufeff")
+    text = content.decode("utf-8-sig", "replace")
     try:
         return _LENIENT.decode(text)
     except (ValueError, RecursionError):
