@@ -170,9 +170,11 @@ def keeps_the_words(seen: Seen) -> None:
 
 def mends_broken_calls(seen: Seen) -> None:
     for _, function in [call for round in seen.rounds for call in calls_in(round.messages)]:
-        if json_or_text(function["arguments"]) == function["arguments"]:
+        try:
+            json.loads(function["arguments"])
+        except ValueError:
             hint = "A server may refuse arguments that do not parse. Make them {} in the history."
-            raise Wrong(hint, sent=repr(function["arguments"]))
+            raise Wrong(hint, sent=repr(function["arguments"])) from None
 
 
 def keeps_secrets(seen: Seen) -> None:
