@@ -94,6 +94,7 @@ FACTS = [
     ('"3-5 business days"', "takes 3-5 business days. Delivery costs 2,990 pesos."),
     ("never admits that it does not know", lambda n: not any(map(admits, n["before"][9:]))),
     ("10 runs pass where 7 did", lambda names: names["passed"] == {"Before": 7, "After": 10}),
+    ("the intervals overlap", lambda names: names["steady"] == {"Before": 2, "After": 3}),
     ("belong to one case", "A refund | yes | yes | yes"),
     ("8 answers were withheld", lambda names: invented(names["before"]) == 8),
     ("now none is", lambda names: invented(names["after"]) == 0),
