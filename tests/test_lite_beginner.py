@@ -8,6 +8,7 @@ from lite import (  # noqa: F401
     EXERCISE,
     asked,
     browser,
+    download,
     no_python,
     open_lesson,
     run_cell,
@@ -18,6 +19,11 @@ from lite import (  # noqa: F401
 pytestmark = pytest.mark.heavy
 
 LESSON = "01_prompt_forced_json"
+# On a first visit, the theme and the link's lesson race. This makes it a dead heat every time.
+OPEN_WITH_THEME = """(link) => new MutationObserver(() => {
+    history.pushState(null, "", link);
+    dispatchEvent(new PopStateEvent("popstate"));
+}).observe(document.body, { attributeFilter: ["data-jp-theme-name"] })"""
 
 
 def first_cell(page):
@@ -92,6 +98,21 @@ keep_pass("{EXERCISE}"); progress("01")"""
     course_menu(page, "Reset Progress")
     page.locator(".jp-Dialog").get_by_role("button", name="Reset").click()
     expect(first_cell(page).locator(".jp-OutputArea")).to_contain_text(f"{EXERCISE} to do")
+
+
+def test_a_lesson_that_opens_as_the_theme_arrives_can_be_downloaded(
+    page, site, asked, no_python, tmp_path
+):
+    themes = []
+    page.context.route("**/themes/**/index.css", lambda route: themes.append(route))
+    page.goto(f"{site.url.replace('127.0.0.1', CLASSROOM)}/lite/lab/index.html")
+    page.locator(".jp-Launcher").wait_for(state="attached")
+    page.evaluate(OPEN_WITH_THEME, f"?path=notebooks/{LESSON}.ipynb")
+    while not themes:
+        page.wait_for_timeout(50)
+    themes[0].continue_()
+    expect(page.locator(".jp-Notebook .jp-Cell").first).to_be_focused()
+    assert LESSON in str(download(page, tmp_path, "Ana").cells)
 
 
 def test_on_a_phone_lesson_00_has_the_screen_and_names_no_command(page, site, asked, no_python):

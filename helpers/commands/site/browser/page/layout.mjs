@@ -1,4 +1,4 @@
-// The Course menu, and room for the lesson on a phone.
+// The Course menu, focus for the lesson, and room for it on a phone.
 const MENU = ["course:model", "docmanager:download", "course:name", "course:start-again", "course:reset-progress"];
 const NARROW = matchMedia("(max-width: 760px)");
 
@@ -13,6 +13,10 @@ export default (lab) => ({
     const menu = lab.MainMenu.generateMenu(commands, { id: "course-menu", label: "Course" }, lab.nullTranslator.load(""));
     for (const command of MENU) menu.addItem({ command });
     menus.addMenu(menu, true, { rank: 0 });
+
+    // JupyterLab hides itself for one frame when its theme arrives. A lesson that opened just then
+    // could not take the focus, and Save, Download and Run would have nothing to act on.
+    shell.hide = () => {};
 
     // JupyterLite opens the file browser for the lesson in a link, and it would cover the lesson.
     const makeRoom = () => NARROW.matches && shell.collapseLeft();
