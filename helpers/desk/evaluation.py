@@ -29,7 +29,7 @@ class Case:
 
 
 @dataclass(frozen=True)
-class Run:
+class ScoredRun:
     case: Case
     number: int
     problems: list[str]  # none, if it passed
@@ -39,7 +39,7 @@ class Run:
 DeskMaker = Callable[[sqlite3.Connection, str, int], Desk]  # from a database, a customer and a seed
 
 
-def play(case: Case, number: int, desk_for: DeskMaker, passages: Sequence[Passage]) -> Run:
+def play(case: Case, number: int, desk_for: DeskMaker, passages: Sequence[Passage]) -> ScoredRun:
     """One run, on a database of its own."""
     with closing(sqlite3.connect(":memory:")) as db:
         set_up(db, passages)
@@ -49,7 +49,7 @@ def play(case: Case, number: int, desk_for: DeskMaker, passages: Sequence[Passag
         changed = db.execute("SELECT id, refund FROM orders WHERE refund IS NOT NULL").fetchall()
     if dict(changed) != dict.fromkeys(case.refunds, "requested"):
         problems.append(f"Refunds: expected {list(case.refunds)}, found {list(dict(changed))}.")
-    return Run(case, number, problems, desk.assistant.messages)
+    return ScoredRun(case, number, problems, desk.assistant.messages)
 
 
 def faults(turn: Turn, outcome: Outcome) -> list[str]:
@@ -64,7 +64,7 @@ def faults(turn: Turn, outcome: Outcome) -> list[str]:
     return found
 
 
-def pass_rate(runs: Sequence[Run]) -> float:
+def pass_rate(runs: Sequence[ScoredRun]) -> float:
     return sum(not run.problems for run in runs) / len(runs)
 
 
@@ -75,7 +75,7 @@ def wilson(hits: int, n: int, z: float = 1.96) -> tuple[float, float]:
     return max(centre - spread, 0), min(centre + spread, 1)
 
 
-def report(runs: Sequence[Run]) -> str:
+def report(runs: Sequence[ScoredRun]) -> str:
     failed = [run for run in runs if run.problems]
     cases = {run.case.name for run in runs}
     steady = len(cases - {run.case.name for run in failed})

@@ -11,7 +11,7 @@ from fastapi import FastAPI
 STOPPING = "Stopping, once any answer in progress is finished. Press Ctrl-C again to stop now."
 
 
-class Server(uvicorn.Server):
+class StoppableServer(uvicorn.Server):
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
         if self.should_exit:
             # As safe as a crash, which the service is built to survive, and with no traceback.
@@ -23,4 +23,6 @@ class Server(uvicorn.Server):
 
 def serve(app: FastAPI, listener: socket.socket | None = None, log_level: str = "info") -> None:
     with suppress(KeyboardInterrupt):  # the usual way to stop
-        Server(uvicorn.Config(app, log_level=log_level)).run([listener] if listener else None)
+        StoppableServer(uvicorn.Config(app, log_level=log_level)).run(
+            [listener] if listener else None
+        )

@@ -16,7 +16,7 @@ from toolcalling.scripted import MODEL, mark_reply, mark_when_read
 from toolcalling.testing import chat_replies, response_replies
 from toolcalling.testing.rules import chat as chat_rules
 from toolcalling.testing.rules import responses as response_rules
-from toolcalling.testing.rules.shapes import Refused
+from toolcalling.testing.rules.shapes import ErrorReply
 from toolcalling.testing.steps import HttpError, Part, Speech, Step, as_speech
 from toolcalling.testing.store import Store
 from toolcalling.wire.bodies import EVENT_STREAM, JSON, response_with
@@ -66,12 +66,12 @@ class FakeModel:
             "/v1/conversations": lambda body: _success(self._store.begin_conversation(body)),
         }
         if request.method != "POST" or request.url.path not in routes:
-            return _failure(Refused(f"A FakeModel answers only {', '.join(routes)}.", 404))
+            return _failure(ErrorReply(f"A FakeModel answers only {', '.join(routes)}.", 404))
         body = json.loads(request.content or "{}")
         self.requests.append(body)
         try:
             return mark_when_read(routes[request.url.path](body), is_scripted=True)
-        except Refused as problem:
+        except ErrorReply as problem:
             return _failure(problem)
 
     def _chat(self, body: dict[str, Any]) -> httpx2.Response:
@@ -104,7 +104,7 @@ class FakeModel:
             ) from None
         played = step(body) if callable(step) else step
         if isinstance(played, HttpError):
-            raise Refused(played.message, played.status, played.code)
+            raise ErrorReply(played.message, played.status, played.code)
         speech = as_speech(played)
         calls = [replace(call, id=f"call_{next(self._call_numbers)}") for call in speech.calls]
         return replace(speech, calls=tuple(calls))
@@ -115,7 +115,7 @@ def _as_history(sent: Any) -> list[dict[str, Any]]:
     return [one for one in sent if isinstance(one, dict)] if isinstance(sent, list) else []
 
 
-def _failure(error: Refused) -> httpx2.Response:
+def _failure(error: ErrorReply) -> httpx2.Response:
     kind = "invalid_request_error" if error.status < 500 else "server_error"
     details = {"message": str(error), "type": kind, "param": None, "code": error.code}
     return response_with(error.status, JSON, {"error": details})

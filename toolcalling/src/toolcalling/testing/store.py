@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from toolcalling.testing.rules.shapes import Refused, need, objects
+from toolcalling.testing.rules.shapes import ErrorReply, need, objects
 
 Items = list[dict[str, Any]]
 
@@ -19,7 +19,7 @@ class Store:
         need(not (previous and conversation), "Give 'previous_response_id' or 'conversation'.")
         if previous and previous not in self._responses:
             message = f"No stored response has the id {previous!r}."
-            raise Refused(message, code="previous_response_not_found")
+            raise ErrorReply(message, code="previous_response_not_found")
         earlier = self._responses.get(previous) or self._conversations.get(conversation, [])
         given = body.get("input", [])
         given = [{"role": "user", "content": given}] if isinstance(given, str) else given
@@ -46,7 +46,7 @@ class Store:
         if not (is_reference or is_hollow):
             return item
         if (id := str(item.get("id"))) not in self._items:
-            raise Refused(
+            raise ErrorReply(
                 f"No stored item has the id {id!r}. With store=False nothing is kept, so send "
                 "each item back whole, and a reasoning item with its 'encrypted_content'.",
                 status=404,

@@ -8,7 +8,7 @@ from typing import Any
 _RANGES = {"temperature": (0, 2), "top_p": (0, 1), "top_logprobs": (0, 20)}
 
 
-class Refused(Exception):
+class ErrorReply(Exception):
     def __init__(self, message: str, status: int = 400, code: str | None = None) -> None:
         super().__init__(message)
         self.status, self.code = status, code
@@ -16,7 +16,7 @@ class Refused(Exception):
 
 def need(condition: object, message: str) -> None:
     if not condition:
-        raise Refused(message)
+        raise ErrorReply(message)
 
 
 def objects(value: Any, place: str) -> list[dict[str, Any]]:
