@@ -19,7 +19,8 @@ from unittest.mock import patch
 import openai
 import psutil
 
-from helpers.commands.model.address import Address, new_key
+from helpers.commands.address import Address
+from helpers.commands.model.api_key import new_key
 from helpers.commands.model.program import llama_server
 from helpers.commands.model.server import TIMEOUT, Server, serving
 from helpers.replay.recordings import Recording, recording_path

@@ -24,9 +24,10 @@ from support import ROOT
 from test_model_files import gguf_with
 
 from helpers.commands import model
+from helpers.commands.address import Address
 from helpers.commands.main import main
 from helpers.commands.model import download, front, server
-from helpers.commands.model.address import Address, kept_key
+from helpers.commands.model.api_key import kept_key
 from helpers.commands.model.front import PLACES
 from helpers.commands.model.template import CHANGES
 from helpers.commands.model.warming import warm

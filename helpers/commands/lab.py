@@ -25,7 +25,8 @@ def run(
     if not model:
         return become(words)
 
-    from helpers.commands.model.address import Address, new_key
+    from helpers.commands.address import Address
+    from helpers.commands.model.api_key import new_key
     from helpers.commands.model.server import serving
 
     # With a key, no other user of this machine, and no page in the browser, can use the model.

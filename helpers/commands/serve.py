@@ -4,7 +4,7 @@ import sqlite3
 from functools import partial
 from pathlib import Path
 
-from helpers.commands.model.address import Address
+from helpers.commands.address import Address
 from helpers.lesson import open_lesson
 from helpers.shop.server import serve
 from helpers.shop.service import create_app

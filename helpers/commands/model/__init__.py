@@ -5,7 +5,8 @@ import socket
 from pathlib import Path
 from urllib.parse import quote
 
-from helpers.commands.model.address import Address, kept_key, new_key
+from helpers.commands.address import Address
+from helpers.commands.model.api_key import kept_key, new_key
 from helpers.commands.model.server import serving
 from toolcalling import CourseError
 

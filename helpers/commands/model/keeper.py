@@ -14,8 +14,9 @@ import threading
 import httpx2
 import uvicorn
 
+from helpers.commands.address import Address
 from helpers.commands.model import front
-from helpers.commands.model.address import Address, new_key
+from helpers.commands.model.api_key import new_key
 
 _PR_SET_PDEATHSIG = 1
 

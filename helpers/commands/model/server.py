@@ -17,8 +17,8 @@ import httpx2
 import psutil
 from rich.filesize import decimal
 
+from helpers.commands.address import Address
 from helpers.commands.model import download
-from helpers.commands.model.address import Address
 from helpers.commands.model.cache import cache_folder
 from helpers.commands.model.front import CAP
 from helpers.commands.model.gguf import read_texts

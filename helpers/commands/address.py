@@ -1,12 +1,10 @@
-"""Where a server listens, and the key that it asks for."""
+"""Where a server listens."""
 
 import errno
 import ipaddress
-import secrets
 import socket
 from dataclasses import dataclass
 
-from helpers.commands.on_demand import user_cache
 from toolcalling import CourseError
 
 
@@ -43,17 +41,3 @@ class Address:
                     f"Port {self.port} is busy. Free it, or choose another with --port."
                 ) from None
             raise CourseError(f"Cannot listen at {self.url}: {error.strerror}.") from None
-
-
-def new_key() -> str:
-    return secrets.token_hex(12)
-
-
-def kept_key() -> str:
-    """The same at every start, so that the lines in .env go on working."""
-    path = user_cache() / "model-key"
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.touch(0o600)
-    if not (key := path.read_text().strip()):
-        path.write_text(key := new_key())
-    return key
