@@ -24,3 +24,11 @@ def test_a_lesson_loads_requests_only_to_use_it():
         "assert 'requests' not in sys.modules and lesson.http is lesson.http"
     )
     assert run(sys.executable, "-c", program)[0] == 0
+
+
+@pytest.mark.parametrize(
+    "command, unneeded", [("chat", "nbformat"), ("serve", "helpers.commands.model")]
+)
+def test_a_command_does_not_load_what_only_another_needs(command, unneeded):
+    program = f"import sys, helpers.commands.{command}; sys.exit({unneeded!r} in sys.modules)"
+    assert run(sys.executable, "-c", program) == (0, "")

@@ -3,7 +3,7 @@
 import openai
 from rich.console import Console
 
-from helpers.commands.notebooks import CHAT
+from helpers.files import CHAT
 from helpers.lesson import Lesson, open_lesson
 from helpers.liquor import get_categories, get_products
 from helpers.overflow import is_too_long

@@ -4,9 +4,9 @@ from itertools import count
 from pathlib import Path
 
 from helpers.commands.editions import Edition
-from helpers.commands.notebooks import CHAT, is_scratch, own_root, select
+from helpers.commands.notebooks import is_scratch, own_root, select
 from helpers.commands.originals import ORIGINALS, original
-from helpers.files import SHIPPED, write_new
+from helpers.files import CHAT, SHIPPED, write_new
 from helpers.languages import LANGUAGE_FILE, language_of
 from toolcalling import CourseError
 

@@ -11,8 +11,6 @@ from helpers.ipynb import parse
 from helpers.languages import LANGUAGE_FILE
 from toolcalling import CourseError
 
-CHAT = "chat"  # the terminal chat, which has a recording and no notebook
-
 _SCRATCH = re.compile(r"\.fresh\d*$|^Untitled\d*$|-Copy\d+$|^\.")
 
 

@@ -21,7 +21,6 @@ from helpers.commands.editions import main_edition
 from helpers.commands.keys import Keys
 from helpers.commands.loopholes import caught_miss
 from helpers.commands.notebooks import (
-    CHAT,
     as_bytes,
     lessons_in,
     own_root,
@@ -33,6 +32,7 @@ from helpers.commands.originals import as_original, original_notebook
 from helpers.commands.saving import keep_only_saved_views
 from helpers.commands.staging import Stage, staging
 from helpers.commands.starters import as_starters, passed_exercises
+from helpers.files import CHAT
 from helpers.languages import LANGUAGE_FILE
 from helpers.replay.journal import used_in
 from helpers.replay.recordings import Recording, recording_path

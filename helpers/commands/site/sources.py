@@ -6,13 +6,13 @@ from typing import Any
 
 from helpers.commands.editions import SHEET, english_cheat_sheet, main_edition
 from helpers.commands.keys import Keys
-from helpers.commands.notebooks import CHAT, files_in, is_scratch, read, recorded_in
+from helpers.commands.notebooks import files_in, is_scratch, read, recorded_in
 from helpers.commands.originals import original_notebook
 from helpers.commands.saving import keep_only_saved_views
 from helpers.commands.site import references
 from helpers.commands.site.readme import Readme
 from helpers.commands.starters import as_starters
-from helpers.files import FOLDERS, course_root
+from helpers.files import CHAT, FOLDERS, course_root
 from helpers.languages import LANGUAGE_FILE, available
 from helpers.translation.translator import CHEAT_SHEET, Translator
 from toolcalling import CourseError
