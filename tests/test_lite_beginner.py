@@ -87,7 +87,7 @@ def test_a_failed_download_is_tried_again_and_then_reported(page, site, asked):
     open_lesson(page, site.url.replace("127.0.0.1", CLASSROOM), LESSON)
     expect(page.locator(".jp-Dialog")).to_contain_text("pyodide.asm.wasm could not be fetched")
     assert failures["packages.bin"] == -1
-    with page.expect_navigation():
+    with page.expect_event("load"):
         page.get_by_role("button", name="Try again").click()
 
     # Now Python runs, so this is the place to try Reset Progress.
@@ -111,6 +111,21 @@ def test_a_lesson_that_opens_as_the_theme_arrives_can_be_downloaded(
     while not themes:
         page.wait_for_timeout(50)
     themes[0].continue_()
+    expect(page.locator(".jp-Notebook .jp-Cell").first).to_be_focused()
+    assert LESSON in str(download(page, tmp_path, "Ana").cells)
+
+
+def open_behind_the_failure(page, site):
+    """The worker fails at once, so its dialog is up before the link's lesson opens."""
+    page.context.route("**/lite/kernel/comlink.mjs", lambda route: route.abort())
+    open_lesson(page, site.url, LESSON)
+    expect(page.locator(".jp-Dialog")).to_contain_text("Python could not start")
+    expect(page.locator(".jp-Notebook h1")).to_contain_text("01")
+
+
+def test_a_lesson_that_opens_behind_a_dialog_can_be_downloaded(page, site, asked, tmp_path):
+    open_behind_the_failure(page, site)
+    page.get_by_role("button", name="Just read").click()
     expect(page.locator(".jp-Notebook .jp-Cell").first).to_be_focused()
     assert LESSON in str(download(page, tmp_path, "Ana").cells)
 

@@ -1,4 +1,6 @@
 // The Course menu, focus for the lesson, and room for it on a phone.
+import { shownTab } from "./shared.mjs";
+
 const MENU = ["course:model", "docmanager:download", "course:name", "course:start-again", "course:reset-progress"];
 const NARROW = matchMedia("(max-width: 760px)");
 
@@ -17,6 +19,14 @@ export default (lab) => ({
     // JupyterLab hides itself for one frame when its theme arrives. A lesson that opened just then
     // could not take the focus, and Save, Download and Run would have nothing to act on.
     shell.hide = () => {};
+    // Nor can a lesson take it from a dialog, so give it afterwards.
+    function focusShownTab() {
+      const tab = shownTab(shell);
+      if (tab !== shell.currentWidget) tab?.activate();
+    }
+    lab.Dialog.tracker.widgetAdded.connect((_, dialog) =>
+      dialog.disposed.connect(() => setTimeout(focusShownTab)),
+    );
 
     // JupyterLite opens the file browser for the lesson in a link, and it would cover the lesson.
     const makeRoom = () => NARROW.matches && shell.collapseLeft();

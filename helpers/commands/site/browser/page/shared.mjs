@@ -15,6 +15,11 @@ export function forEachContext(opener, visit) {
   });
 }
 
+// The tab that the learner sees. JupyterLab's current one is the last that had the focus, if any.
+export function shownTab(shell) {
+  return [shell.currentWidget, ...shell.widgets("main")].find((tab) => tab?.isVisible);
+}
+
 export const baseName = (path) => path.split("/").pop();
 
 // The learner's own copy of a file, or null if there is only the site's, or none.
