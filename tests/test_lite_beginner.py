@@ -24,6 +24,13 @@ OPEN_WITH_THEME = """(link) => new MutationObserver(() => {
     history.pushState(null, "", link);
     dispatchEvent(new PopStateEvent("popstate"));
 }).observe(document.body, { attributeFilter: ["data-jp-theme-name"] })"""
+# JupyterLab saves which files are open after a pause. This is a reload that beats it every time.
+FORGET_WHAT_IS_OPEN = """
+const put = IDBObjectStore.prototype.put;
+IDBObjectStore.prototype.put = function (value, key) {
+    return put.call(this, this.name === "statedb" ? { ...value, data: {} } : value, key);
+};
+"""
 
 
 def first_cell(page):
@@ -128,6 +135,14 @@ def test_a_lesson_that_opens_behind_a_dialog_can_be_downloaded(page, site, asked
     page.get_by_role("button", name="Just read").click()
     expect(page.locator(".jp-Notebook .jp-Cell").first).to_be_focused()
     assert LESSON in str(download(page, tmp_path, "Ana").cells)
+
+
+def test_try_again_returns_to_a_lesson_that_was_only_just_opened(page, site, asked):
+    page.add_init_script(FORGET_WHAT_IS_OPEN)
+    open_behind_the_failure(page, site)
+    with page.expect_event("load"):
+        page.get_by_role("button", name="Try again").click()
+    expect(page.locator(".jp-Notebook h1")).to_contain_text("01")
 
 
 def test_on_a_phone_lesson_00_has_the_screen_and_names_no_command(page, site, asked, no_python):

@@ -1,5 +1,5 @@
 // Stopping a cell, and a kernel that does not start.
-import { around } from "./shared.mjs";
+import { around, shownTab } from "./shared.mjs";
 import { onNotice } from "./workers.mjs";
 
 const STOP = ["notebook:interrupt-kernel", "kernelmenu:interrupt"];
@@ -13,6 +13,11 @@ export default (lab) => ({
     async function tryAgain() {
       const contexts = [...shell.widgets("main")].map((widget) => widget.context);
       await Promise.all(contexts.filter((open) => open?.model.dirty).map((open) => open.save()));
+      // JupyterLite takes a link's lesson out of the address before it has saved what is open.
+      const path = shownTab(shell)?.context?.path;
+      const url = new URL(location);
+      if (path && !url.searchParams.has("path")) url.searchParams.set("path", path);
+      history.replaceState(history.state, "", url);
       location.reload();
     }
 
