@@ -10,6 +10,7 @@ from types import SimpleNamespace
 import nbformat
 import pytest
 from chromium import CHROMIUM, QUIET, sync_playwright
+from playwright.sync_api import TimeoutError as TimedOut
 from support import KEY, copy_course, course_command
 
 PATIENCE = 240_000
@@ -111,7 +112,12 @@ def open_lesson(page, url, name):
 
 
 def wait_for_notebook(page):
-    page.get_by_text(re.compile(r"Python \(Pyodide\) \|")).wait_for(timeout=PATIENCE)
+    try:
+        page.get_by_text(re.compile(r"Python \(Pyodide\) \|")).wait_for(timeout=PATIENCE)
+    except TimedOut:
+        shown = page.locator("body").inner_text()
+        logged = [message.text for message in page.console_messages()] + page.page_errors()
+        pytest.fail(f"No current notebook at {page.url}: {shown[:600]!r} {shown[-200:]!r} {logged}")
 
 
 def run_all(page):
