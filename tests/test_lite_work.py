@@ -40,6 +40,15 @@ STORE = """([name, options, entry]) => new Promise((done) => {
         opening.result.createObjectStore("files", options).put(...entry);
     opening.onsuccess = () => done(opening.result.close());
 })"""
+# The drive looks for the learner's copy, and then files.mjs does. Only the second look finds it.
+SAVED_BETWEEN_TWO_READS = """
+const get = IDBObjectStore.prototype.get;
+let looks = 0;
+IDBObjectStore.prototype.get = function (key) {
+    const misses = this.name === "files" && key.endsWith(".ipynb") && looks++ % 2 === 0;
+    return get.call(this, misses ? "nothing yet" : key);
+};
+"""
 
 
 def holding(page, text):
@@ -175,6 +184,18 @@ def test_a_second_tab_downloads_the_newest_work_and_loses_none(
     assert holding(page, "autosave_goes_on") == [f"notebooks/{LESSON}.ipynb"]
     for tab in (page, second):
         expect(tab.locator(".jp-Dialog")).to_have_count(0)
+
+
+def test_a_lesson_opens_while_another_tab_is_saving_it(page, site, asked, no_python):
+    open_lesson(page, site.url, LESSON)
+    write(page, "saved_just_then")
+    page.keyboard.press("Control+s")
+    saved(page)
+    second = page.context.new_page()
+    second.add_init_script(SAVED_BETWEEN_TWO_READS)
+    open_lesson(second, site.url, LESSON)
+    expect(second.locator(FIRST_CELL).first).to_have_text("saved_just_then")
+    expect(second.locator(".jp-Dialog")).to_have_count(0)
 
 
 def test_download_asks_for_a_name_once_and_it_can_be_corrected(page, site, asked, tmp_path):

@@ -63,7 +63,8 @@ export default (lab) => ({
     // it would then take the learner's file for missing, and paste another over it.
     around(drive, "_getServerContents", async (fetchCopy, path, options) => {
       const own = await storedCopy(contents, path);
-      return own && own.type !== "directory" ? null : fetchCopy(path, options);
+      // Not null: another tab may have saved this since the drive looked for it.
+      return own && own.type !== "directory" ? own : fetchCopy(path, options);
     });
   },
 });
