@@ -63,7 +63,7 @@ export default (lab) => ({
     // it would then take the learner's file for missing, and paste another over it.
     around(drive, "_getServerContents", async (fetchCopy, path, options) => {
       const own = await storedCopy(contents, path);
-      // Not null: another tab may have saved this since the drive looked for it.
+      // The drive may not have this copy: another tab can save it just after the drive has looked.
       return own && own.type !== "directory" ? own : fetchCopy(path, options);
     });
   },
