@@ -15,6 +15,7 @@ from types import SimpleNamespace
 from urllib.parse import parse_qsl, urlsplit
 
 import nbformat
+import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
 LESSONS = sorted(p for p in ROOT.glob("notebooks/[0-9][0-9]_*.ipynb") if ".fresh" not in p.name)
@@ -26,6 +27,14 @@ def copy_course(folder):
         shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns(".*", "*.fresh*"))
     shutil.copy(ROOT / "conftest.py", folder)
     return folder
+
+
+def link(path, target):
+    """Windows lets few accounts make a symbolic link, and Wine only pretends to."""
+    with suppress(OSError):
+        path.symlink_to(target)
+    if not path.is_symlink():
+        pytest.skip("symbolic links cannot be made here")
 
 
 COURSE = [sys.executable, "-X", "utf8", "-m", "helpers.commands"]
