@@ -18,7 +18,6 @@ _JUDGES = (
     "exercises.py",
     "expectations.py",
     "rules.py",
-    "scenes.py",
     "watching.py",
     "verdicts.py",
     "boards.py",
@@ -26,7 +25,6 @@ _JUDGES = (
 _SENTENCE = re.compile(r"\S+ \S.*[.?!][\"')]?", re.DOTALL)
 # What these are given is said by a scripted model or to a lesson's author, not to a learner.
 _NOT_ADVICE = {
-    "scene",
     "scenario",
     "ToolError",
     "says",
