@@ -341,16 +341,36 @@ def test_fetched_weather_is_no_sample_even_when_it_equals_one(server):
     assert not scripted.is_marked(get_current_weather("Portland"))
 
 
-def test_with_no_network_explore_mode_gives_a_sample_that_says_so(server, monkeypatch):
+@pytest.fixture(params=["", "/weather"])
+def out_of_reach(request, server, monkeypatch):
+    """Explore mode, with nothing listening at the weather's address."""
     monkeypatch.setenv("COURSE_MODE", "explore")
-    server.answer = lambda request: (500, {})
-    connect("03_tools")
-    with pytest.raises(ToolError, match="fault of its own"):
-        get_current_weather("Paris")
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
-        monkeypatch.setenv("COURSE_WEATHER_URL", f"http://127.0.0.1:{closed.getsockname()[1]}")
+        address = f"http://127.0.0.1:{closed.getsockname()[1]}{request.param}"
+        monkeypatch.setenv("COURSE_WEATHER_URL", address)
         connect("03_tools")
-        result = get_current_weather("Paris", "fahrenheit")
-    assert result["temperature"] == 59 and "not observed" in result["source"]
-    assert scripted.is_marked(result)
+        yield
+
+
+@pytest.mark.parametrize("question", [["Paris"], ["London, Canada"], ["London", "fahrenheit"]])
+def test_weather_that_is_out_of_reach_is_never_made_up(out_of_reach, question):
+    with pytest.raises(ToolError, match="could not be reached"):
+        get_current_weather(*question)
+
+
+def test_a_recorded_place_replays_while_the_weather_is_out_of_reach(out_of_reach, capsys):
+    result = get_current_weather("London")
+    assert result["temperature"] == 9 and scripted.is_marked(result)
+    assert "scripted, not observed" in capsys.readouterr().out
+
+
+def test_weather_that_stalls_is_never_made_up(server, monkeypatch):
+    monkeypatch.setenv("COURSE_MODE", "explore")
+    monkeypatch.setattr(services, "TIMEOUT_SECONDS", 0.05)
+    released = threading.Event()
+    server.answer = lambda request: released.wait()
+    connect("03_tools")
+    with pytest.raises(ToolError, match="did not answer"):
+        get_current_weather("Paris")
+    released.set()

@@ -31,6 +31,9 @@ class ReplayAdapter(BaseAdapter):
             return _as_requests(self.model.respond(same), request)
 
         asked = Request.of(same, for_model=False)
+        if is_for_weather(asked) and (own := self.policy.settings.weather_url):
+            # It is the same question wherever your own server keeps the weather.
+            asked.path = asked.path.removeprefix(httpx2.URL(own).path.rstrip("/"))
         if self.policy.is_recording and "multipart/" in same.headers.get("content-type", ""):
             self.policy.refuse("An upload cannot be recorded: its bytes differ every time.")
         self.policy.sends(asked, credentials.sent_in(same))

@@ -4,12 +4,10 @@ from typing import Any, Literal
 
 from helpers.replay.clients import current_web
 from helpers.weather.places import Query
-from helpers.weather.services import OpenMeteo, OpenWeather, Reading, Unreachable, convert
+from helpers.weather.services import OpenMeteo, OpenWeather
 from toolcalling import ToolError, scripted
 
 __all__ = ["get_current_weather"]
-
-_SAMPLE = "Sample values, not observed: the weather service is out of reach"
 
 
 def get_current_weather(
@@ -37,29 +35,17 @@ def get_current_weather(
                 "Try the city's English name, with its country after a comma."
             )
         temperature, feels_like, conditions = service.current(place, unit)
-    except Unreachable:
-        if settings.mode != "explore":
-            raise
-        # So that a learner with a local model and no network can still ask about any city.
-        degrees = convert(15.0, "celsius", unit)
-        return _result(location, (degrees, degrees, "partly cloudy"), unit, _SAMPLE, True)
     except (LookupError, TypeError, AttributeError):
         raise ToolError(f"{service.name} sent a reply in a shape that we do not know.") from None
     if not isinstance(temperature, int | float):
         raise ToolError(f"{service.name} has no temperature for {place} just now.")
-    reading = temperature, feels_like, conditions
-    return _result(str(place), reading, unit, service.credit, service.scripted)
-
-
-def _result(name: str, reading: Reading, unit: str, source: str, is_sample: bool) -> dict[str, Any]:
-    temperature, feels_like, conditions = reading
     result = {
-        "location": name,
+        "location": str(place),
         "temperature": temperature,
         "feels_like": feels_like,
         "unit": unit,
         "conditions": conditions or "unknown",
-        "source": source,
+        "source": service.credit,
     }
-    scripted.mark(result, is_sample)  # a real reading may equal an earlier sample
+    scripted.mark(result, service.scripted)  # a real reading may equal an earlier sample
     return result

@@ -40,10 +40,6 @@ WMO_CODES = {
 }  # fmt: skip
 
 
-class Unreachable(ToolError):
-    """Nothing answered, as when there is no network."""
-
-
 @dataclass
 class Service:
     name: ClassVar[str]
@@ -56,7 +52,6 @@ class Service:
 
     def get(self, host: str, path: str, **query: Any) -> Any:
         url = (self.own_url or f"https://{host}") + path
-        kind = ToolError
         try:
             response = self.http.get(url, params=query, timeout=TIMEOUT_SECONDS)
             self.scripted = response.headers.get("Course-Source") == "scripted"
@@ -65,7 +60,6 @@ class Service:
             problem = self._refusal(response.status_code, path, self._reason(response))
         except requests.Timeout:
             problem = f"did not answer within {TIMEOUT_SECONDS} seconds. Try again later."
-            kind = Unreachable
         except requests.JSONDecodeError:
             problem = "sent something that is not JSON, perhaps a network's sign-in page."
         except requests.exceptions.SSLError:
@@ -75,9 +69,8 @@ class Service:
             )
         except requests.RequestException:
             problem = "could not be reached. Check the network connection."
-            kind = Unreachable
         # Raised out here so that it is not chained to an error that quotes the URL and its key.
-        raise kind(f"{self.name} {problem}")
+        raise ToolError(f"{self.name} {problem}")
 
     def _reason(self, response: requests.Response) -> str:
         """The service's own words, less any address or key that they quote."""
