@@ -10,26 +10,29 @@ import pytest
 
 from helpers import CourseError, connect
 from helpers.run import Run
-from helpers.teaching import check, check_async, checks, exercises, runaway
+from helpers.teaching import check, check_async, checks, exercises, rules, runaway
 from helpers.teaching.checks.samples import result, tidied
-from helpers.teaching.expectations import Wrong, attempt, attempt_async, expect, same
-from helpers.teaching.scenes import results_sent, scene
-from helpers.testing import call
+from helpers.teaching.expectations import Wrong, expect, same
+from helpers.teaching.watching import planned, scenario, watch, watch_async
+from helpers.testing import FakeModel, call
 
 HI = {"role": "user", "content": "Hi"}
 
 
 def round_trip(answer):
-    with scene("a model that calls once", call("f"), "Done.") as model:
-        text = attempt(answer, model.client, hint="Make the round trip.")
-        same(results_sent(model), {"call_1": {"n": 1}}, hint="Send the result.")
-        same(text, "Done.", hint="Return the words.")
+    def act(play):
+        play.ask(lambda client, model: answer(client))
+
+    calls_once = scenario("a model that calls once", planned(call("f"), gives={"n": 1}), "Done.")
+    watch(act, [rules.stops_in_time, rules.sends_results, rules.returns_the_text], [calls_once])
 
 
 async def greeting(answer):
-    with scene("a model that greets", "Hello.") as model:
-        text = await attempt_async(answer, model.async_client, hint="Ask.")
-        same(text, "Hello.", hint="Return the words.")
+    async def act(play):
+        await play.ask_async(lambda client, model: answer(client))
+
+    its_rules = [rules.stops_in_time, rules.returns_the_text]
+    await watch_async(act, its_rules, [scenario("a model that greets", "Hello.")])
 
 
 def halve(answer):
@@ -55,31 +58,33 @@ def told(monkeypatch, capsys, course):
 
 
 def ask(client, *messages):
-    return client.chat.completions.create(model="m", messages=[HI, *messages]).choices[0].message
+    response = client.chat.completions.create(model=FakeModel.model, messages=[HI, *messages])
+    return response.choices[0].message
 
 
 def answered(client, content='{"n": 1}'):
-    return ask(client, ask(client), result("call_1", content)).content
+    history = []
+    while (message := ask(client, *history)).tool_calls:
+        history += [message, *(result(one.id, content) for one in message.tool_calls)]
+    return message.content
 
 
 def test_a_wrong_answer_is_shown_its_conversation(told):
     assert told("99.1", answered).startswith("Exercise 99.1: passed\n")
     said = told("99.1", lambda client: answered(client, "oops"))
-    assert said.startswith("Exercise 99.1: not yet\nGiven:    a model that calls once\n")
-    assert "Send the result." in said and "Result of call 1: f: oops" in said
-    assert "Scripted model: Done." in said
+    assert said.startswith("Exercise 99.1: not yet\nScenario: a model that calls once\n")
+    assert "Send back what" in said and "Result of call 1: f: oops" in said
+    assert "Scripted model: This is answer 2." in said
 
 
-def test_an_answer_that_trips_the_check_up_is_shown_its_conversation_too():
-    with pytest.raises(Wrong) as caught, scene("a model", "Hello.") as model:
-        ask(model.client).content["text"]
-    assert "TypeError" in caught.value.evidence["Raised"] and len(caught.value.messages) == 2
+def test_an_answer_that_trips_the_check_up_is_shown_its_conversation_too(told):
+    said = told("99.1", lambda client: ask(client).content["text"])
+    assert "Raised:   TypeError" in said and "Scripted model asks for call 1" in said
 
 
 def test_a_refused_request_is_told_the_rule(told):
     said = told("99.1", lambda client: ask(client, ask(client)))
     assert "Refused:  400: An assistant message" in said and "asks for call 1" in said
-    assert "Make the round trip" not in said
 
 
 def test_an_answer_that_ignores_its_client_is_told_so(told):
@@ -116,14 +121,14 @@ def test_an_endless_loop_ends_whatever_it_swallows(told, monkeypatch):
     before = sys.gettrace()
     assert "round and round" in told("99.3", spins)
     assert "round and round" in told("99.1", spins)
-    assert "should have stopped" in told("99.1", asks_for_ever)
-    assert "should have stopped" in told("99.1", lambda c: asks_for_ever(c, BaseException))
+    assert "Send no request after it" in told("99.1", asks_for_ever)
+    assert "round and round" in told("99.1", lambda c: asks_for_ever(c, BaseException))
     assert sys.gettrace() is before
 
 
 def test_an_async_answer_is_awaited(told, monkeypatch):
     async def greets(client):
-        response = await client.chat.completions.create(model="m", messages=[HI])
+        response = await client.chat.completions.create(model=FakeModel.model, messages=[HI])
         return response.choices[0].message.content
 
     async def twice(client):
@@ -144,7 +149,7 @@ def test_an_async_answer_is_awaited(told, monkeypatch):
 
     assert "passed" in told("99.2", greets)
     assert "round and round" in told("99.2", spins_in_a_task)
-    assert "should have stopped" in told("99.2", twice)
+    assert "Send no request after it" in told("99.2", twice)
     assert "with async def" in told("99.2", lambda client: "Hello.")
     assert "not with async def" in told("99.3", greets)
     assert "not tried" in told("99.2", ...)

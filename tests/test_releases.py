@@ -36,7 +36,6 @@ ALSO_SHOWN = {
         "schema_says",
     ],
     "helpers.teaching.pytest_runs": ["run_pytest"],
-    "helpers.teaching.scenes": ["results_sent", "scene"],
     "helpers.teaching.sessions": ["connected"],
     "helpers.teaching.views": ["panel", "stack"],
 }

@@ -61,27 +61,14 @@ def as_wrong(error: BaseException) -> Wrong:
     return Wrong(hint, raised=named(error))
 
 
-def attempt(
-    function: Callable[..., Any],
-    *arguments: Any,
-    hint: str = "",
-    given: str = "",
-    returns: bool = True,
-) -> Any:
-    """Call the learner's function. If it raises, report the input that made it.
-
-    `returns` is accepted for checks that pass it, and makes no difference.
-    """
+def attempt(function: Callable[..., Any], *arguments: Any, hint: str = "", given: str = "") -> Any:
+    """Call the learner's function. If it raises, report the input that made it."""
     with _reporting(hint, given or _listed(arguments)):
         return not_async(function(*arguments))
 
 
 async def attempt_async(
-    function: Callable[..., Any],
-    *arguments: Any,
-    hint: str = "",
-    given: str = "",
-    returns: bool = True,
+    function: Callable[..., Any], *arguments: Any, hint: str = "", given: str = ""
 ) -> Any:
     """The same, for an answer that has to be awaited."""
     with _reporting(hint, given or _listed(arguments)):
