@@ -174,6 +174,14 @@ def test_a_hint_is_in_the_folders_language_except_under_course_check(told, cours
     assert "Divide by two." in told("99.3", abs)
 
 
+def test_pythons_own_words_are_shown_to_a_learner_and_never_saved(told, monkeypatch):
+    assert "Raised:   ValueError: invalid literal" in told("99.3", lambda n: int("x"))
+    for name, value in Run("replay").environment().items():
+        monkeypatch.setenv(name, value)
+    assert "Raised:   ValueError\n" in told("99.3", lambda n: int("x"))
+    assert "Raised:   CourseError: " in told("99.3", lambda n: connect("no such lesson"))
+
+
 def test_on_a_slow_computer_only_a_long_loop_meets_the_clock(monkeypatch):
     monkeypatch.setattr(runaway, "PATIENCE", -1)
 

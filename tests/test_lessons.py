@@ -1,6 +1,8 @@
 """The notebooks as teaching material. nbval checks their outputs; this checks the rest."""
 
 import asyncio
+import builtins
+import json
 import re
 
 import nbformat
@@ -13,6 +15,9 @@ from helpers.teaching.checks import checks_of
 
 LAST_OF_THE_COURSE = "19"  # a lesson of your own is held to less
 LEAK = re.compile(r"/(root|home|Users|tmp|work|var/folders)/\w|[A-Z]:\\+Users|sk-[\w-]{20}")
+# Python rewords its errors from release to release, and pytest's rules vary in width.
+PYTHONS_ERRORS = "|".join(name for name in [*dir(builtins), *dir(json)] if name.endswith("Error"))
+NOT_OUR_WORDS = re.compile(rf"\b({PYTHONS_ERRORS}): \w|\(char \d+\)|={{9}}|_{{9}}")
 
 
 def each_lesson(test):
@@ -56,6 +61,7 @@ def test_a_lesson_is_saved_from_one_clean_run(path):
         for output in cell.outputs:
             assert output.output_type != "error" and output.get("name") != "stderr"
     for text in saved_texts(code):
+        assert path.name[:2] > LAST_OF_THE_COURSE or not NOT_OUR_WORDS.search(text), text
         assert not LEAK.search(text) and " object at 0x" not in text, text
         assert not re.match(r"Exercise [\d.]+: passed", text), "this would count in a report"
 

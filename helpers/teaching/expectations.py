@@ -5,6 +5,7 @@ import inspect
 import io
 import json
 import logging
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
 from contextvars import ContextVar
@@ -12,6 +13,7 @@ from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import Any
 
+from helpers.run import current_run
 from helpers.teaching.runaway import Runaway, exceptions_met, learners_line
 from toolcalling import ToolError
 from toolcalling.text import shorten
@@ -145,6 +147,9 @@ async def awaited(running: Any) -> Any:
 
 def named(error: BaseException) -> str:
     """Its type and its first line: some libraries add a page of detail."""
+    # A saved output has to hold on every Python, and each release rewords some of its messages.
+    if current_run() and type(error).__module__.partition(".")[0] in sys.stdlib_module_names:
+        return type(error).__name__
     return ": ".join([type(error).__name__, *str(error).splitlines()[:1]])
 
 
