@@ -1,6 +1,7 @@
 """Lesson 14's server, through the SDK's own client."""
 
 import asyncio
+import os
 import sys
 
 import psutil
@@ -28,7 +29,8 @@ def test_every_product_can_be_counted_by_its_name_and_nothing_by_a_part_of_one()
 
 @pytest.mark.heavy
 def test_over_stdio_an_error_comes_out_as_itself_and_the_process_is_gone():
-    command = StdioServerParameters(command=sys.executable, args=[mcp_server.__file__])
+    env = {"PYTHONPATH": os.environ.get("PYTHONPATH", "")}
+    command = StdioServerParameters(command=sys.executable, args=[mcp_server.__file__], env=env)
     before, started = set(psutil.Process().children()), set()
 
     async def fail():

@@ -1,12 +1,16 @@
 import json
+import os
+import tempfile
+from pathlib import Path
 from types import SimpleNamespace
+from unittest import mock
 
 import pytest
 from mcp import MCPError, types
 
 from helpers import ToolError
 
-HEAVY = True  # it starts the server twice
+HEAVY = True  # it starts the server three times
 
 WRONG = {
     "14.1": [
@@ -99,6 +103,19 @@ async def verify_stdio_gives_the_same_conversation(names):
     question = "Search your products for whisky."
     in_memory = await names["ask"](names["mcp_server"].server, question)
     assert await names["ask"](names["store"](), question) == in_memory
+
+
+async def verify_the_server_finds_helpers_through_pythonpath(names):
+    with tempfile.TemporaryDirectory() as folder:
+        (helpers := Path(folder, "helpers")).mkdir()
+        (helpers / "__init__.py").touch()
+        (helpers / "liquor.py").write_text(
+            "def get_products(name): return {'items': [{'name': name, 'stock': 777}]}"
+        )
+        with mock.patch.dict(os.environ, PYTHONPATH=folder):
+            async with names["Client"](names["store"]()) as session:
+                result = await session.call_tool("products.stock", {"name": "gin"})
+    assert result.structured_content == {"result": 777}
 
 
 async def verify_the_model_learns_of_every_kind_of_result(names):
