@@ -103,7 +103,7 @@ def test_an_approved_call_that_never_started_still_waits(make, ran, fails_on, so
     first.on_event = lambda event: 1 / (event.kind != fails_on)
     with pytest.raises(ZeroDivisionError):
         first.resume(approved=["two", "six"])
-    assert ran[1:][:1] == so_far
+    assert sorted(ran[1:])[:1] == so_far  # concurrent calls run in either order
     assistant = make(DONE)
     assistant.restore(first.save())
     if assistant.pending:  # concurrent calls have both started by the first result
