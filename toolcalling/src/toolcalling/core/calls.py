@@ -20,7 +20,7 @@ from toolcalling.history.messages import (
 )
 from toolcalling.text import hide, shorten
 from toolcalling.tools.results import as_error
-from toolcalling.tools.tool import Tool
+from toolcalling.tools.tool import Tool, yes_or_no
 from toolcalling.tracing import Trace
 from toolcalling.wire.replies import Call, as_json
 
@@ -52,7 +52,7 @@ class Dispatcher:
             invoke = self._check(call)
             needs_a_yes = yield from _needs_a_yes(invoke)
             if needs_a_yes and self.pause_for_approval and not approved:
-                return self.history.hold(PendingCall(call.id, call.name, invoke.arguments))
+                return self.history.hold(PendingCall(call.id, call.name, invoke.call.arguments))
         except Exception as failure:
             error = self._tell(result, call, failure)
         yield Event("call", call.arguments, call.name, call.id)
@@ -70,8 +70,8 @@ class Dispatcher:
 
     def _require_approval(self, invoke: Invoke, approved: bool) -> Steps[None]:
         if self.approve:
-            asked = Consult("approve", self.approve, (invoke.tool.name, deepcopy(invoke.arguments)))
-            approved = _yes_or_no(asked, (yield asked))
+            shown = (invoke.tool.name, deepcopy(invoke.call.arguments))
+            approved = yes_or_no("approve", (yield Consult("approve", self.approve, shown)))
         if not approved:
             raise ToolError(DECLINED)
 
@@ -89,23 +89,25 @@ class Dispatcher:
 
     def still_runnable(self, pending: PendingCall) -> Call:
         """The tools may have changed since the pause. What runs must be what was approved."""
-        call = Call(pending.id, pending.name, as_json(pending.arguments))
-        try:
-            if self._check(call).arguments != pending.arguments:
-                raise ToolError("The tool now reads its arguments differently.")
-        except ToolError as error:
-            raise CourseError(
-                f"The approved call {call.id!r} cannot run on this assistant, and still waits. "
-                f"{error}"
-            ) from None
-        return call
+        reason = "The tool now reads its arguments differently."
+        # A default such as today's date has moved on, so the second try spells it out.
+        for arguments in (self.history.arguments_of(pending.id), as_json(pending.arguments)):
+            call = Call(pending.id, pending.name, arguments)
+            try:
+                if self._check(call).call.arguments == pending.arguments:
+                    return call
+            except ToolError as error:
+                reason = str(error)
+        raise CourseError(
+            f"The approved call {call.id!r} cannot run on this assistant, and still waits. {reason}"
+        )
 
     def _check(self, call: Call) -> Invoke:
         if call.problem:
             raise ToolError(call.problem)
         for tool in self.tools:
             if tool.name == call.name:
-                return Invoke(tool, tool.validate(call.arguments))
+                return Invoke(tool, tool.prepare(call.arguments))
         names = ", ".join(tool.name for tool in self.tools) or "none"
         raise ToolError(f"Unknown tool {shorten(call.name, 80)!r}. The tools are: {names}.")
 
@@ -113,15 +115,5 @@ class Dispatcher:
 def _needs_a_yes(run: Invoke) -> Steps[bool]:
     if not callable(policy := run.tool.needs_approval):
         return bool(policy)
-    asked = Consult("needs_approval", policy, (deepcopy(run.arguments),))
-    return _yes_or_no(asked, (yield asked))
-
-
-def _yes_or_no(asked: Consult, answer: object) -> bool:
-    """To Python, "no" is true, and None is false."""
-    if not isinstance(answer, bool):
-        raise CourseError(
-            f"{asked.name} must return True or False, not {shorten(repr(answer), 80)}. "
-            "The call was not run."
-        )
-    return answer
+    answer = yield Consult("needs_approval", policy, (deepcopy(run.call.arguments),))
+    return yes_or_no("needs_approval", answer)

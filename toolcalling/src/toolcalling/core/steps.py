@@ -11,7 +11,7 @@ from typing import Any, Literal, TypeVar
 from toolcalling.errors import ToolError
 from toolcalling.history.messages import PendingCall
 from toolcalling.tools.results import as_result
-from toolcalling.tools.tool import Tool
+from toolcalling.tools.tool import ReadyCall, Tool
 from toolcalling.wire.requests import Api
 
 Stop = Literal["done", "length", "refusal", "max_steps", "approval"]
@@ -59,11 +59,11 @@ class Invoke:
     """A step: call a tool, and give back its result as text."""
 
     tool: Tool
-    arguments: dict[str, Any]
+    call: ReadyCall
 
     def __call__(self) -> Any:
         """The text, or an awaitable of it. A generator does its work here, inside the timeout."""
-        value = self.tool.function(**self.arguments)
+        value = self.call.run()
         return value if inspect.isawaitable(value) else as_result(value)
 
     def too_late(self) -> ToolError:

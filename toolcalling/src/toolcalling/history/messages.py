@@ -73,6 +73,10 @@ class History:
     def result_of(self, id: str) -> Message:
         return next(m for m in reversed(self.messages) if m.get("tool_call_id") == id)
 
+    def arguments_of(self, id: str) -> str:
+        calls = (call for m in reversed(self.messages) for call in m.get("tool_calls") or [])
+        return next(str(call["function"]["arguments"]) for call in calls if call["id"] == id)
+
     def used_ids(self) -> set[str]:
         return {*names_of_calls(self.messages), *self.retired_ids}
 

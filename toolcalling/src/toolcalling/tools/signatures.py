@@ -10,8 +10,10 @@ from types import SimpleNamespace
 from typing import Any, get_type_hints
 
 import pydantic
+from pydantic.fields import FieldInfo
 
 from toolcalling.errors import CourseError
+from toolcalling.tools.defaults import name_in_schema
 from toolcalling.tools.schemas import offerable
 
 Function = Callable[..., Any]
@@ -43,6 +45,7 @@ class TypedFunction:
             raise CourseError(
                 f"Give {self.__name__} parameters that JSON can hold. {cause}"
             ) from None
+        self.names_in_schema = {p.name: name_in_schema(p.name, _field(p)) for p in parameters}
         self._call = pydantic.validate_call(self._dressed(function))
         self._defaults = {p.name: p.default for p in parameters if type(p.default) in _CONSTANTS}
         self._needed = {p.name for p in parameters} - self._defaults.keys()
@@ -63,10 +66,14 @@ class TypedFunction:
             return self.function(**self._arguments.validate_json(text))
         return self._call(*args, **kwargs)
 
+    def parse(self, values: dict[str, Any]) -> dict[str, Any]:
+        """The function's keyword arguments for these values, with every default."""
+        return dict(self._arguments.validate_json(json.dumps(values)))
+
     def problems(self, values: dict[str, Any]) -> list[tuple[Any, str]]:
         """What only the types can tell, such as that "next Friday" is no date. Nothing runs."""
         try:
-            self._arguments.validate_json(json.dumps(values))
+            self.parse(values)
         except pydantic.ValidationError as error:
             return [(problem["loc"], problem["msg"]) for problem in error.errors()]
         return []
@@ -126,6 +133,21 @@ def bound_names(function: Function) -> set[str]:
                 with suppress(ValueError):  # a built-in may have no signature
                     names |= _signature(layer.func).bind_partial(*layer.args).arguments.keys()
     return names
+
+
+def defaults_of(function: Function) -> dict[str, Any]:
+    try:
+        parameters = _open_parameters(function)[1].parameters.values()
+    except ValueError:  # a built-in may have no signature
+        return {}
+    return {one.name: one.default for one in parameters if one.default is not one.empty}
+
+
+def _field(parameter: inspect.Parameter) -> FieldInfo:
+    hint: Any = Any if parameter.annotation is parameter.empty else parameter.annotation
+    if parameter.default is parameter.empty:
+        return FieldInfo.from_annotation(hint)
+    return FieldInfo.from_annotated_attribute(hint, parameter.default)
 
 
 def _layers(function: Any) -> Iterator[Any]:

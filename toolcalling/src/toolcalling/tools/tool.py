@@ -1,24 +1,41 @@
 """A tool is a function, and the description of it that a model reads."""
 
+import inspect
 import math
 import re
 from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from pydantic_core import to_jsonable_python
 
 from toolcalling.errors import CourseError, ToolError
+from toolcalling.text import shorten
 from toolcalling.tools.arguments import listed, parse_arguments
+from toolcalling.tools.defaults import with_defaults
 from toolcalling.tools.docstrings import read_docstring
 from toolcalling.tools.schemas import Schema, spelt_out, strict_schema
-from toolcalling.tools.signatures import TypedFunction, bound_names, is_async, is_async_generator
+from toolcalling.tools.signatures import (
+    TypedFunction,
+    bound_names,
+    defaults_of,
+    is_async,
+    is_async_generator,
+)
 
 Policy = Callable[[dict[str, Any]], object]  # from a call's arguments to True or False
 
 LEGAL_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
+
+
+@dataclass
+class ReadyCall:
+    """A valid call. Whoever decides on it sees `arguments`, and `run` passes just those on."""
+
+    arguments: dict[str, Any]
+    run: Callable[[], Any]
 
 
 @dataclass
@@ -53,9 +70,13 @@ class Tool:
         """Take the name from the function, types from its signature, words from its docstring."""
         typed = TypedFunction(function)
         fields = typed.schema.get("properties", {})
-        description, notes = read_docstring(typed.__doc__ or "", fields, bound_names(function))
+        # A docstring may call a parameter by its own name or by its alias.
+        named = fields | {
+            name: fields[alias] for name, alias in typed.names_in_schema.items() if alias in fields
+        }
+        description, notes = read_docstring(typed.__doc__ or "", named, bound_names(function))
         for name, note in notes.items():
-            fields[name]["description"] = note
+            named[name]["description"] = note
         schema = deepcopy(typed.schema)
         return cls(typed.__name__, description, schema, typed, needs_approval, timeout, strict)
 
@@ -87,9 +108,24 @@ class Tool:
             raise ToolError(f"Invalid arguments for {self.name}. {listed(problems, 'arguments')}")
         return values
 
-    def run(self, arguments: str) -> Any:
-        """Validate, then call the function. Approval and the timeout are the caller's job."""
-        return self.function(**self.validate(arguments))
+    def prepare(self, arguments: str) -> ReadyCall:
+        """Validate. Where someone has to decide, they see the defaults too."""
+        values = self.validate(arguments)
+        if self.needs_approval:
+            return self._contract.in_full(values)
+        return ReadyCall(values, partial(self.function, **values))
+
+    def run(self, arguments: str, *, approved: bool = False) -> Any:
+        """Validate, then call the function. Asking a person, and the timeout, are left to you."""
+        call, asks = self.prepare(arguments), self.needs_approval
+        if callable(asks):
+            asks = yes_or_no("needs_approval", asks(deepcopy(call.arguments)))
+        if asks and approved is not True:
+            raise CourseError(
+                f"This call to {self.name} needs approval, so it was not run. "
+                "Once a person has approved it, use run(arguments, approved=True)."
+            )
+        return call.run()
 
     def _offer(self, schema: Schema) -> dict[str, Any]:
         parameters = to_jsonable_python(schema)  # a copy, and far quicker than deepcopy
@@ -100,6 +136,19 @@ class Tool:
         if self._known.schema != self.parameters or self._known.function is not self.function:
             self._known = _Contract(self)
         return self._known
+
+
+def yes_or_no(asked: str, answer: object) -> bool:
+    """To Python, "no" is true, and None is false."""
+    if inspect.iscoroutine(answer):
+        answer.close()
+        raise CourseError(f"{asked} is async, so it needs AsyncAssistant. The call was not run.")
+    if not isinstance(answer, bool):
+        raise CourseError(
+            f"{asked} must return True or False, not {shorten(repr(answer), 80)}. "
+            "The call was not run."
+        )
+    return answer
 
 
 class _Contract:
@@ -146,3 +195,23 @@ class _Contract:
         if problems and (others := self._validator.problems_besides_formats(values)):
             return values, others
         return values, self._typed.problems(values) or problems  # pydantic says more of a format
+
+    def in_full(self, values: dict[str, Any]) -> ReadyCall:
+        """Each default is made once, so that one such as `uuid4` runs as it was shown."""
+        if self._typed:
+            parsed, names = self._typed.parse(values), self._typed.names_in_schema
+            given = {names.get(name, name): value for name, value in parsed.items()}
+            run = partial(self._typed.function, **parsed)
+        else:
+            # A function that only passes its arguments on, as to an MCP server, has no defaults.
+            fields = self.schema.get("properties", {}).items()
+            stated = {k: v["default"] for k, v in fields if isinstance(v, dict) and "default" in v}
+            given = stated | defaults_of(self.function) | values
+            run = partial(self.function, **values)
+        # What the model cannot set is the program's own, and may be a password.
+        open_to_model = {
+            name: value
+            for name, value in given.items()
+            if name not in self._bound and self._validator.takes(name)
+        }
+        return ReadyCall(deepcopy(with_defaults(values, open_to_model)), run)

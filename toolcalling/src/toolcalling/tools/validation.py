@@ -62,6 +62,15 @@ class Validator:
         start_counting()
         return self._fits(None, schema)
 
+    def takes(self, key: str) -> bool:
+        """Whether a call may have an argument of this name."""
+        start_counting()
+        forms = self._forms([self._schema])
+        if any(key in form.get("properties", ()) for form in forms):
+            return True
+        is_closed = any(form.get(keyword) is False for form in forms for keyword in _MORE_KEYS)
+        return not (is_closed or _unlisted({key: None}, forms, ()))
+
     def _holds(self, pointer: str) -> bool:
         """Under an `$id`, a pointer has another root, so it is left for `check` to follow."""
         try:
