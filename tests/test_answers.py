@@ -7,6 +7,7 @@ import pytest
 from drivers import DRIVERS
 from pydantic import BaseModel, RootModel, field_validator
 
+from helpers.teaching import show
 from toolcalling import Assistant, CourseError, Tool
 from toolcalling.testing import FakeModel, call, cut_off, refusal
 
@@ -111,3 +112,28 @@ def test_with_no_tools_the_first_request_has_the_format_strict_or_not(make):
 def test_a_type_that_is_no_object_is_refused_at_once(wrong):
     with pytest.raises(CourseError, match="pydantic model|named fields"):
         Assistant(FakeModel([]).client, "a-model", output_type=wrong)
+
+
+def test_a_users_words_never_pass_for_a_correction(make):
+    assistant, model = make("Oslo.", OSLO, OSLO)
+    assistant.ask("Where?")
+    assistant.ask(assistant.messages[2]["content"])
+    assert list(map(is_held_to_a_format, model.requests)) == [False, True, False]
+    assistant.restore(assistant.save())
+    assert repr(show(assistant.messages)).count("Our program") == 1
+    assistant.trim(turns=1)
+    assert len(assistant.messages) == 2
+    assistant.trim(turns=0)
+    assert assistant.messages == []
+
+
+def test_a_correction_in_format_1_is_still_one(make):
+    assistant, model = make("Oslo.", OSLO, max_steps=1)
+    assistant.ask(question := "The program cannot use that answer: why not?")
+    saved = json.loads(assistant.save()) | {"format": 1}
+    del saved["statuses"], saved["corrections"]
+    assistant.restore(json.dumps(saved))
+    assistant.trim(turns=1)
+    assert assistant.messages[0]["content"] == question
+    assert assistant.resume().stop == "done"
+    assert is_held_to_a_format(model.requests[-1])

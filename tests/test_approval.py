@@ -19,6 +19,7 @@ ORDERS = reply(
     call("order", '{"bottles": 6}', "six"),
     usage={"prompt_tokens": 3, "completion_tokens": 1},
 )
+DECLINED = "Declined: the user did not approve this call. Do not retry it."
 # Format 1, written out here so that it keeps opening whatever the code comes to write.
 FORMAT_1 = r"""{"format": 1, "messages": [{"role": "user", "content": "Two gins"},
 {"role": "assistant", "content": null, "tool_calls": [{"id": "two", "type": "function",
@@ -61,7 +62,7 @@ def test_a_pause_is_carried_over_and_only_what_is_listed_runs(make, ran):
         [("two", "order", {"bottles": 2}), ("six", "order", {"bottles": 6})]
     )
     text = first.save()
-    assert KEY not in text and json.loads(text)["format"] == 1
+    assert KEY not in text and json.loads(text)["format"] == 2
 
     later = make(DONE)
     later.restore(text)
@@ -121,6 +122,27 @@ def test_a_question_that_fails_leaves_the_calls_waiting(make, ran):
     assert assistant.pending == waiting
     assistant.resume(approved=["two"])
     assert ran == ["look", 2]
+
+
+@pytest.mark.parametrize("words", ["Not run: it is waiting for the user's approval.", DECLINED])
+def test_a_tools_own_words_never_pass_for_a_status(make, ran, words):
+    assistant = make(ORDERS, httpx2.Response(429), DONE)
+    assistant.tools[0].function = lambda bottles: ran.append(bottles) or {"error": words}
+    assistant.ask("?")
+    with pytest.raises(openai.RateLimitError):
+        assistant.resume(approved=["two"])
+    assistant.restore(assistant.save())
+    assert assistant.pending == []
+    assert (assistant.resume(approved=["two"]).stop, ran) == ("done", ["look", 2])
+
+
+def test_a_call_that_waits_in_format_1_gains_its_defaults(make, ran):
+    assistant = make(DONE)
+    assistant.tools[0].parameters["properties"]["gift"] = {"type": "boolean"}
+    assistant.tools[0].function = lambda bottles, gift=True: ran.append(gift)
+    assistant.restore(FORMAT_1)
+    assert assistant.pending[0].arguments == {"bottles": 2, "gift": True}
+    assert (assistant.resume(approved=["two"]).stop, ran) == ("done", [True])
 
 
 def test_an_approval_that_comes_after_a_decline_is_an_error(make, ran):
@@ -305,7 +327,12 @@ QUESTION, CALL, RESULT = json.loads(FORMAT_1)["messages"]
         ("[]", "no format number"),
         (changed(format=True), "no format number"),
         (changed(format=0), "no format number"),
-        ('{"format": 2}', "format 2.*Upgrade"),
+        ('{"format": 3}', "format 3.*Upgrade"),
+        (changed(format=2), "has no statuses"),
+        (changed(format=2, statuses={}, corrections=[]), "waiting is not"),
+        (changed(format=2, statuses={"two": "done"}, corrections=[]), "statuses.two"),
+        (changed(format=2, statuses={"two": "waiting"}, corrections=[1]), "correction is not"),
+        (changed(format=2, statuses={"two": "waiting"}, corrections=[3]), "correction is not"),
         ('{"format": 1, "messages": []}', "has no pending"),
         (changed(usage={"input": "many"}), "usage.input"),
         (changed(messages=[{"role": "robot", "content": ""}]), "role"),
@@ -317,7 +344,7 @@ QUESTION, CALL, RESULT = json.loads(FORMAT_1)["messages"]
         (changed(pending=[WAITS, WAITS]), "waiting is not"),
         (changed(pending=[WAITS | {"name": "refund"}]), "waiting is not"),
     ],
-    ids=range(18),
+    ids=range(23),
 )
 def test_unsound_text_gets_a_clear_error_and_changes_nothing(make, text, cause):
     assistant = make(ORDERS)

@@ -15,7 +15,7 @@ from helpers.teaching.transcripts import ENDINGS, show
 from helpers.teaching.views import View, box, collecting_notes, kernel, panel, small_print, stack
 from helpers.teaching.widgets import Interactive, QuestionBox, blue_button
 from toolcalling import Assistant, CourseError, Event, Reply
-from toolcalling.history.messages import APPROVED, NOT_RUN, UNFINISHED, WAITING
+from toolcalling.history.messages import is_question
 from toolcalling.text import redact
 
 __all__ = ["ChatWindow"]
@@ -34,7 +34,6 @@ _IF_THE_KERNEL_IS_GONE = """<style>
 </style><div class="chat-gone">%s</div>"""
 _GONE = panel("This window has stopped", ["The kernel has restarted. Run the cells again."], "red")
 
-_NO_RESULT_YET = (NOT_RUN, APPROVED, WAITING, UNFINISHED)
 
 _Choices = dict[str, Callable[[], object]]  # the words on each button, and what it does
 
@@ -153,7 +152,7 @@ class ChatWindow(Interactive):
             self.assistant.trim(turns=turns // 2)
             again()
 
-        turns = sum(message["role"] == "user" for message in self.assistant.messages)
+        turns = sum(map(is_question, self.assistant.messages))
         choices: _Choices = {"Try again": again}
         if is_too_long(error) and turns > (0 if unanswered else 1):
             choices = {"Forget the oldest turns, and try again": forget}
@@ -196,10 +195,11 @@ class ChatWindow(Interactive):
         undecided = "Approve or decline first" if self.assistant.pending else ""
         self.box.lock("Wait for the answer" if busy else undecided)
         self.restart.disabled = busy
+        unfinished = self.assistant.unfinished
         said = [
             message
             for message in self.assistant.messages
-            if message["role"] != "system" and message.get("content") not in _NO_RESULT_YET
+            if message["role"] != "system" and message.get("tool_call_id") not in unfinished
         ]
         said += [{"role": "user", "content": question}] if question else []
         notes = map(small_print, dict.fromkeys(self._notes))

@@ -5,7 +5,7 @@ from typing import Any
 
 from helpers.teaching.views import View, box, code, folded, holds_a_sample, json_code, prose
 from toolcalling import scripted
-from toolcalling.history.messages import ITEMS, is_correction, plain
+from toolcalling.history.messages import ITEMS, Correction, plain
 from toolcalling.testing.item_ids import is_scripted_reasoning
 from toolcalling.text import json_or_text
 from toolcalling.wire.replies import as_dict, as_json, call_entries, text_of
@@ -62,7 +62,7 @@ def _entries(messages: list[dict[str, Any]]) -> Iterator[tuple[str, str, str, bo
         if text or (role and not entries):
             colour, title = _SPEAKERS.get(str(role), ("grey", str(role or kind).capitalize()))
             title = _model(text) if role == "assistant" else title
-            if role == "user" and is_correction({"role": role, "content": text}):
+            if isinstance(message, Correction):
                 colour, title = "grey", "Our program, in the user's role"
             title += " (refusal)" if message.get("refusal") else ""
             yield colour, title, text or "(nothing)", False

@@ -13,7 +13,7 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from toolcalling.errors import CourseError, ToolError
-from toolcalling.history.messages import CORRECTION, Message
+from toolcalling.history.messages import Correction
 from toolcalling.tools.arguments import listed, parse_arguments
 from toolcalling.tools.schemas import offerable, spelt_out, strict_schema
 
@@ -52,13 +52,13 @@ class AnswerType:
                 problems = [(problem["loc"], problem["msg"]) for problem in error.errors()]
         raise ToolError(listed(problems))
 
-    def correction(self, reason: ToolError) -> Message:
+    def correction(self, reason: ToolError) -> Correction:
         # The schema is in the words too, since a server may ignore the format.
         text = (
-            f"{CORRECTION} {reason}. Give your answer again as one JSON object, with nothing "
-            f"around it. It must fit this JSON Schema: {self._schema}"
+            f"The program cannot use that answer: {reason}. Give your answer again as one JSON "
+            f"object, with nothing around it. It must fit this JSON Schema: {self._schema}"
         )
-        return {"role": "user", "content": text}
+        return Correction(role="user", content=text)
 
 
 def answer_type(model: Any) -> AnswerType:

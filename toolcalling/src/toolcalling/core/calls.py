@@ -9,13 +9,9 @@ from typing import Any
 from toolcalling.core.steps import Consult, Event, Invoke, Steps, Together
 from toolcalling.errors import CourseError, ToolError, needs_a_person
 from toolcalling.history.messages import (
-    APPROVED,
-    DECLINED,
     FAILED,
     NOT_CHECKED,
-    UNFINISHED,
     History,
-    Message,
     PendingCall,
 )
 from toolcalling.text import hide, shorten
@@ -25,6 +21,10 @@ from toolcalling.tracing import Trace
 from toolcalling.wire.replies import Call, as_json
 
 _log = logging.getLogger("toolcalling")
+
+
+class Declined(ToolError):
+    """A person said no, or was not asked."""
 
 
 @dataclass
@@ -47,44 +47,48 @@ class Dispatcher:
 
     def _answer(self, call: Call, approved: bool) -> Steps[None]:
         """Every call gets a result, and an error is a result."""
-        result, error = self.history.result_of(call.id), None
+        error = None
         try:
             invoke = self._check(call)
             needs_a_yes = yield from _needs_a_yes(invoke)
             if needs_a_yes and self.pause_for_approval and not approved:
                 return self.history.hold(PendingCall(call.id, call.name, invoke.call.arguments))
         except Exception as failure:
-            error = self._tell(result, call, failure)
+            error = self._tell(call, failure)
         yield Event("call", call.arguments, call.name, call.id)
         with self.trace.call(call) as span:
             try:
                 if not error:
                     if needs_a_yes:
                         yield from self._require_approval(invoke, approved)
-                    result["content"] = UNFINISHED
-                    result["content"] = hide((yield invoke), self.key)
+                    self.history.set_status(call.id, "running")
+                    self.history.set_result(call.id, hide((yield invoke), self.key))
             except Exception as failure:
-                error = self._tell(result, call, failure)
-            self.trace.call_ended(span, result["content"], error)
-        yield Event("result", result["content"], call.name, call.id)
+                error = self._tell(call, failure)
+            result = self.history.result_of(call.id)["content"]
+            self.trace.call_ended(span, result, error)
+        yield Event("result", result, call.name, call.id)
 
     def _require_approval(self, invoke: Invoke, approved: bool) -> Steps[None]:
         if self.approve:
             shown = (invoke.tool.name, deepcopy(invoke.call.arguments))
             approved = yes_or_no("approve", (yield Consult("approve", self.approve, shown)))
         if not approved:
-            raise ToolError(DECLINED)
+            raise Declined
 
-    def _tell(self, result: Message, call: Call, error: Exception) -> Exception:
+    def _tell(self, call: Call, error: Exception) -> Exception:
         """Write the result of a failure, or raise it if the model can do nothing about it."""
-        if isinstance(error, ToolError):
-            result["content"] = as_error(hide(str(error), self.key))
-        elif needs_a_person(error) or result["content"] == APPROVED:
+        status = self.history.statuses.get(call.id)
+        if isinstance(error, Declined):
+            self.history.set_status(call.id, "declined")
+        elif isinstance(error, ToolError):
+            self.history.set_result(call.id, as_error(hide(str(error), self.key)))
+        elif needs_a_person(error) or status == "approved":
             raise error
         else:
             # Its text may hold a path, a query or a password, so it is for the log alone.
             _log.error("The call to %r failed", call.name, exc_info=error)
-            result["content"] = FAILED if result["content"] == UNFINISHED else NOT_CHECKED
+            self.history.set_result(call.id, FAILED if status == "running" else NOT_CHECKED)
         return error
 
     def still_runnable(self, pending: PendingCall) -> Call:
@@ -103,6 +107,8 @@ class Dispatcher:
         )
 
     def _check(self, call: Call) -> Invoke:
+        if self.history.statuses.get(call.id) == "declined":
+            raise Declined
         if call.problem:
             raise ToolError(call.problem)
         for tool in self.tools:

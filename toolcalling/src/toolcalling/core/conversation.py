@@ -17,12 +17,10 @@ from toolcalling.core.calls import Dispatcher
 from toolcalling.core.steps import Event, Reply, Send, Steps
 from toolcalling.errors import CourseError, ToolError
 from toolcalling.history.messages import (
-    DECLINED,
+    Correction,
     Ending,
     History,
     Message,
-    PendingCall,
-    is_correction,
 )
 from toolcalling.text import encodable
 from toolcalling.tools.tool import Tool
@@ -125,8 +123,7 @@ class Conversation:
         if not (isinstance(question, str) or is_parts):
             raise CourseError(f"A question must be text or content parts, not {question!r:.80}.")
         messages, choice_before = self._history.messages, self._history.tool_choice
-        waiting = [self._history.result_of(call.id) for call in self._history.waiting()]
-        before = [result["content"] for result in waiting]
+        waiting = {call.id: self._history.statuses[call.id] for call in self._history.waiting()}
         self._history.decide(approved=())  # the person has moved on
         messages.append(asked := {"role": "user", "content": encodable(question)})
         self._history.tool_choice = for_chat(tool_choice or self.options.get("tool_choice") or None)
@@ -136,8 +133,8 @@ class Conversation:
             if messages[-1] is asked:  # nothing came of it, so all is as it was before
                 messages.pop()
                 self._history.tool_choice = choice_before
-                for result, content in zip(waiting, before, strict=True):
-                    result["content"] = content
+                for id, status in waiting.items():
+                    self._history.set_status(id, status)
             raise
 
     def _resuming(self, stream: bool, approved: Iterable[str] | None) -> Steps[Reply]:
@@ -149,7 +146,9 @@ class Conversation:
             if reply := self._finish(self._history.last_text(), self._history.ending):
                 return reply  # a second click
         calls = [
-            self._dispatcher.still_runnable(call) if call.id in ids else _declined(call)
+            self._dispatcher.still_runnable(call)
+            if call.id in ids
+            else Call(call.id, call.name, as_json(call.arguments))
             for call in self._history.waiting()
         ]
         self._history.decide(ids)
@@ -195,7 +194,7 @@ class Conversation:
         self, messages: list[Message], stream: bool, mends: list[refusals.Mend]
     ) -> dict[str, Any]:
         choice, options = self._history.tool_choice, self.options
-        if self._answer_type and (not self.tools or is_correction(messages[-1])):
+        if self._answer_type and (not self.tools or isinstance(messages[-1], Correction)):
             options = {**options, "response_format": self._answer_type.response_format}
         prompt = Prompt(self.model, messages, self.tools, choice, options, stream)
         if self.api == "responses":
@@ -210,10 +209,6 @@ class Conversation:
         if self.api == "responses":
             body = as_completion(body, request.get("max_output_tokens"))
         return read_output(body, used_ids)
-
-
-def _declined(call: PendingCall) -> Call:
-    return Call(call.id, call.name, as_json(call.arguments), DECLINED)
 
 
 def _check_stream(stream: object) -> None:

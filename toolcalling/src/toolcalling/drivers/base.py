@@ -1,13 +1,14 @@
 """What `Assistant` and `AsyncAssistant` have in common: their memory, and one turn at a time."""
 
+import json
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from toolcalling.core.conversation import Conversation
 from toolcalling.drivers import threads
-from toolcalling.errors import CourseError
+from toolcalling.errors import CourseError, ToolError
 from toolcalling.history import saved
 from toolcalling.history.messages import Message, PendingCall
 from toolcalling.history.usage import Usage
@@ -45,6 +46,11 @@ class BaseAssistant(Conversation):
         return self._history.waiting()
 
     @property
+    def unfinished(self) -> set[str]:
+        """The ids of the calls whose result in `messages` is only a placeholder."""
+        return {id for id, status in self._history.statuses.items() if status != "declined"}
+
+    @property
     def usage(self) -> Usage:
         return self._history.usage
 
@@ -60,13 +66,20 @@ class BaseAssistant(Conversation):
     def restore(self, text: str) -> None:
         """Take up a saved conversation, and forget whatever has happened since it was saved."""
         with self._alone():
-            self._history = saved.from_text(text)
+            self._history = saved.from_text(text, self._with_defaults)
             self._history.open_with(self._system)
 
     def trim(self, turns: int) -> None:
         """Keep the system message, and the last `turns` questions with all that came of them."""
         with self._alone():
             self._history.trim(turns, {tool.name for tool in self.tools if tool.needs_approval})
+
+    def _with_defaults(self, name: str, arguments: dict[str, Any]) -> dict[str, Any]:
+        for tool in self.tools:
+            if tool.name == name:
+                with suppress(ToolError):  # `resume` will say why it cannot run
+                    return tool.prepare(json.dumps(arguments)).arguments
+        return arguments
 
     def _endpoint(self, api: Api) -> Any:
         return self.client.responses if api == "responses" else self.client.chat.completions

@@ -14,22 +14,30 @@ from toolcalling.tools.results import as_error
 Message = dict[str, Any]
 Ending = Literal["done", "length", "refusal"]
 
+# Where a call stands until it has a result of its own. The loop goes by this, never by words.
+Status = Literal["not_run", "waiting", "approved", "declined", "running"]
+
 # A call has one of these from the start, so that no interrupt can leave it without a result.
-NOT_RUN = as_error("Not run: the turn was interrupted first.")
-WAITING = as_error("Not run: it is waiting for the user's approval.")
-APPROVED = as_error("Not run yet: the user approved it, but the turn was interrupted first.")
-UNFINISHED = as_error("Interrupted while running. It may have taken effect: check before retrying.")
+PLACEHOLDERS: dict[Status, str] = {
+    "not_run": as_error("Not run: the turn was interrupted first."),
+    "waiting": as_error("Not run: it is waiting for the user's approval."),
+    "approved": as_error("Not run yet: the user approved it, but the turn was interrupted first."),
+    "declined": as_error("Declined: the user did not approve this call. Do not retry it."),
+    "running": as_error(
+        "Interrupted while running. It may have taken effect: check before retrying."
+    ),
+}
 FAILED = as_error("The tool failed. It may or may not have taken effect.")
 NOT_CHECKED = as_error("Not run: the program failed while it was checking this call.")
 
-DECLINED = "Declined: the user did not approve this call. Do not retry it."
-
-# How a message opens that has the user's role but is ours, so that it starts no new turn.
-CORRECTION = "The program cannot use that answer:"
 ITEMS = "response_items"  # where a message keeps what the Responses API sent
 
 # Strict servers refuse a message from the model that says nothing.
 NO_ANSWER = "(no answer)"
+
+
+class Correction(dict[str, Any]):
+    """A message that has the user's role but is ours, so it starts no new turn."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +58,7 @@ class History:
     # Some servers use an id again. An old approval must never fit a new call.
     retired_ids: list[str] = field(default_factory=list)
     ending: Ending = "done"  # of the last answer
+    statuses: dict[str, Status] = field(default_factory=dict)  # by id; none once a call has ended
 
     def make_plain(self) -> None:
         """The SDK takes its own objects among the dicts, so people add them."""
@@ -67,8 +76,18 @@ class History:
 
     def add(self, message: Message) -> None:
         ids = names_of_calls([message])
-        results = [{"role": "tool", "tool_call_id": id, "content": NOT_RUN} for id in ids]
+        self.statuses |= dict.fromkeys(ids, "not_run")
+        not_run = PLACEHOLDERS["not_run"]
+        results = [{"role": "tool", "tool_call_id": id, "content": not_run} for id in ids]
         self.messages += [message, *results]
+
+    def set_status(self, id: str, status: Status) -> None:
+        self.statuses[id] = status
+        self.result_of(id)["content"] = PLACEHOLDERS[status]
+
+    def set_result(self, id: str, content: str) -> None:
+        self.result_of(id)["content"] = content
+        self.statuses.pop(id, None)
 
     def result_of(self, id: str) -> Message:
         return next(m for m in reversed(self.messages) if m.get("tool_call_id") == id)
@@ -85,24 +104,23 @@ class History:
 
     def hold(self, call: PendingCall) -> None:
         self.pending = [*self.waiting(), call]
-        self.result_of(call.id)["content"] = WAITING
+        self.set_status(call.id, "waiting")
 
     def waiting(self) -> list[PendingCall]:
         """Copies, so that what runs is what was shown. A call waits until it really starts."""
         results = latest_results(self.messages) if self.pending else {}
-        open_ids = [id for id, one in results.items() if one["content"] in (WAITING, APPROVED)]
+        open_ids = [id for id in results if self.statuses.get(id) in ("waiting", "approved")]
         return [deepcopy(call) for call in self.pending if call.id in open_ids]
 
     def decide(self, approved: Container[str]) -> None:
         for call in self.waiting():
-            verdict = APPROVED if call.id in approved else as_error(DECLINED)
-            self.result_of(call.id)["content"] = verdict
+            self.set_status(call.id, "approved" if call.id in approved else "declined")
 
     def known_ids(self, approved: Iterable[str] | None) -> list[str]:
         """Each id must be waiting, or have been acted on already, as after a second click."""
         waiting = [call.id for call in self.waiting()]
         if approved is None:
-            if lost := [id for id in waiting if self.result_of(id)["content"] == APPROVED]:
+            if lost := [id for id in waiting if self.statuses[id] == "approved"]:
                 raise CourseError(
                     f"The call {lost[0]!r} was approved, and has not run. It still waits: "
                     f"run it with resume(approved={lost}), or decline it with approved=[]."
@@ -119,10 +137,8 @@ class History:
         return ids
 
     def _was_acted_on(self, id: str) -> bool:
-        results = [
-            m["content"] for m in self.messages if m["role"] == "tool" and m["tool_call_id"] == id
-        ]
-        return bool(results) and results[-1] not in (NOT_RUN, WAITING, APPROVED, as_error(DECLINED))
+        is_known = isinstance(id, str) and id in names_of_calls(self.messages)
+        return is_known and self.statuses.get(id) in (None, "running")
 
     def last_text(self) -> str:
         text = self.messages[-1].get("content")
@@ -134,17 +150,14 @@ class History:
         starts = [n for n, message in enumerate(self.messages) if is_question(message)]
         cuts = [*starts, len(self.messages)]
         old = slice(cuts[0], cuts[max(len(starts) - turns, 0)])
-        calls = names_of_calls(self.messages[old]).items()
-        self.retired_ids += [id for id, name in calls if name in needing_approval]
+        calls = names_of_calls(self.messages[old])
+        self.retired_ids += [id for id, name in calls.items() if name in needing_approval]
+        self.statuses = {id: status for id, status in self.statuses.items() if id not in calls}
         del self.messages[old]
 
 
-def is_correction(message: Message) -> bool:
-    return message["role"] == "user" and str(message["content"]).startswith(CORRECTION)
-
-
 def is_question(message: Message) -> bool:
-    return message["role"] == "user" and not is_correction(message)
+    return message["role"] == "user" and not isinstance(message, Correction)
 
 
 def names_of_calls(messages: list[Message]) -> dict[str, str]:
@@ -171,5 +184,6 @@ def plain(value: Any) -> Any:
     if isinstance(value, BaseModel):
         return value.model_dump(exclude_unset=True, by_alias=True, warnings=False)
     if isinstance(value, Mapping):
-        return {key: plain(item) for key, item in value.items()}
+        items = {key: plain(item) for key, item in value.items()}
+        return Correction(items) if isinstance(value, Correction) else items
     return list(map(plain, value)) if isinstance(value, list | tuple) else value
