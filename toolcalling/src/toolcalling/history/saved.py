@@ -18,14 +18,6 @@ FORMAT = 2
 _REQUIRED = (
     "messages", "pending", "usage", "tool_choice", "retired_ids", "statuses", "corrections",
 )  # fmt: skip
-    "messages",
-    "pending",
-    "usage",
-    "tool_choice",
-    "retired_ids",
-    "statuses",
-    "corrections",
-)
 _CORRECTION_IN_FORMAT_1 = re.compile(
     r"The program cannot use that answer: .*\. Give your answer again as one JSON object, with "
     r"nothing around it\. It must fit this JSON Schema: \{.*\}",
