@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from hand_ins import worked_lesson
-from support import LESSONS, ROOT, copy_course
+from support import LESSONS, ROOT, copy_course, link
 
 from helpers.commands import report as command
 from helpers.commands.main import main
@@ -49,11 +49,11 @@ def cell(exercise, verdict, source="mine = 1"):
 
 @pytest.fixture
 def hand_in(tmp_path):
-    def write(name, *cells, learner=None):
+    def write(name, *cells, **stored):
         path = tmp_path / "class" / name
         path.parent.mkdir(parents=True, exist_ok=True)
         cells = cells or [cell("03.1", "passed")]
-        metadata = {"course": {"learner": learner}} if learner else {}
+        metadata = {"course": stored} if stored else {}
         path.write_text(json.dumps({"cells": cells, "metadata": metadata}))
         return path
 
@@ -63,9 +63,9 @@ def hand_in(tmp_path):
 
 @pytest.fixture
 def report(tmp_path, capsys):
-    def run(*options):
-        words = ["report", str(tmp_path / "class"), "--csv", str(tmp_path / "out.csv"), *options]
-        assert main(words) == 0, capsys.readouterr().err
+    def run(by="folder"):
+        words = ["report", str(tmp_path / "class"), "--csv", str(tmp_path / "out.csv")]
+        assert main([*words, "--by", by] if by else words) == 0, capsys.readouterr().err
         with open(tmp_path / "out.csv", encoding="utf-8-sig", newline="") as file:
             rows = {row.pop("Learner"): row for row in csv.DictReader(file)}
         return rows, "".join(capsys.readouterr())
@@ -106,7 +106,7 @@ def test_a_pass_is_known_by_its_metadata_whatever_its_words(today):
 
 def test_a_changed_cell_that_raises_was_tried(hand_in, report):
     hand_in("ana.ipynb", {**cell("03.1", ""), "outputs": [{"output_type": "error"}]})
-    assert report()[0]["ana"]["Exercise 03.1"] == "0"
+    assert report("file")[0]["ana"]["Exercise 03.1"] == "0"
 
 
 def test_the_best_attempt_counts_and_printed_words_do_not(hand_in, report):
@@ -131,54 +131,50 @@ def test_an_untouched_course_folder_has_tried_nothing(tmp_path, report):
     assert "Skipped" not in output
 
 
-@pytest.mark.parametrize("inside", ["", "notebooks"])
-def test_a_course_folder_is_one_learners(tmp_path, capsys, inside):
-    copy_course(tmp_path / "Ana")
-    shutil.copy(LESSONS[3], tmp_path / "Ana/notebooks/my 03_tools.ipynb")
-    assert main(["report", str(tmp_path / "Ana" / inside)]) == 0
-    rows = [line for line in capsys.readouterr().out.splitlines() if " 0 of " in line]
-    assert [row.split()[0] for row in rows] == ["Ana"]
-
-
 @pytest.mark.parametrize(
-    "layout",
+    ("by", "layout"),
     [
-        "{name}/{lesson}.ipynb",
-        "all/{name}/notebooks-es/{lesson}.ipynb",
-        "{name}/homework {n}.ipynb",
-        "{lesson}/{name}.ipynb",
-        "Lesson {n}/{name}/{lesson}.ipynb",
-        "all/{name}_{lesson}.ipynb",
-        "{name}-0{n}.IPYNB",
-        "{lesson} - {name} (1).ipynb.txt",
-        "{name}_{id}_assignsubmission_file_/{lesson}.ipynb",
-        "week {n}/{name}_LATE_{id}_9876{n}_{lesson}-1.ipynb",
-        "Problem_Set_{n}_{name}_attempt_2026-12-01-10-00-00_{lesson}.ipynb",
-        "week {n}/{name}/{lesson}.ipynb",
-        "{name}/set {n}/{lesson}.ipynb",
-        "{name}_notebooks-es_{lesson}.ipynb",
-        "Week {n}_{name}_attempt_2026-12-01-10-00-00_{lesson}.ipynb",
-        "{id}-55{n} - {name} - Dec 1, 2026 1000 AM/{lesson}.ipynb",
+        ("folder", "{name}/{lesson}.ipynb"),
+        ("folder", "all/{name}/notebooks-es/{lesson}.ipynb"),
+        ("folder", "2026-12 - Week 3/{name}/homework {n}.ipynb"),
+        ("folder", "Lesson {n}/{name}/{lesson}.ipynb"),
+        ("folder", "{name}/set {n}/{lesson}.ipynb"),
+        ("folder2", "week {n}/{name}/{lesson}.ipynb"),
+        ("file", "{lesson}/{name}.ipynb"),
+        ("file", "week {n}/{name}_{lesson}.ipynb"),
+        ("file", "{name}-0{n}.IPYNB"),
+        ("file", "{lesson} - {name} (1).ipynb.txt"),
+        ("file", "{name}_notebooks-es_{lesson}.ipynb"),
+        ("moodle", "{name}_{id}_assignsubmission_file_/{lesson}.ipynb"),
+        ("canvas", "week {n}/{name}_LATE_{id}_9876{n}_{lesson}-1.ipynb"),
+        ("blackboard", "Problem_Set_{n}_{name}_attempt_2026-12-01-10-00-00_{lesson}.ipynb"),
+        ("blackboard", "Week {n}_{name}_attempt_2026-12-01-10-00-00_{lesson}.ipynb"),
+        ("brightspace", "{id}-55{n} - {name} - Dec 1, 2026 1000 AM/{lesson}.ipynb"),
+        ("brightspace", "2026-12 - Week 3 - A/{id}-55{n} - {name} - Dec 1 - {lesson}.ipynb"),
     ],
 )
-def test_learners_are_found_however_the_files_are_named(hand_in, report, layout):
+@pytest.mark.parametrize("stored", [{}, {"learner": "Maria", "learner_id": "1"}], ids=["", "Maria"])
+def test_by_is_obeyed_whatever_the_notebooks_say(hand_in, report, by, layout, stored):
     for name, number in [("Jose\u0301 Paz", 1001), ("李雷", 1002)]:
         for n in (3, 4):
             path = layout.format(name=name, id=number, n=n, lesson=LESSONS[n].stem)
-            hand_in(path, cell(f"0{n}.1", "passed"))
-    rows, _ = report()
-    assert {name: row["Passed"] for name, row in rows.items()} == {"José Paz": "2", "李雷": "2"}
+            hand_in(path, cell(f"0{n}.1", "passed"), **stored)
+    assert passes_of(report(by)[0]) == {"José Paz": 2, "李雷": 2}
 
 
 @pytest.fixture
 def hand_in_all(hand_in):
-    """Each file passes an exercise of its own. "x=Ana" stores a name, and a 06 means lesson 06."""
+    """Each file passes an exercise of its own, in lesson 03 or, if it says so, 06.
+
+    "x=Ana" stores a name, and "x=Ana#1" an id too.
+    """
 
     def write(files):
         for number, entry in enumerate(files.split(", "), 1):
             path, _, learner = entry.partition("=")
+            stored = dict(zip(["learner", "learner_id"], learner.split("#"), strict=False))
             passed = cell(f"{'06' if '06' in path else '03'}.{number}", "passed")
-            hand_in(f"{path}.ipynb", passed, learner=learner)
+            hand_in(f"{path}.ipynb", passed, **stored if learner else {})
 
     return write
 
@@ -189,90 +185,96 @@ def passes_of(rows):
 
 SIX, WHEN = "06_build_an_assistant", "attempt_2026-12-01-10-00-00_03_tools"
 MOODLE = "assignsubmission_file_"
-CLEAR = {
-    "notebooks_03_tools, notebooks_03_tools (1)": {
-        "notebooks_03_tools.ipynb": 1,
-        "notebooks_03_tools (1).ipynb": 1,
-    },
-    "Ana_03_tools, Bo_03_tools, 03_tools": {"Ana": 1, "Bo": 1, "03_tools.ipynb": 1},
-    "CS_101_2026_w3/Kim Oak/03_tools, CS_101_2026_w3/Lee Elm/06": {"Kim Oak": 1, "Lee Elm": 1},
-    "CS_101_2026_kim_03, CS_101_2026_lee_03": {"CS_101_2026_kim": 1, "CS_101_2026_lee": 1},
-    f"W3_kim_oak_{WHEN}, W3_lee_oak_{WHEN}": {"kim_oak": 1, "lee_oak": 1},
-    f"W3_kim_oak_{WHEN}, W3_kim_elm_{WHEN}": {"kim_oak": 1, "kim_elm": 1},
-    f"class A/Ana_03_tools, class A/Ben_{SIX}": {"Ana": 1, "Ben": 1},
-    "Ana/first try, Ana/final, Bo/03_tools": {"Ana": 2, "Bo": 1},
-    "Ana/draft_03_tools, Ana/final_03_tools, Bo/03_tools": {"Ana": 2, "Bo": 1},
-    f"Ana/Ana_03_tools, Ana/{SIX}, Bo/Bo_03_tools": {"Ana": 2, "Bo": 1},
-    f"Ana/hw_03_tools, Ana/final_{SIX}, Bo/hw_03_tools": {"Ana": 2, "Bo": 1},
-    "w1/Ana/03, w2/Bo/06": {"w1/Ana": 1, "w2/Bo": 1},
-    "Ana/mine, Ana/06 too, Bo/work": {"Ana": 2, "Bo": 1},
-    "Ana/03_tools, Ana/old/03_tools, Bo/03_tools": {"Ana": 2, "Bo": 1},
-    f"s1/ps1/03_tools, s1/ps2/{SIX}, s2/ps1/03_tools": {"s1": 2, "s2": 1},
-    "03/Bo, 06/Bo": {"Bo": 2},
-    "03/03_tools, 04/03_tools": {"03": 1, "04": 1},
-    "ana_03, ana_06, ben_03, ben_06, carla_v2": {"ana": 2, "ben": 2, "carla": 1},
-    "student_03, student_04": {"student_03": 1, "student_04": 1},
-    f"Ana Paz_03_tools, ana paz_{SIX}, Ana_Paz_03": {"Ana Paz": 3},
-    "li_101_901_a, li_102_902_a": {"li (101)": 1, "li (102)": 1},
-    "a/li/03_tools, b/li/03_tools": {"a/li": 1, "b/li": 1},
-    # Notebooks that carry a name, alone and among others.
-    "x=Ana, x (1)=Bo, deep/down/06=ana": {"Ana": 2, "Bo": 1},
-    f"Ana Paz_03_tools=Ana Paz, ana_paz_{SIX}, Bo_03_tools": {"Ana Paz": 2, "Bo": 1},
-    f"x=Cy, Ana/x=Ana Paz, Ana/{SIX}, Bo/03_tools": {"Ana Paz": 2, "Bo": 1, "Cy": 1},
-    "web/x=Cy, web/y=Di, lab/Ana/03, lab/Bo/03": {"Cy": 1, "Di": 1, "lab/Ana": 1, "lab/Bo": 1},
-    "web/x=Cy, lab/Ana_03_tools, lab/Bo_03_tools": {"Cy": 1, "Ana": 1, "Bo": 1},
-    "in/x=Ana, in/y=Bo, in/03_tools": {"Ana": 1, "Bo": 1, "in/03_tools.ipynb": 1},
-    "s1/x=Li, s2/x=Li": {"Li (s1)": 1, "Li (s2)": 1},
-    f"Li_1_{MOODLE}/x=Li, Li_2_{MOODLE}/06=Li": {"Li (1)": 1, "Li (2)": 1},
-    "pazana_101_901_x=Ana Paz, pazana_101_902_06, bo_102_903_x": {"Ana Paz": 2, "bo": 1},
-}
-UNCLEAR = [
-    ("A/Ana_03_tools, A/Ben_03_tools, B/Cy_03_tools", "file", {"Ana": 1, "Ben": 1, "Cy": 1}),
-    ("Ana/first try, Ana/final, Bo/mine", "folder", {"Ana": 2, "Bo": 1}),
-    ("A/Ana, A/Ben 06 b", "file", {"Ana": 1, "Ben b": 1}),
+# The files, their rows, and what the teacher is told of them.
+TOLD = [
+    ("x=Ana#1, x (1)=Bo#2, 06=Ana#1", {"Ana": 2, "Bo": 1}, ""),
+    ("w1/a=Ana#1, w1/b=Bo#2, w2/a 06=Ana#1, w2/b 06=Bo#2", {"Ana": 2, "Bo": 2}, ""),
+    ("x=Ana#1, y=Ana#1", {"Ana": 2}, "several copies of a lesson counts for: Ana."),
+    ("a/x=Maria#1, b/x=Maria#2", {"Maria (1)": 1, "Maria (2)": 1}, "join them: Maria (1), Maria"),
+    ("x=Maria#1, 06=maria#2", {"Maria (1)": 1, "maria (2)": 1}, "--by name would join"),
+    ("x=Maria, 06=Maria#2", {"Maria": 1, "Maria (2)": 1}, "--by name would join"),
+    ("x=Ana Pas#1, 06=Ana Paz#1", {"Ana Pas / Ana Paz": 2}, "joined in: Ana Pas / Ana Paz."),
+    ("x=Ana, y=Bo, 06=ana", {"Ana": 2, "Bo": 1}, "joined by name alone in: Ana."),
+    ("x=-#1, y=...#2", {"-": 1, "...": 1}, ""),
+]
+# The files, the layout that is right, and its rows.
+ASKED = [
+    ("Ana/03_tools, Bo/03_tools", "folder", {"Ana": 1, "Bo": 1}),
+    ("03/03_tools, 06/06", "folder", {"03": 1, "06": 1}),
+    ("Ana/03_tools, Bo_03_tools", "folder", {"Ana": 1, "Bo_03_tools.ipynb": 1}),
     ("A/Ana/03, A/Bo/06, B/Cy/03", "folder2", {"Ana": 1, "Bo": 1, "Cy": 1}),
     ("A/Li/03, A/Bo/03, B/Li/03", "folders", {"A/Li": 1, "A/Bo": 1, "B/Li": 1}),
-    ("A/Li_03, A/Bo_03, B/Li_03", "path", {"A/Li": 1, "A/Bo": 1, "B/Li": 1}),
+    (f"week 1/Ana Paz_03_tools, week 2/ana_paz_{SIX}", "file", {"Ana Paz": 2}),
+    ("Ana_03_tools, Bo_03_tools, 03_tools", "file", {"Ana": 1, "Bo": 1, "03_tools.ipynb": 1}),
+    ("ana_03, ana_06, carla_v2", "file", {"ana": 2, "carla": 1}),
+    ("student_03, student_04", "file", {"student_03": 1, "student_04": 1}),
     (f"Ana_03_tools_final, Ana_{SIX}, Bo_03_tools", "file-start", {"Ana": 2, "Bo": 1}),
-    ("Ana/hw_2026_1201_a, Bo/hw_2026_1202_a", "folders", {"Ana": 1, "Bo": 1}),
+    ("A/Li_03, A/Bo_03, B/Li_03", "path", {"A/Li": 1, "A/Bo": 1, "B/Li": 1}),
     ("homework, homework (1)", "each", {"homework.ipynb": 1, "homework (1).ipynb": 1}),
     (f"03_tools, {SIX}", "one", {"class": 2}),
-    ("Ana/03_tools, Bo_03_tools", "folder", {"Ana": 1, "Bo_03_tools.ipynb": 1}),
-    ("li_101_901_a, li_101_902_06, answers", "canvas", {"li": 2, "answers.ipynb": 1}),
+    ("li_101_901_a, li_102_902_a", "canvas", {"li (101)": 1, "li (102)": 1}),
+    (f"W3_kim_oak_{WHEN}, W3_kim_elm_{WHEN}", "blackboard", {"kim_oak": 1, "kim_elm": 1}),
+    # Some or all of these store a learner.
+    (f"Ana_03_tools=Ana#1, Ana_{SIX}", "file", {"Ana": 2}),
+    ("x=Ana#1, y", "learner", {"Ana": 1, "y.ipynb": 1}),
+    ("Maria G/x=Maria, Maria L/06=Maria", "folder", {"Maria G": 1, "Maria L": 1}),
+    ("Ana/x=Ana#1, Bo/06=Ana#1", "folder", {"Ana": 1, "Bo": 1}),
+    ("Ana/x=Ana#1, Bo/06=Ana#1, Bo/x=Bo#2", "folder", {"Ana": 1, "Bo": 2}),
+    ("A/Ana/x=Ana#1, A/Bo/06=Ana#1, B/Cy/x=Cy#2", "folder2", {"Ana": 1, "Bo": 1, "Cy": 1}),
+    ("week 1/x=Ana#1, week 2/06=Ana#1", "learner", {"Ana": 2}),
+    ("x=Maria, x (1)=Maria", "each", {"x.ipynb": 1, "x (1).ipynb": 1}),
+    ("ana_101_901_x=Ana#1, bo_102_902_06=Ana#1", "canvas", {"ana": 1, "bo": 1}),
+    (f"Li_1_{MOODLE}/x=Li, Li_2_{MOODLE}/06=Li", "moodle", {"Li (1)": 1, "Li (2)": 1}),
 ]
 
 
-@pytest.mark.parametrize("files", CLEAR)
-def test_one_row_for_each_person(hand_in_all, report, files):
+@pytest.mark.parametrize(("files", "rows", "note"), TOLD, ids=[case[0] for case in TOLD])
+def test_without_by_the_stored_learner_makes_the_rows(hand_in_all, report, files, rows, note):
     hand_in_all(files)
-    rows, output = report()
-    assert passes_of(rows) == CLEAR[files]
-    assert output.startswith("Notebooks that carry" if "=" in files else "Layout: ")
+    found, output = report(by=None)
+    notes = output.partition("\n\n")[0].partition("\n")[2]
+    assert passes_of(found) == rows and (note in notes if note else not notes)
 
 
-@pytest.mark.parametrize(("files", "layout", "rows"), UNCLEAR, ids=[case[0] for case in UNCLEAR])
+@pytest.mark.parametrize(("files", "layout", "rows"), ASKED, ids=[case[0] for case in ASKED])
 def test_a_doubt_is_put_to_the_teacher(tmp_path, hand_in_all, report, capsys, files, layout, rows):
     hand_in_all(files)
     assert main(["report", str(tmp_path / "class"), "--csv", str(tmp_path / "out.csv")]) == 1
     shown, question = capsys.readouterr()
     assert not shown and not (tmp_path / "out.csv").exists()
-    assert question.count("--by") > 1 and f"--by {layout} " in question
-    assert ", ".join(sorted(rows)) in question
-    assert passes_of(report("--by", layout)[0]) == rows
+    offer = question.partition(f"--by {layout} ")[2].splitlines()[1]
+    assert offer.endswith(f": {', '.join(sorted(rows, key=str.casefold))}")
+    assert passes_of(report(layout)[0]) == rows
+
+
+def test_by_name_joins_a_learners_two_computers_and_says_so(hand_in_all, report):
+    hand_in_all("x=Ana#1, 06=Ana#2, y=Bo#3")
+    rows, output = report("name")
+    assert passes_of(rows) == {"Ana": 2, "Bo": 1} and "ids are joined in: Ana." in output
+
+
+@pytest.mark.parametrize(("score", "passes"), [('progress("03")', 2), ("progress()", 3)])
+def test_a_download_hands_in_its_learners_passes_and_nobody_elses(hand_in, report, score, passes):
+    shared_score = {**cell("03.4", "passed"), "source": score}
+    cells = [cell("03.1", "not yet"), cell("03.2", "passed"), shared_score]
+    hand_in("x.ipynb", *cells, learner="Ana", passed=["03.1", "06.1", "03.=A1"])
+    row = report(by=None)[0]["Ana"]
+    assert [row[f"Exercise 03.{number}"] for number in (1, 2, 4)] == ["1", "1", ""]
+    assert row["Passed"] == str(passes)
 
 
 @pytest.mark.parametrize("seed", range(30))
 def test_a_random_class_in_one_of_the_manuals_layouts(hand_in, report, seed):
     pick = random.Random(seed)
-    layout = [
-        "{name}/{lesson}",
-        "{name}/notebooks/{lesson}",
-        "{name}_{lesson}",
-        "{lesson} - {name}",
-        "{lesson}/{name}",
-        "{name}_{id}_assignsubmission_file_/{lesson}",
-        "Week 3_{name}_attempt_2026-12-01-10-00-00_{lesson}",
-        "{id}-553 - {name} - Dec 1, 2026 1000 AM/{lesson}",
+    by, layout = [
+        ("folder", "{name}/{lesson}"),
+        ("folder", "{name}/notebooks/{lesson}"),
+        ("file", "{name}_{lesson}"),
+        ("file", "{lesson} - {name}"),
+        ("file", "{lesson}/{name}"),
+        ("moodle", "{name}_{id}_assignsubmission_file_/{lesson}"),
+        ("blackboard", "Week 3_{name}_attempt_2026-12-01-10-00-00_{lesson}"),
+        ("brightspace", "{id}-553 - {name} - Dec 1, 2026 1000 AM/{lesson}"),
     ][seed % 8]
     top = Path(pick.choice(["", "CS_101_2026_week3", "autumn/class A"]))
     everyone = ["Ana Paz", "Luis Paz", "kim_oak", "lee_oak", "李雷", "s3", "s04", "O'Neil-Roe"]
@@ -280,17 +282,16 @@ def test_a_random_class_in_one_of_the_manuals_layouts(hand_in, report, seed):
     for id, (name, count) in enumerate(expected.items(), 1001):
         for lesson in pick.sample(LESSONS[1:6], count):
             path = top / f"{layout.format(name=name, id=id, lesson=lesson.stem)}.ipynb"
-            learner = name if pick.random() < 0.3 else None
+            learner = pick.choice(["", *everyone])
             hand_in(path, cell(f"{lesson.stem[:2]}.1", "passed"), learner=learner)
-    assert passes_of(report()[0]) == expected
+    assert passes_of(report(by)[0]) == expected
 
 
-@pytest.mark.skipif(os.name != "posix", reason="makes symbolic links")
 def test_a_linked_folder_is_read_and_a_bad_link_is_named(tmp_path, hand_in, report):
     hand_in("Ana/03_tools.ipynb")
     hand_in("Bo/03_tools.ipynb").parent.rename(tmp_path / "elsewhere")
     for name, target in [("Bo", "elsewhere"), ("Cy", "gone"), ("Ana/up", "."), ("A", "class/Ana")]:
-        (tmp_path / "class" / name).symlink_to(tmp_path / target)
+        link(tmp_path / "class" / name, tmp_path / target)
     rows, output = report()
     assert list(rows) == ["Ana", "Bo"]
     assert all(f"Skipped {name}: " in output for name in ("Cy", "Ana/up", "A"))
@@ -310,24 +311,33 @@ def test_a_linked_folder_is_read_and_a_bad_link_is_named(tmp_path, hand_in, repo
 )
 def test_a_damaged_or_foreign_file_is_named_and_skipped(hand_in, report, name, content):
     hand_in("ana.ipynb").with_name(name).write_bytes(content)
-    rows, output = report()
+    rows, output = report("file")
     assert list(rows) == ["ana"] and f"Skipped {name}: " in output
 
 
-def test_names_stay_text(hand_in, report):
-    for name in ("=1+1", "@cmd", "007", "a\x1b[2J\nb", "[red]c"):
-        hand_in(f"{name}/03_tools.ipynb")
-    hand_in("x.ipynb", learner="+SUM(A1)\x1b[2J")
-    rows, output = report()
-    assert rows.pop(r"'+SUM(A1)\x1b[2J")
+def test_names_stay_text(tmp_path, hand_in, report, capsys):
+    for number, name in enumerate(["=1+1", "@cmd", "007", "a\x1b[2J\nb", "[red]c"]):
+        hand_in(f"{number}.ipynb", learner=name)
+    rows, output = report(by=None)
     assert set(rows) == {"'=1+1", "'@cmd", "'007", r"a\x1b[2J b", "'[red]c"}
-    assert "\x1b" not in output and "[red]c" in output
+    hand_in("no name.ipynb")
+    assert main(["report", str(tmp_path / "class")]) == 1
+    for text in (output, capsys.readouterr().err):
+        assert "\x1b" not in text and "[red]c" in text
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows allows no control character in a name")
+def test_a_control_character_in_a_path_stays_text(hand_in, report):
+    hand_in("a\x1b[2J\nb/03_tools.ipynb")
+    hand_in("c\x1b.ipynb").with_suffix(".zip").touch()
+    rows, output = report()
+    assert set(rows) == {r"a\x1b[2J b", r"c\x1b.ipynb"} and "\x1b" not in output
 
 
 def test_mistakes_get_one_line_and_lose_nothing(tmp_path, hand_in, capsys):
     folder = str(tmp_path / "class")
     assert main(["report", folder]) == main(["report", f"{folder}.zip"]) == 1
-    work = hand_in("ana.ipynb")
+    work = hand_in("ana.ipynb", learner="Ana")
     assert main(["report", folder, "--csv", str(work)]) == 1
     assert main(["report", folder, "--by", "colour"]) == 1
     assert len(capsys.readouterr().err.splitlines()) == 4 and "cells" in work.read_text()
@@ -353,7 +363,7 @@ def test_a_gradebook_with_anything_of_the_teachers_in_it_is_kept(
     for path in (book, tmp_path / "never ours.csv"):
         path.write_bytes(theirs)
         hand_in("cy/03_tools.ipynb")
-        assert main(["report", str(tmp_path / "class"), "--csv", str(path)]) == 1
+        assert main(["report", str(tmp_path / "class"), "--by=folder", "--csv", str(path)]) == 1
         assert path.read_bytes() == theirs and "Give --csv another name" in capsys.readouterr().err
 
 

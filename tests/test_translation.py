@@ -170,7 +170,7 @@ def test_hints_are_in_the_folders_language(copy, monkeypatch):
 def test_fresh_and_report_work_on_a_translated_copy(copy, capsys):
     clean = (copy / TOOLS).read_bytes()
     (copy / TOOLS).write_bytes(clean.replace(b'"not yet": [', b'"passed": [', 1))
-    assert main(["fresh", "3"]) == main(["report", "."]) == 0
+    assert main(["fresh", "3"]) == main(["report", ".", "--by", "one"]) == 0
     assert (copy / "notebooks/03_tools.fresh.ipynb").read_bytes() == clean
     assert re.search(r"\ncurso .* 1 of \d+\n", capsys.readouterr().out)
 

@@ -7,15 +7,13 @@ from pathlib import Path
 
 from rich.cells import cell_len
 
-from helpers.commands.report.files import handed_in, owner
+from helpers.commands.report.choosing import choose_layout, repeats_a_lesson
+from helpers.commands.report.files import handed_in
 from helpers.commands.report.gradebook import Results, passes, write_gradebook
-from helpers.commands.report.layouts import Layout
-from helpers.commands.report.learners import choose_layout, learners
-from helpers.commands.report.places import HandIn, places
-from helpers.commands.report.platforms import Names
+from helpers.commands.report.layouts import Layout, one_line
+from helpers.commands.report.places import HandIn, places, spelling
 from helpers.commands.report.reading import Reader, State, Unusable, Work, lesson_of
 from toolcalling import CourseError
-from toolcalling.text import printable
 
 MARKS = {State.PASSED: "+", State.FAILED: "x", State.NOT_TRIED: "."}
 HARDEST = 5
@@ -24,13 +22,12 @@ HARDEST = 5
 def run(folder: Path, csv: Path | None = None, by: str | None = None) -> int:
     if not folder.is_dir():
         raise CourseError(f"{folder} is not a folder. Unpack the handed-in notebooks into one.")
-    reader, course = Reader(), owner(folder.resolve())
+    reader = Reader()
     files = places(_read(folder, reader), reader.titles)
-    by = "one" if course and by is None else by
-    layout = choose_layout(files, (course or folder.resolve()).name, by)
-    names = {path: _line(name) for path, name in learners(files, layout).items()}
-    results = _results(files, names, reader.exercises)
-    print(*_how_read(files, layout, names), "", *_table(results), "", *_hardest(results), sep="\n")
+    layout = choose_layout(files, folder.resolve().name, by)
+    rows = layout.rows(files)
+    results = _results(rows, reader.exercises)
+    print(*_how_read(rows, layout), "", *_table(results), "", *_hardest(results), sep="\n")
     if csv:
         write_gradebook(csv, results)
         print(f"\nWrote {csv}")
@@ -39,7 +36,7 @@ def run(folder: Path, csv: Path | None = None, by: str | None = None) -> int:
 
 def _read(folder: Path, reader: Reader) -> dict[Path, Work]:
     def skip(path: Path, cause: str) -> None:
-        print(f"Skipped {_line(str(path.relative_to(folder)))}: {cause}.", file=sys.stderr)
+        print(f"Skipped {one_line(path.relative_to(folder).as_posix())}: {cause}.", file=sys.stderr)
 
     found = {}
     for path in handed_in(folder, skip):
@@ -52,31 +49,46 @@ def _read(folder: Path, reader: Reader) -> dict[Path, Work]:
     return found
 
 
-def _results(files: list[HandIn], names: Names, known: set[str]) -> Results:
-    seen = {exercise for file in files for exercise in file.work.states}
+def _results(rows: dict[str, list[HandIn]], known: set[str]) -> Results:
+    seen = {exercise for files in rows.values() for file in files for exercise in file.work.states}
     lessons = set(map(lesson_of, seen))
     exercises = sorted(seen | {name for name in known if lesson_of(name) in lessons})
-    results: Results = {}
-    for file in files:
-        best = results.setdefault(names[file.path], dict.fromkeys(exercises, State.NOT_TRIED))
-        for exercise, state in file.work.states.items():
-            best[exercise] = max(best[exercise], state)
-    return dict(sorted(results.items(), key=lambda item: item[0].casefold()))
+    results = {learner: dict.fromkeys(exercises, State.NOT_TRIED) for learner in rows}
+    for learner, best in results.items():
+        for file in rows[learner]:
+            for exercise, state in file.work.states.items():
+                best[exercise] = max(best[exercise], state)
+    return results
 
 
-def _how_read(files: list[HandIn], layout: Layout, names: Names) -> list[str]:
+def _how_read(rows: dict[str, list[HandIn]], layout: Layout) -> list[str]:
     """What a teacher needs in order to see that a row is not one person."""
-    lines = []
-    if stored := sum(bool(file.work.learner) for file in files):
-        lines.append(f"Notebooks that carry their learner's name: {stored} of {len(files)}.")
-    if stored < len(files) or layout.names:
-        lines.append(f"Layout: {layout.word} ({layout.meaning}). --by chooses another.")
-    if alone := sum(not f.work.learner and f.path not in layout.names for f in files):
-        lines.append(f"Files with no name, each in a row of its own: {alone}.")
-    copies = Counter((names[file.path], lesson) for file in files for lesson in file.work.lessons)
-    if twice := sorted({name for (name, _), count in copies.items() if count > 1}):
-        lines.append(f"The best of several copies of a lesson counts for: {', '.join(twice)}.")
-    return lines
+    stored = {
+        row: {(spelling(f.work.learner), f.work.learner_id) for f in files if f.work.learner}
+        for row, files in rows.items()
+    }
+    rows_with = Counter(name for own in stored.values() for name in {name for name, _ in own})
+    notes = {
+        "The best of several copies of a lesson counts for": [
+            row for row, files in rows.items() if repeats_a_lesson(files)
+        ],
+        "Downloads with different names or ids are joined in": [
+            row for row, own in stored.items() if len(own) > 1
+        ],
+    }
+    if layout.word == "learner":
+        notes["With no id, downloads are joined by name alone in"] = [
+            row for row, files in rows.items() if files[1:] and not files[0].work.learner_id
+        ]
+    if layout.word != "each":
+        notes["These rows share a stored name, and --by name would join them"] = [
+            row for row, own in stored.items() if any(rows_with[name] > 1 for name, _ in own)
+        ]
+        notes["It cannot name these files, so each has a row"] = [
+            row for row, files in rows.items() if files[0].path not in layout.names
+        ]
+    lines = (f"{note}: {', '.join(names)}." for note, names in notes.items() if names)
+    return [f"Layout: {layout.word} ({layout.meaning}). --by chooses another.", *lines]
 
 
 def _table(results: Results) -> list[str]:
@@ -112,7 +124,3 @@ def _hardest(results: Results) -> list[str]:
         for name, failed in failures.most_common(HARDEST)
     ]
     return ["Most failed:", *lines] if lines else ["Nobody tried an exercise and left it failing."]
-
-
-def _line(name: str) -> str:
-    return " ".join(printable(name).split())

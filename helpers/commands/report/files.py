@@ -18,7 +18,7 @@ def handed_in(top: Path, skip: Callable[[Path, str], None]) -> Iterator[Path]:
         except OSError as error:
             skip(folder, f"it cannot be read ({error.strerror})")
             return
-        if is_course(folder):
+        if _is_course(folder):
             paths = [path for path in paths if _holds_lessons(path) or path.suffix == ".ipynb"]
         for path in sorted(paths, key=lambda path: (path.is_symlink(), path)):
             if not path.is_dir():
@@ -32,15 +32,8 @@ def handed_in(top: Path, skip: Callable[[Path, str], None]) -> Iterator[Path]:
     return walk(top)
 
 
-def is_course(folder: Path) -> bool:
+def _is_course(folder: Path) -> bool:
     return (folder / "notebooks").is_dir() and (folder / "data").is_dir()
-
-
-def owner(folder: Path) -> Path | None:
-    """The course folder, if `folder` is one or is its lessons. It is then one learner's."""
-    if is_course(folder):
-        return folder
-    return folder.parent if _holds_lessons(folder) and is_course(folder.parent) else None
 
 
 def _holds_lessons(path: Path) -> bool:

@@ -16,6 +16,8 @@ _ADDED = re.compile(
 )
 _EDGES = " _-."
 
+Names = dict[Path, str]  # whose each file is; those that a layout cannot name are left out
+
 
 @dataclass(frozen=True)
 class HandIn:
@@ -26,7 +28,6 @@ class HandIn:
     folders: tuple[str, ...]  # without lessons' folders, and those that wrap the whole hand-in
     name: str  # the file's name, without the lesson's
     start: str  # as much of `name` as stood before the lesson's
-    names_lesson: bool
 
 
 def places(files: dict[Path, Work], titles: list[str]) -> list[HandIn]:
@@ -34,7 +35,7 @@ def places(files: dict[Path, Work], titles: list[str]) -> list[HandIn]:
     title = re.compile("|".join([*spellings, r"lesson[ _-]?\d+"]), re.IGNORECASE)
     folders, names = _folders(files, title), _file_names(files, title)
     return [
-        HandIn(path, files[path], folders[path], _joined(cut), _joined(cut[:1]), len(cut) > 1)
+        HandIn(path, files[path], folders[path], _joined(cut), _joined(cut[:1]))
         for path, cut in names.items()
     ]
 
@@ -45,26 +46,17 @@ def parts(path: Path) -> list[str]:
 
 def spelling(name: str) -> str:
     """The same for "Ana Paz", "ana paz" and "Ana_Paz"."""
-    return re.sub(r"[\s_.-]+", " ", unicodedata.normalize("NFC", name).casefold()).strip()
+    return re.sub(r"[\s_.-]+", " ", unicodedata.normalize("NFC", name).casefold()).strip() or name
 
 
 def _folders(files: dict[Path, Work], title: re.Pattern[str]) -> dict[Path, tuple[str, ...]]:
-    # 03/ is a lesson's folder, unless there is a 04/ that holds lesson 03 too.
-    numbers = [(part, path) for path in files for part in path.parts[:-1] if _is_number(part)]
-    are_lessons = all(part.zfill(2) in files[path].lessons for part, path in numbers)
     trails = {}
     for path in files:
-        kept = [
-            part
-            for part in parts(path)[:-1]
-            if not re.fullmatch(r"notebooks(-\w\w)?", part)
-            and not (are_lessons and _is_number(part))
-        ]
+        kept = (part for part in parts(path)[:-1] if not re.fullmatch(r"notebooks(-\w\w)?", part))
         names = (_joined(title.split(part)) if title.search(part) else part for part in kept)
         trails[path] = tuple(filter(None, names))
-    # The last folder that they all share may be one learner's, unless the notebooks say otherwise.
-    end = None if len({spelling(work.learner) for work in files.values()} - {""}) > 1 else -1
-    wrapping = len(os.path.commonprefix([trail[:end] for trail in trails.values()]))
+    # A file's own folder never counts as wrapping: a hand-in may hold only one learner.
+    wrapping = len(os.path.commonprefix([trail[:-1] for trail in trails.values()]))
     return {path: trail[wrapping:] for path, trail in trails.items()}
 
 
@@ -92,10 +84,6 @@ def _cut_at_number(stem: str, lessons: set[str]) -> list[str]:
 
 def _shape(stem: str) -> str:
     return re.sub(r"\d+", "0", spelling(stem))
-
-
-def _is_number(part: str) -> bool:
-    return bool(re.fullmatch(r"\d\d?", part))
 
 
 def _joined(pieces: list[str]) -> str:

@@ -6,17 +6,24 @@ from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 
-from helpers.commands.report.places import parts, spelling
+from helpers.commands.report.places import Names, parts, spelling
 
-Names = dict[Path, str]  # whose each file is; those that a layout cannot name are left out
+
+def apart(people: dict[Path, tuple[str, str]]) -> Names:
+    """From each file's name and id. Namesakes get the id after their name."""
+    bearers = Counter(name for name, _ in {(spelling(name), id) for name, id in people.values()})
+    return {
+        path: f"{name} ({id})" if id and bearers[spelling(name)] > 1 else name
+        for path, (name, id) in people.items()
+    }
 
 
 def _moodle(paths: list[Path]) -> Names:
-    return _apart(_matches(r"(?P<name>.+)_(?P<id>\d+)_assignsubmission_", paths))
+    return _accounts(_matches(r"(?P<name>.+)_(?P<id>\d+)_assignsubmission_", paths))
 
 
 def _brightspace(paths: list[Path]) -> Names:
-    return _apart(_matches(r"(?P<id>\d+)-\d+ - (?P<name>.+?) ?- ", paths))
+    return _accounts(_matches(r"(?P<id>\d+)-\d+ - (?P<name>.+?) ?- ", paths))
 
 
 def _canvas(paths: list[Path]) -> Names:
@@ -24,7 +31,7 @@ def _canvas(paths: list[Path]) -> Names:
     found = {path: match for path in paths if (match := pattern.match(parts(path)[-1]))}
     # Canvas gives each file its own second number, so a repeated CS_101_2026_ is not its work.
     uses = Counter(match[0] for match in found.values())
-    return _apart({path: match for path, match in found.items() if uses[match[0]] == 1})
+    return _accounts({path: match for path, match in found.items() if uses[match[0]] == 1})
 
 
 def _blackboard(paths: list[Path]) -> Names:
@@ -41,23 +48,18 @@ def _blackboard(paths: list[Path]) -> Names:
 
 
 def _matches(pattern: str, paths: list[Path]) -> dict[Path, re.Match[str]]:
-    found = {
-        path: next(filter(None, map(re.compile(pattern).match, parts(path))), None)
-        for path in paths
-    }
-    return {path: match for path, match in found.items() if match}
+    # A folder around the whole download may look like a learner's, so it is tried last.
+    shared = len(os.path.commonprefix([path.parent.parts for path in paths]))
+    found = {}
+    for path in paths:
+        names = parts(path)[shared:] + parts(path)[:shared][::-1]
+        if match := next(filter(None, map(re.compile(pattern).match, names)), None):
+            found[path] = match
+    return found
 
 
-def _apart(found: dict[Path, re.Match[str]]) -> Names:
-    """Namesakes get the platform's number after their name."""
-    people = {(spelling(match["name"]), match["id"]) for match in found.values()}
-    bearers = Counter(name for name, _ in people)
-    return {
-        path: "{name} ({id})".format_map(match)
-        if bearers[spelling(match["name"])] > 1
-        else match["name"]
-        for path, match in found.items()
-    }
+def _accounts(found: dict[Path, re.Match[str]]) -> Names:
+    return apart({path: (match["name"], match["id"]) for path, match in found.items()})
 
 
 PLATFORMS: dict[str, Callable[[list[Path]], Names]] = {

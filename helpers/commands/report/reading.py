@@ -14,6 +14,8 @@ from helpers.teaching.marks import NOT_YET, PASSED, marks_in
 from toolcalling import CourseError
 
 _CHECK = re.compile(r"""\bcheck(?:_async)?\(\s*["'](\d\d\.\d+)["']""")
+_EXERCISE = re.compile(r"[0-9]{2}\.[0-9]+")
+_WHOLE_SCORE = re.compile(r"(?m)^progress\(\)")
 _CONNECT = re.compile(r"""\bconnect\(["'](\d\d)_""")
 
 
@@ -28,6 +30,7 @@ class Work:
     states: dict[str, State]
     lessons: set[str]  # the numbers of those that it is a copy of
     learner: str  # the name that the browser version's Download stored in it, if any
+    learner_id: str  # random, to tell namesakes apart; downloads from release 1.2 have none
 
 
 class Unusable(Exception):
@@ -66,7 +69,8 @@ class Reader:
     def _work_in(self, notebook: dict[str, Any]) -> Work:
         found: list[tuple[str, State]] = []
         lessons: set[str] = set()
-        for source, outputs in _code_cells(notebook):
+        cells, stored = _code_cells(notebook), _stored_by_download(notebook)
+        for source, outputs in cells:
             checked = _CHECK.findall(source)
             lessons.update(map(lesson_of, checked), _CONNECT.findall(source))
             # A starter that is there to be fixed says "not yet" before anyone has touched it.
@@ -75,8 +79,16 @@ class Reader:
             found += [(name, miss if has_raised else State.NOT_TRIED) for name in checked]
             states = {PASSED: State.PASSED, NOT_YET: miss}
             for name, verdict in (mark for output in outputs for mark in marks_in(output).items()):
-                found.append((name, states.get(verdict, State.NOT_TRIED)))
-        return Work(dict(sorted(found)), lessons, _learner(notebook))  # sorted, so the best is last
+                # A score shows the passes of everyone who has used that browser.
+                if name in checked or PASSED not in stored:
+                    found.append((name, states.get(verdict, State.NOT_TRIED)))
+        # Download lists the learner's own passes, in every lesson.
+        is_whole = any(_WHOLE_SCORE.search(source) for source, _ in cells)
+        for name in filter(_EXERCISE.fullmatch, stored.get(PASSED, [])):
+            if is_whole or lesson_of(name) in lessons:
+                found.append((name, State.PASSED))
+        learner, learner_id = (_words(stored.get(key, "")) for key in ("learner", "learner_id"))
+        return Work(dict(sorted(found)), lessons, learner, learner_id)  # the best sorts last
 
 
 def lesson_of(exercise: str) -> str:
@@ -88,11 +100,11 @@ def _code_cells(notebook: dict[str, Any]) -> list[tuple[str, list[dict[str, Any]
     return [(cell["source"], cell.get("outputs", [])) for cell in cells]
 
 
-def _learner(notebook: dict[str, Any]) -> str:
+def _stored_by_download(notebook: dict[str, Any]) -> dict[str, Any]:
     match notebook:
-        case {"metadata": {"course": {"learner": str(name)}}}:
-            return _words(name)
-    return ""
+        case {"metadata": {"course": {"learner": str()} as stored}}:
+            return dict(stored)
+    return {}
 
 
 def _words(text: str) -> str:
