@@ -1,6 +1,7 @@
 """In the browser version, a learner's work outlives clashing names and a second tab."""
 
 # ruff: noqa: F811  (a fixture is imported, and then named as an argument)
+import csv
 import json
 from urllib.parse import urlsplit
 
@@ -21,6 +22,7 @@ from lite import (  # noqa: F401
     site,
     wait_for_notebook,
 )
+from support import course_command
 
 pytestmark = pytest.mark.heavy
 
@@ -206,9 +208,8 @@ def test_download_asks_for_a_name_once_and_it_can_be_corrected(page, site, asked
     expect(cell).to_contain_text(f"Exercise {EXERCISE}: passed")
     assert download(page, tmp_path, "  Ana  Pas ").metadata.course.learner == "Ana Pas"
     page.reload()
-    page.get_by_text("Name: Ana Pas").click()
-    answer_dialog(page, "<b>Ana</b> Paz/李")
-    expect(page.get_by_text("Name: <b>Ana</b> Paz/李")).to_be_visible()
+    expect(page.get_by_text("Name: Ana Pas")).to_be_visible()
+    rename(page, "<b>Ana</b> Paz/李", is_correction=True)
     page.context.set_offline(True)
     assert download(page, tmp_path).metadata.course.learner == "<b>Ana</b> Paz/李"
     page.context.set_offline(False)
@@ -216,6 +217,59 @@ def test_download_asks_for_a_name_once_and_it_can_be_corrected(page, site, asked
         choose(page, item(page, "03_tools.ipynb"), "Download")
     assert started.value.suggested_filename.endswith("李_03_tools.ipynb")
     assert "李" in json.loads(started.value.path().read_bytes())["metadata"]["course"]["learner"]
+
+
+def passes_reported(inbox):
+    code, output = course_command("report", inbox, "--csv", book := inbox.with_suffix(".csv"))
+    assert code == 0, output
+    rows = csv.DictReader(book.read_text("utf-8-sig").splitlines())
+    return sorted((row["Learner"].partition(" (")[0], int(row["Passed"])) for row in rows)
+
+
+def rename(page, name, is_correction):
+    page.get_by_text("Name: ").click()
+    page.locator(".jp-Dialog input[type=text]").fill(name)
+    page.get_by_label("am correcting my name").set_checked(is_correction)
+    page.locator(".jp-Dialog .jp-mod-accept").click()
+    expect(page.get_by_text(f"Name: {name}")).to_be_visible()
+
+
+def test_after_start_again_each_learner_hands_in_their_own_passes(page, site, asked, tmp_path):
+    open_lesson(page, site.url.replace("127.0.0.1", CLASSROOM), LESSON)
+    run_all(page)
+    cell = page.locator(".jp-CodeCell", has_text=f"Exercise {EXERCISE}:")
+    run_cell(page, cell, ANSWER)
+    expect(cell).to_contain_text(f"Exercise {EXERCISE}: passed")
+    page.get_by_text("Start again", exact=True).click()
+    page.locator(".jp-Dialog").get_by_role("button", name="Start again").click()
+    expect(page.get_by_text(f"Exercise {EXERCISE}: passed")).to_have_count(0)
+    (inbox := tmp_path / "class").mkdir()
+    download(page, inbox, "Ana Pas")
+    assert passes_reported(inbox) == [("Ana Pas", 1)]
+
+    rename(page, "Ana Paz", is_correction=True)
+    download(page, inbox)
+    rename(page, "Bo", is_correction=False)
+    run_all(page)  # so that the saved score shows Ana's pass
+    download(page, inbox)
+    assert passes_reported(inbox) == [("Ana Pas / Ana Paz", 1), ("Bo", 0)]
+    rename(page, "ana paz", is_correction=False)
+    assert download(page, tmp_path).metadata.course.passed == [EXERCISE]
+
+
+def test_two_marias_get_a_row_each(browser, site, tmp_path):
+    (inbox := tmp_path / "class").mkdir()
+    for number in range(2):
+        with browser.new_context() as context:
+            page = context.new_page()
+            if number:  # as release 1.2 stored it, with no id
+                key = f"Course learner - {site.url}/lite/"
+                page.add_init_script(f"localStorage.setItem({key!r}, 'Maria')")
+            open_lesson(page, site.url, LESSON)
+            wait_for_notebook(page)
+            download(page, tmp_path, None if number else "Maria")
+            next(tmp_path.glob("Maria_*")).rename(inbox / f"{number}.ipynb")
+    assert passes_reported(inbox) == [("Maria", 0), ("Maria", 0)]
 
 
 def test_what_release_1_1_stored_in_a_browser_still_opens(page, site, asked):

@@ -1,5 +1,6 @@
 // Starting again: with a lesson, or with the whole course's progress.
 import { openProgress } from "../../kernel/progress.mjs";
+import { learnersOf } from "./learners.mjs";
 import { baseName, setAside } from "./shared.mjs";
 
 export default (lab) => ({
@@ -57,6 +58,7 @@ export default (lab) => ({
       const words = "Every exercise goes back to “to do”. Your notebooks and answers are kept.";
       if (!(await confirm("Reset your progress?", words, "Reset"))) return;
       await (await openProgress()).forgetAll();
+      learnersOf(serverSettings.baseUrl).forgetPasses();
       lab.Notification.success("Your progress is reset.", { autoClose: 5000 });
     });
   },

@@ -1,4 +1,5 @@
-// Handing in. A downloaded notebook holds the learner's name, which `course report` reads.
+// Handing in. A downloaded notebook holds its learner and their passes, for `course report`.
+import { learnersOf } from "./learners.mjs";
 import { around, baseName, withStandIns } from "./shared.mjs";
 
 function saveToDisk(name, notebook) {
@@ -9,19 +10,21 @@ function saveToDisk(name, notebook) {
 export default (lab) => ({
   requires: [lab.IDocumentManager, lab.IFileBrowserFactory],
   activate({ commands, shell, serviceManager: { contents, serverSettings } }, documents, browsers) {
-    const KEY = `Course learner - ${serverSettings.baseUrl}`;
-    const knownName = () => localStorage.getItem(KEY);
+    const learners = learnersOf(serverSettings.baseUrl);
+    const knownName = learners.name;
 
     async function askName(text) {
-      const { value } = await lab.InputDialog.getText({
+      const { value, isChecked } = await lab.InputDialog.getText({
         title: "Your name",
         label: "It goes into each notebook that you download, so that your teacher knows it is yours.",
         text,
         required: true,
         pattern: ".*\\S.*",
+        // Only the learner knows whether a new name is a correction or another person.
+        checkbox: knownName() ? { label: `I am ${knownName()}, and am correcting my name` } : undefined,
       });
       const name = value?.trim().replace(/\s+/g, " ");
-      if (name) localStorage.setItem(KEY, name);
+      if (name) learners.rename(name, isChecked);
       commands.notifyCommandChanged("course:name");
       return name;
     }
@@ -35,14 +38,15 @@ export default (lab) => ({
       const notebook = withStandIns(
         context?.model.toJSON() ?? (await contents.get(path, { content: true, format: "json" })).content,
       );
-      notebook.metadata.course = { ...notebook.metadata.course, learner };
+      const passed = await learners.passes().catch(() => undefined);
+      notebook.metadata.course = { ...notebook.metadata.course, learner, learner_id: learners.id(), passed };
       const file = baseName(path);
       saveToDisk(file.startsWith(`${learner}_`) ? file : `${learner}_${file}`, notebook);
     }
 
     commands.addCommand("course:name", {
       label: ({ toolbar }) => (toolbar ? `Name: ${knownName()}` : "Change Your Name…"),
-      caption: "Correct the name that goes into your downloads",
+      caption: "Change the name that goes into your downloads",
       isVisible: ({ toolbar }) => !toolbar || knownName() !== null,
       execute: () => askName(knownName() ?? ""),
     });
