@@ -12,7 +12,6 @@ from helpers.replay.recordings import Recording
 from helpers.settings import load_settings
 from helpers.teaching.views import Notes, panel, present
 from toolcalling.drivers.base import BaseAssistant
-from toolcalling.wire.requests import Api
 
 if TYPE_CHECKING:
     import requests
@@ -25,7 +24,6 @@ class Lesson:
     name: str
     mode: str  # "replay", "explore" or "live"
     model: str
-    api: Api = field(repr=False)  # the one on which that model can use tools
     client: openai.OpenAI = field(repr=False)
     async_client: openai.AsyncOpenAI = field(repr=False)
     _http: Http = field(repr=False)
@@ -68,6 +66,5 @@ def latest_lesson() -> Lesson | None:
 
 def open_lesson(name: str, notify: Callable[[str], None]) -> Lesson:
     policy = lesson_policy(name, settings := load_settings(), notify)
-    api = "chat" if policy.run.mode == "replay" else settings.api
     clients, said = open_clients(policy), banner(policy.recording, settings)
-    return Lesson(name, policy.run.mode, policy.model, api, *clients, said, policy.recording)
+    return Lesson(name, policy.run.mode, policy.model, *clients, said, policy.recording)

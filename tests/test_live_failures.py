@@ -294,3 +294,22 @@ def test_a_clients_own_max_retries_is_obeyed(server, retries):
         client.chat.completions.create(model="m", messages=[{"role": "user", "content": "Hi"}])
     assert len(server.requests) == retries + 1
     assert not any("course" in name.lower() for name in server.requests[0].headers)
+
+
+def test_a_server_that_wants_a_key_says_where_to_put_one(server, monkeypatch):
+    monkeypatch.delenv("OPENAI_API_KEY")
+    server.answer = lambda request: error(401, "No key.")
+    fails_with(r"needs a key, and none was sent \(HTTP 401\). Set OPENAI_API_KEY in .*beside")
+
+
+@pytest.mark.parametrize("status", [400, 404])
+def test_a_lessons_own_request_is_told_of_a_model_that_needs_responses(server, status):
+    server.answer = lambda request: error(status, "Only in v1/responses.")
+    assert fails_with("only on the Responses API.*choose another model").status_code == status
+
+
+def test_a_server_with_no_responses_api_is_not_said_to_need_it(server):
+    server.answer = lambda request: error(404, "Cannot POST /v1/responses")
+    lesson = connect("03_tools")
+    with pytest.raises(CourseError, match="no such endpoint"):
+        Assistant(lesson.client, lesson.model, api="responses").ask("?")

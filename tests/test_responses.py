@@ -7,8 +7,8 @@ from drivers import DRIVERS, client_for, results
 from responses_wire import called, response, said, streamed, thought
 from support import KEY, reply
 
-from toolcalling import CourseError, Tool
-from toolcalling.live.settings import ModelSettings
+from toolcalling import Assistant, CourseError, Tool
+from toolcalling.testing import FakeModel
 
 OSLO = '{"city": "Oslo"}'
 DONE = response(said("Done."))
@@ -168,7 +168,21 @@ def test_a_body_of_another_shape_or_an_unknown_api_is_refused(make):
         make(api="Responses")
 
 
-def test_the_models_that_need_it_are_known():
-    needs = ["gpt-6-astra", "gpt-6.1-sol", "gpt-6.1-terra", "gpt-5.4-pro"]
-    models = [*needs, "gpt-6-luna", "gpt-6-sol", "qwen3"]
-    assert [model for model in models if ModelSettings(model=model).api == "responses"] == needs
+@pytest.mark.parametrize("stream", [True], indirect=True)
+def test_a_stream_that_stops_after_reasoning_leaves_a_history_that_can_be_sent(make, stream):
+    half = streamed(response(thought(), said("Half")), ends=False).rpartition(b"event: ")[0]
+    assistant, _ = make(half)
+    assert assistant.ask("?", stream).stop == "length"
+    model = FakeModel(["Done.", "Done."])
+    later = Assistant(model.client, model.model, api="responses")
+    later.restore(assistant.save())
+    assert later.ask("Go on").text == "Done."
+    later.messages[1]["response_items"].insert(0, thought())  # as release 1.2 saved it
+    assert later.ask("Go on").text == "Done."
+
+
+def test_reasoning_goes_with_the_repeated_call_that_followed_it(make, stream):
+    kept, again = [thought(), called("look", OSLO)], [thought(), called("look", OSLO)]
+    assistant, sent = make(response(*kept, *again), DONE)
+    assistant.ask("?", stream)
+    assert sent[1]["input"][1:-1] == kept

@@ -8,6 +8,8 @@ from itertools import pairwise
 import openai
 import pytest
 from drivers import DRIVERS, results
+from pydantic import BaseModel
+from responses_wire import called, response, said, thought
 from support import Loopback, assert_legal, call, chunk, events, reply
 
 from helpers import Assistant, CourseError, Tool
@@ -215,8 +217,107 @@ def test_a_shared_cache_that_is_full_costs_the_history_nothing(meet):
     assert assistant.resume().text == "Done." and results(assistant) == [["x" * 280]]
 
 
-def test_a_model_that_refuses_tools_on_this_api_is_told_the_way_out(meet):
-    error = {"message": "To use function tools, use /v1/responses.", "param": "reasoning_effort"}
-    with pytest.raises(CourseError, match='api="responses".*use /v1/responses') as caught:
-        meet(no_rules, (400, {"error": error}))[0].ask("?")
-    assert isinstance(caught.value, openai.BadRequestError)
+MOVE = [
+    (400, {"message": "To use function tools, use /v1/responses.", "param": "reasoning_effort"}),
+    (404, {"message": "This model is only supported in v1/responses.", "param": "model"}),
+    (400, {"message": "This model is only supported in v1/responses.", "param": None}),
+]
+
+
+@pytest.mark.parametrize(("status", "error"), MOVE)
+def test_the_assistant_moves_to_responses_when_the_server_says_so(meet, status, error):
+    script = response(thought(), called("look")), response(said("Done.")), response(said("Yes."))
+    assistant, server = meet(
+        lambda body: "messages" in body and (status, {"error": error}), *script
+    )
+    assert [assistant.ask("?").text for _ in range(2)] == ["Done.", "Yes."]
+    assert [one.path for one in server.requests] == ["/chat/completions", *["/responses"] * 3]
+
+
+def test_an_option_that_responses_lacks_is_named_and_not_dropped(meet):
+    assistant, server = meet(lambda body: (400, {"error": MOVE[0][1]}), options={"seed": 1})
+    with pytest.raises(CourseError, match="take seed out of options") as caught:
+        assistant.ask("?")
+    assert isinstance(caught.value, openai.BadRequestError) and len(server.requests) == 1
+
+
+def test_a_refusal_that_no_change_satisfies_ends(meet):
+    assistant, server = meet(lambda body: (400, {"error": MOVE[0][1]}))
+    with pytest.raises(openai.BadRequestError):
+        assistant.ask("?")
+    assert len(server.requests) == 2
+
+
+def refusing(param, code=None):
+    return 400, {"error": {"message": "Not here.", "param": param, "code": code}}
+
+
+class Size(BaseModel):
+    size: int
+
+
+@pytest.mark.parametrize(
+    ("api", "param"),
+    [("chat", "tools"), ("chat", "response_format"), ("responses", "text.format.schema")],
+)
+def test_a_typed_answer_comes_from_a_server_that_takes_no_format_beside_tools(meet, api, param):
+    def rules(body):
+        return "tools" in body and ("response_format" in body or "text" in body) and refusing(param)
+
+    texts = ["One.", '{"size": 1}'] * 2
+    script = [reply(text) if api == "chat" else response(said(text)) for text in texts]
+    assistant, server = meet(rules, *script, output_type=Size, api=api)
+    assert [assistant.ask("?").output for _ in range(2)] == [Size(size=1)] * 2
+    assert len(server.requests) == 5 and "tools" in server.requests[3].body
+
+
+@pytest.mark.parametrize("param", ["tools", "response_format", "messages[0].content"])
+def test_a_part_that_the_program_asked_for_is_never_dropped(meet, param):
+    options = {"response_format": {"type": "json_object"}}
+    assistant, server = meet(lambda body: refusing(param), options=options)
+    with pytest.raises(openai.BadRequestError):
+        assistant.ask("?")
+    assert len(server.requests) == 1
+
+
+@pytest.mark.parametrize(
+    "refusal", [refusing(None, "invalid_encrypted_content"), refusing("input[1].encrypted_content")]
+)
+def test_another_models_reasoning_is_left_behind_and_this_ones_is_kept(meet, refusal):
+    old, new = thought(), thought()
+    first, _ = meet(no_rules, response(old, said("Hi.", phase="final_answer")), api="responses")
+    first.ask("?")
+    script = response(new, called("look")), response(said("Done."))
+    later, server = meet(lambda body: old in body["input"] and refusal, *script, api="responses")
+    later.restore(first.save())
+    assert later.ask("Again?").text == "Done."
+    items = server.requests[-1].body["input"]
+    assert new in items and "id" not in items[1] and items[1]["phase"] == "final_answer"
+
+
+def test_a_field_that_another_server_added_is_left_out_where_it_is_refused(meet):
+    def rules(body):
+        return "reasoning_content" in str(body) and refusing("messages[1].reasoning_content")
+
+    assistant, _ = meet(rules, asks(1, reasoning_content="Hm."), DONE)
+    assert assistant.ask("?").text == "Done."
+    assert assistant.messages[1]["reasoning_content"] == "Hm."
+
+
+@pytest.mark.parametrize("api", ["chat", "responses"])
+@pytest.mark.parametrize("in_extra_body", [False, True])
+def test_tools_in_the_options_are_offered_beside_our_own(meet, api, in_extra_body):
+    options = {"tools": [{"type": "web_search"}]}
+    options = {"extra_body": options} if in_extra_body else options
+    done = DONE if api == "chat" else response(said("Done."))
+    assistant, server = meet(no_rules, done, done, options=options, api=api)
+    for _ in range(2):
+        assistant.ask("?")
+        kinds = [tool["type"] for tool in server.requests[-1].body["tools"]]
+        assert kinds == ["function", "web_search"]
+
+
+@pytest.mark.parametrize("name", ["model", "messages", "input"])
+def test_an_option_that_would_be_overwritten_is_refused(meet, name):
+    with pytest.raises(CourseError, match=f"sets {name} itself"):
+        meet(no_rules, options={name: "mine"})

@@ -72,9 +72,11 @@ def test_chat_in_explore_mode_sends_only_what_is_new(server, monkeypatch, capsys
     assert sum("messages" in (request.body or {}) for request in server.requests) == 1
 
 
-def test_a_model_that_needs_the_responses_api_is_asked_there(server, monkeypatch):
-    monkeypatch.setenv("OPENAI_MODEL", "gpt-6-astra")
-    server.answer = lambda request: streamed(response(said("We have gin.")))
+@pytest.mark.parametrize("status", [400, 404])
+def test_a_model_that_needs_the_responses_api_is_asked_there(server, status):
+    refusal = status, {"error": {"message": "Use /v1/responses.", "param": "model"}}
+    answer = streamed(response(said("We have gin.")))
+    server.answer = lambda request: answer if request.path == "/v1/responses" else refusal
     code, output = course_command("chat", input="Any gin?\n")
     assert code == 0 and "We have gin." in output, output
-    assert [request.path for request in server.requests] == ["/v1/responses"]
+    assert [one.path for one in server.requests] == ["/v1/chat/completions", "/v1/responses"]

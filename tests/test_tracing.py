@@ -11,6 +11,8 @@ from opentelemetry import trace
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
+from pydantic import BaseModel
+from responses_wire import called, response, said
 from support import KEY, call, reply, run
 
 from toolcalling import Tool
@@ -32,10 +34,11 @@ def traced(request):
         with provider.get_tracer("app").start_as_current_span("query"):
             return "frost"
 
-    def traced(*script):
+    def traced(*script, **options):
         driver = DRIVERS[request.param]
         client, _ = client_for(driver, script)
-        return driver(client, "a-model", [Tool.from_function(look)], tracer_provider=provider)
+        tools = [Tool.from_function(look)]
+        return driver(client, "a-model", tools, tracer_provider=provider, **options)
 
     traced.spans = lambda: sorted(exporter.get_finished_spans(), key=lambda span: span.start_time)
     return traced
@@ -55,6 +58,8 @@ def test_a_turn_its_requests_and_its_calls_make_one_tree(traced):
         "gen_ai.operation.name": "chat",
         "gen_ai.provider.name": "openai",
         "gen_ai.request.model": "a-model",
+        "server.address": "fake.invalid",
+        "server.port": 80,
         "gen_ai.response.id": "r1",
         "gen_ai.response.model": "a-model-0101",
         "gen_ai.response.finish_reasons": ("tool_calls",),
@@ -76,6 +81,32 @@ def test_content_is_left_out_unless_it_is_asked_for(traced, monkeypatch, asked_f
     exported = "".join(span.to_json() for span in traced.spans())
     assert {word in exported for word in ("Weather?", "Oslo", "frost", "Cold.")} == {asked_for}
     assert "hunter2" not in exported and KEY not in exported
+
+
+@pytest.mark.parametrize("api", ["chat", "responses"])
+def test_both_apis_give_the_same_attributes(traced, monkeypatch, api):
+    class Answer(BaseModel):
+        pass
+
+    monkeypatch.setenv("OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT", "true")
+    script = {
+        "chat": [FIRST, reply("Cold."), reply("{}")],
+        "responses": [response(called("look")), response(said("Cold.")), response(said("{}"))],
+    }
+    options = {"max_completion_tokens": 50, "temperature": 0}
+    whole = [httpx2.Response(200, json=one) for one in script[api]]
+    traced(*whole, api=api, output_type=Answer, options=options).ask("?", stream=True)
+    spans = [span.attributes for span in traced.spans() if span.name == "chat a-model"]
+
+    def each(name):
+        return [span.get(f"gen_ai.{name}") for span in spans]
+
+    assert each("response.finish_reasons") == [("tool_calls",), ("stop",), ("stop",)]
+    endings = [json.loads(said)[0]["finish_reason"] for said in each("output.messages")]
+    assert endings == ["tool_call", "stop", "stop"]
+    assert each("output.type") == [None, None, "json"]
+    assert each("request.stream") == [True] * 3
+    assert (each("request.max_tokens")[0], each("request.temperature")[0]) == (50, 0)
 
 
 def test_a_failed_request_fails_its_span_and_its_turn(traced):

@@ -49,7 +49,7 @@ def rehearse() -> None:
 
 def new_assistant(lesson: Lesson) -> Assistant:
     tools = [Tool.from_function(get_categories), Tool.from_function(get_products)]
-    return Assistant(lesson.client, lesson.model, tools, SYSTEM, api=lesson.api)
+    return Assistant(lesson.client, lesson.model, tools, SYSTEM)
 
 
 class Chat:

@@ -18,7 +18,7 @@ def run(port: int, database: Path) -> int:
     offers = None if lesson.live else partial(lesson.questions, stream=True)
     with Address("127.0.0.1", port).listen() as listener:
         try:
-            app = create_app(lesson.async_client, lesson.model, database, offers, lesson.api)
+            app = create_app(lesson.async_client, lesson.model, database, offers)
         except (sqlite3.Error, OSError) as error:
             raise CourseError(
                 f"Cannot use {database}: {error}. Choose another --database."

@@ -10,8 +10,11 @@ from typing import Any
 from toolcalling.history.messages import Message
 from toolcalling.text import hide, shorten
 from toolcalling.wire.replies import Call, Output, text_of
+from toolcalling.wire.requests import Prompt
 
 _CAPTURE = "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT"
+_TOKEN_CAPS = ("max_completion_tokens", "max_output_tokens", "max_tokens")
+_FINISH_REASONS = {"done": "stop", "length": "length", "refusal": "content_filter"}
 _NO_SPAN = nullcontext()
 Span = AbstractContextManager[Any]
 
@@ -19,8 +22,8 @@ Span = AbstractContextManager[Any]
 class Trace:
     """With no provider, each method returns at once, and its span is None."""
 
-    def __init__(self, provider: Any = None, key: str | None = None) -> None:
-        self._tracer, self._key = _tracer(provider), key
+    def __init__(self, provider: Any, key: str | None, address: Any) -> None:
+        self._tracer, self._key, self._address = _tracer(provider), key, address
         self._has_content = self._tracer is not None and (
             os.environ.get(_CAPTURE, "").lower() in ("true", "span_only", "span_and_event")
         )
@@ -32,9 +35,15 @@ class Trace:
         if span:
             span.set_attribute("toolcalling.stop", stop)
 
-    def request(self, model: str, messages: list[Message]) -> Span:
-        content = {"input.messages": self._text(map(_parts, messages))} if self._has_content else {}
-        return self._span("chat", model, {**_of(model), **content})
+    def request(self, prompt: Prompt) -> Span:
+        if not self._tracer:
+            return _NO_SPAN
+        port = self._address.port or (443 if self._address.scheme == "https" else 80)
+        server = {"server.address": self._address.host, "server.port": port}
+        attributes = {**_of(prompt.model), **_settings(prompt), **server}
+        if self._has_content:
+            attributes["input.messages"] = self._text(map(_parts, prompt.messages))
+        return self._span("chat", prompt.model, attributes)
 
     def answered(self, span: Any, output: Output) -> None:
         if not span:
@@ -51,7 +60,9 @@ class Trace:
             "usage.reasoning.output_tokens": usage.reasoning,
         }
         if self._has_content:
-            said = _parts(output.message) | {"finish_reason": reason}
+            has_calls = output.calls and output.ending == "done"
+            ending = "tool_call" if has_calls else _FINISH_REASONS[output.ending]
+            said = _parts(output.message) | {"finish_reason": ending}
             attributes["output.messages"] = self._text([said])
         span.set_attributes(_named(attributes))
 
@@ -116,8 +127,24 @@ def _of(model: str) -> dict[str, str]:
     return {"provider.name": "openai", "request.model": model}  # the API's, whoever serves it
 
 
+def _settings(prompt: Prompt) -> dict[str, Any]:
+    options = prompt.all_options
+    form = options.get("response_format") or options.get("text", {}).get("format")
+    caps = (options.get(name) for name in _TOKEN_CAPS)
+    return {
+        "request.stream": bool(prompt.stream) or None,  # it is left out unless it is true
+        "request.max_tokens": next(filter(None, caps), None),
+        "output.type": ("text" if form["type"] == "text" else "json") if form else None,
+        **{f"request.{name}": options.get(name) for name in ("seed", "temperature", "top_p")},
+    }
+
+
 def _named(attributes: dict[str, Any]) -> dict[str, Any]:
-    return {f"gen_ai.{name}": value for name, value in attributes.items() if value is not None}
+    return {
+        name if name.startswith("server.") else f"gen_ai.{name}": value
+        for name, value in attributes.items()
+        if value is not None
+    }
 
 
 def _parts(message: Message) -> dict[str, Any]:

@@ -29,8 +29,8 @@ from toolcalling.wire import refusals
 from toolcalling.wire.choice import allows, for_chat
 from toolcalling.wire.complaints import Complaint
 from toolcalling.wire.replies import Call, Output, as_dict, as_json, read_output, read_rejection
-from toolcalling.wire.requests import Api, Prompt, chat_request
-from toolcalling.wire.responses import as_completion, responses_request
+from toolcalling.wire.requests import Api, Prompt
+from toolcalling.wire.responses import as_completion, as_request
 
 
 class Conversation:
@@ -63,12 +63,15 @@ class Conversation:
         self._answer_type = None if output_type is None else answer_type(output_type)
         self._history = History([])
         self._history.open_with(system)
-        self._mends: list[refusals.Mend] = []  # what this server has turned out to need
+        self._workarounds: list[refusals.Workaround] = []  # that this server has needed
         self._key: str | None = None  # to keep out of results
         if not all(isinstance(tool, Tool) for tool in self.tools):
             raise CourseError("Each tool must be a Tool. Wrap a function in Tool.from_function.")
-        if len({tool.name for tool in self.tools}) < len(self.tools):
-            raise CourseError("Two tools have the same name. Rename one.")
+        names = [tool.name for tool in self.tools]
+        if twice := [name for name in names if names.count(name) > 1]:
+            raise CourseError(f"Two tools have the same name, {twice[0]}. Rename one.")
+        if taken := sorted(self.options.keys() & {"model", "messages", "input"}):
+            raise CourseError(f"The assistant sets {taken[0]} itself. Take it out of options.")
         if max_steps < 1:
             raise CourseError("max_steps must be 1 or more.")
         if api not in ("chat", "responses"):
@@ -166,49 +169,45 @@ class Conversation:
 
     def _ask_model(self, stream: bool) -> Steps[Output]:
         """One request, put another way if the server refuses it. A change stays if it works."""
-        messages, mends, ids = self._history.messages, self._mends, self._history.used_ids()
-        output = None
+        messages, workarounds = self._history.messages, self._workarounds
+        ids, output = self._history.used_ids(), None
         while output is None:
-            request = self._request(messages, stream, mends)
+            prompt = self._prompt(messages, stream, workarounds)
             try:
-                with self._trace.request(self.model, messages) as span:
-                    output = yield from self._exchange(request, ids)
+                with self._trace.request(prompt) as span:
+                    output = yield from _exchange(prompt, ids)
                     self._trace.answered(span, output)
             except openai.APIStatusError as error:
                 complaint = Complaint.read(error.status_code, error.body)
                 if "tool_use_failed" in complaint.codes:
                     output = read_rejection(as_dict(error.body), ids)
-                elif refusals.is_overflow(complaint) and (
-                    shorter := refusals.without_largest_result(messages)
-                ):
+                elif shorter := refusals.history_for(complaint, messages):
                     messages = shorter
-                elif self.api == "chat" and (mend := refusals.mend_for(complaint, request)):
-                    mends = [*mends, mend]
+                elif workaround := refusals.workaround_for(complaint, prompt):
+                    workarounds = [*workarounds, workaround]
                 else:
-                    raise refusals.explained(complaint, error, self._key) from None
-        self._history.messages[:], self._mends = messages, mends
+                    raise refusals.explained(complaint, prompt, error, self._key) from None
+        self._history.messages[:], self._workarounds = messages, workarounds
         self._history.usage += output.usage
         return output
 
-    def _request(
-        self, messages: list[Message], stream: bool, mends: list[refusals.Mend]
-    ) -> dict[str, Any]:
-        choice, options = self._history.tool_choice, self.options
+    def _prompt(
+        self, messages: list[Message], stream: bool, workarounds: list[refusals.Workaround]
+    ) -> Prompt:
+        choice = self._history.tool_choice
+        prompt = Prompt(self.api, self.model, messages, self.tools, choice, self.options, stream)
         if self._answer_type and (not self.tools or isinstance(messages[-1], Correction)):
-            options = {**options, "response_format": self._answer_type.response_format}
-        prompt = Prompt(self.model, messages, self.tools, choice, options, stream)
-        if self.api == "responses":
-            return responses_request(prompt)
-        request = chat_request(prompt)
-        for mend in mends:
-            request = mend(request)
-        return request
+            prompt.answer_format = self._answer_type.response_format
+        for workaround in workarounds:
+            prompt = workaround(prompt)
+        return prompt
 
-    def _exchange(self, request: dict[str, Any], used_ids: set[str]) -> Steps[Output]:
-        body = yield Send(self.api, request)
-        if self.api == "responses":
-            body = as_completion(body, request.get("max_output_tokens"))
-        return read_output(body, used_ids)
+
+def _exchange(prompt: Prompt, used_ids: set[str]) -> Steps[Output]:
+    body = yield Send(prompt.api, request := as_request(prompt))
+    if prompt.api == "responses":
+        body = as_completion(body, request.get("max_output_tokens"))
+    return read_output(body, used_ids)
 
 
 def _check_stream(stream: object) -> None:

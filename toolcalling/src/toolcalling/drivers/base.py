@@ -93,7 +93,7 @@ class BaseAssistant(Conversation):
             )
         try:
             self._key = self.client.api_key
-            self._trace = Trace(self._tracer_provider, self._key)
+            self._trace = Trace(self._tracer_provider, self._key, self.client.base_url)
             self._history.make_plain()
             yield
         finally:

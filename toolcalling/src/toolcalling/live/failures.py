@@ -38,6 +38,8 @@ def response_failure(response: httpx2.Response, settings: ModelSettings) -> Cour
         )
         return Complaint(response.status_code, frozenset(), "", "", body).as_error(advice, response)
     complaint = Complaint.read(response.status_code, body)
+    if _points_to_responses(response):
+        return None  # an assistant goes on from here, so a recording has to hold it
     if found := _advice(complaint, response, settings):
         return complaint.as_error(found, response, *settings.secrets)
     return refusal_error(response) if response.is_success else None
@@ -47,7 +49,22 @@ def refusal_error(response: httpx2.Response) -> CourseError:
     """Left to itself, the SDK drops words that are not in its shape."""
     complaint = Complaint.read(response.status_code, parsed(response.content))
     advice = f"Error code: {complaint.status} - the server refused this request."
+    if _points_to_responses(response):
+        advice = (
+            f"{_model_of(response)} can use tools only on the Responses API. An Assistant moves "
+            "there by itself. For this request, choose another model."
+        )
     return complaint.as_error(advice, response)
+
+
+def is_refused(response: httpx2.Response) -> bool:
+    return response.status_code in (400, 422) or _points_to_responses(response)
+
+
+def _points_to_responses(response: httpx2.Response) -> bool:
+    if response.is_success or not response.request.url.path.endswith("/chat/completions"):
+        return False
+    return wants_responses(Complaint.read(response.status_code, parsed(response.content)))
 
 
 def lacks_endpoint(response: httpx2.Response) -> bool:
@@ -94,10 +111,12 @@ def _advice(complaint: Complaint, response: httpx2.Response, settings: ModelSett
             f"wants https://, change {address}."
         )
     if status == 401 or "invalid_api_key" in complaint.codes:
-        return (
-            f"{server} rejected the key (HTTP {status}). Check {key}, which comes from "
-            f"{settings.origins.get('OPENAI_API_KEY', 'nowhere: it is not set')}."
-        )
+        origin, place = map(settings.origins.get, ("OPENAI_API_KEY", "OPENAI_BASE_URL"))
+        beside = f" in {place}, beside the address" if place else ""
+        if not settings.api_key:
+            return f"{server} needs a key, and none was sent (HTTP {status}). Set {key}{beside}."
+        source = f", which comes from {origin}" if origin else ""
+        return f"{server} rejected the key (HTTP {status}). Check {key}{source}."
     if retries.is_out_of_credit(complaint):
         return (
             "The account is out of credit, or at its spending limit, and waiting will not help. "
@@ -111,11 +130,6 @@ def _advice(complaint: Complaint, response: httpx2.Response, settings: ModelSett
         # Only the server knows whether the limit ever lifts.
         wait = retries.wait_asked_for(response)
         return "Rate limit or quota (HTTP 429)." + (f" Wait {_span(wait)}." if wait else "")
-    if wants_responses(complaint):
-        return (
-            f"{_model_of(response)} can use tools only on the Responses API. Give an assistant "
-            f'api="responses", or change {model}.'
-        )
     if _lacks_model(complaint, response):
         return (
             f"{server} has no model {_model_of(response)!r}: it is misspelt, retired or not yet "

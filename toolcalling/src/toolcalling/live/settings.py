@@ -17,7 +17,6 @@ from toolcalling.live.layers import (
     from_dotenv,
     from_shell,
 )
-from toolcalling.wire.requests import Api
 
 DEFAULT_MODEL = "gpt-6-luna"
 OFFLINE_URL = "https://replay.invalid/v1"  # for a client that is given no address and no key
@@ -33,8 +32,6 @@ MODEL_NAMES: Names = {
 
 # These models think by default. OpenAI's then refuse tools, and the others run out of tokens.
 _THINKERS = re.compile(r"gpt-5\.[1-9](?!.*(pro|codex|chat))|gpt-6-(luna|sol)|^qwen3(\.\d)?(:|$)")
-# These cannot stop thinking, and so can use tools only on the Responses API.
-_NEED_RESPONSES = re.compile(r"gpt-6-astra|gpt-6\.1-(sol|terra)|(^|/)(gpt-[\d.]+|o\d)-(pro|codex)")
 
 
 @dataclass(frozen=True)
@@ -80,11 +77,6 @@ class ModelSettings:
                 "A new request needs OPENAI_API_KEY, or OPENAI_BASE_URL for a local server. "
                 + self.how_to_get_a_server
             )
-
-    @property
-    def api(self) -> Api:
-        """The API on which the model can use tools."""
-        return "responses" if _NEED_RESPONSES.search(self._behind(self.model)) else "chat"
 
     def model_options(self, model: str) -> dict[str, Any]:
         """What this model needs in every request. No lesson has to mention it."""

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 import httpx2
 
-from toolcalling.live.failures import refusal_error
+from toolcalling.live.failures import is_refused, refusal_error
 from toolcalling.live.transport import LiveTransport
 from toolcalling.replay.exchanges import Request
 from toolcalling.scripted import mark_when_read
@@ -71,7 +71,7 @@ class ReplayTransport(httpx2.BaseTransport, httpx2.AsyncBaseTransport):
 
 
 def _unless_refused(request: httpx2.Request, response: httpx2.Response) -> httpx2.Response:
-    if response.status_code in (400, 422):
-        response.request = request
+    response.request = request
+    if is_refused(response):
         raise refusal_error(response)
     return mark_when_read(response, response.headers.get("Course-Source") == "scripted")

@@ -4,24 +4,38 @@ A message in the history keeps the output items that it was made from, under `IT
 back as they came: a reasoning model needs its own reasoning, and the server checks it.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from toolcalling.history.messages import ITEMS, Message
 from toolcalling.wire.choice import for_responses
 from toolcalling.wire.replies import as_dict, distinct, text_of
-from toolcalling.wire.requests import Prompt, offering
+from toolcalling.wire.requests import Prompt, chat_request, offering
 
 Item = dict[str, Any]
 
 
-def responses_request(prompt: Prompt) -> dict[str, Any]:
+def as_request(prompt: Prompt) -> dict[str, Any]:
+    return chat_request(prompt) if prompt.api == "chat" else _responses_request(prompt)
+
+
+def _responses_request(prompt: Prompt) -> dict[str, Any]:
     items = [item for message in prompt.messages for item in _as_items(message)]
-    request = {"store": False, **_options(prompt.options), "model": prompt.model, "input": items}
+    options = _options(prompt.all_options)
+    request = {"store": False, **options, "model": prompt.model, "input": items}
     if prompt.stream:
         request["stream"] = True
     tools = [tool.as_responses() for tool in prompt.tools]
     return offering(request, tools, for_responses(prompt.tool_choice))
+
+
+def options_for_chat_alone(options: dict[str, Any]) -> list[str]:
+    from openai.types.chat.completion_create_params import CompletionCreateParamsBase
+    from openai.types.responses.response_create_params import ResponseCreateParamsBase
+
+    chat, responses = CompletionCreateParamsBase, ResponseCreateParamsBase
+    chat_alone = chat.__annotations__.keys() - responses.__annotations__.keys()
+    return sorted(chat_alone.intersection(_options(options)))
 
 
 def as_completion(body: Any, cap: int | None) -> Any:
@@ -29,11 +43,9 @@ def as_completion(body: Any, cap: int | None) -> Any:
     if not isinstance(output := as_dict(body).get("output"), list):
         return body  # which the core will refuse, as a reply with no message
     items = [item for item in output if isinstance(item, dict)]
-    while items and items[-1].get("type") == "reasoning":
-        items.pop()  # the server takes one back only with the item that followed it
     entries = distinct([_as_entry(item) for item in items if _is_call(item)])
     kept = [id(entry.pop("item")) for entry in entries]
-    items = [item for item in items if not _is_call(item) or id(item) in kept]
+    items = _only(items, lambda item: not _is_call(item) or id(item) in kept)
     message = {
         "content": _said(items, "text"),
         "refusal": _said(items, "refusal"),
@@ -42,6 +54,31 @@ def as_completion(body: Any, cap: int | None) -> Any:
     }
     choice = {"message": message, "finish_reason": _finish_reason(body, items, cap)}
     return {"choices": [choice], **{key: body.get(key) for key in ("id", "model", "usage")}}
+
+
+def without_reasoning(message: Message) -> Message:
+    """An item's id ties it to the reasoning before it, so the ids go too."""
+    if ITEMS not in message:
+        return message
+    others = [item for item in message[ITEMS] if not _is_reasoning(item)]
+    return message | {ITEMS: [{k: v for k, v in item.items() if k != "id"} for item in others]}
+
+
+def _only(items: list[Item], is_kept: Callable[[Item], bool] = lambda item: True) -> list[Item]:
+    """A server takes reasoning back only with the item that followed it, and that item's id.
+
+    A message has no id if its stream ended before it did.
+    """
+    kept: list[Item] = []
+    is_followed = False
+    for item in reversed(items):
+        if _is_reasoning(item):
+            if is_followed:
+                kept.append(item)
+        elif is_followed := is_kept(item):
+            kept.append(item)
+            is_followed = _is_call(item) or "id" in item
+    return kept[::-1]
 
 
 def _finish_reason(body: dict[str, Any], items: list[Item], cap: int | None) -> str:
@@ -53,8 +90,9 @@ def _finish_reason(body: dict[str, Any], items: list[Item], cap: int | None) -> 
     written = as_dict(body.get("usage")).get("output_tokens")
     cap = cap or body.get("max_output_tokens")
     is_capped = isinstance(written, int) and isinstance(cap, int) and written >= cap
+    finished = "tool_calls" if any(map(_is_call, items)) else "stop"
     statuses = {status, *(item.get("status") for item in items)}
-    return "length" if is_capped or statuses & {"incomplete", "in_progress"} else "stop"
+    return "length" if is_capped or statuses & {"incomplete", "in_progress"} else finished
 
 
 def _said(items: list[Item], kind: str) -> str:
@@ -66,6 +104,10 @@ def _said(items: list[Item], kind: str) -> str:
 
 def _is_call(item: Item) -> bool:
     return item.get("type") == "function_call"
+
+
+def _is_reasoning(item: Item) -> bool:
+    return item.get("type") == "reasoning"
 
 
 def _as_entry(item: Item) -> dict[str, Any]:
@@ -90,7 +132,7 @@ def _as_items(message: Message) -> Iterator[Item]:
     items, text = message.get(ITEMS) or [], text_of(content) or message.get("refusal") or ""
     said = _said(items, "text") or _said(items, "refusal")
     if (said, sum(map(_is_call, items))) == (text, len(calls)):
-        yield from (item | calls.pop(0) if _is_call(item) else item for item in items)
+        yield from (item | calls.pop(0) if _is_call(item) else item for item in _only(items))
         return
     # It came from Chat Completions, or it has been edited since.
     if text:
