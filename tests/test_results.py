@@ -141,3 +141,26 @@ def test_a_value_that_contains_itself_is_an_error():
     loop = []
     loop.append(loop)
     assert "cannot be written as JSON" in read_back(loop)["error"]
+
+
+class Counts(BaseModel):
+    counts: dict
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        {"png": bytearray(b"\x89PNG")},
+        [memoryview(b"abc")],
+        Reading(bytearray(b"abc")),
+        {1: "a", "1": "b"},
+        [{True: "a", "true": "b"}],
+        {None: "a", "null": "b"},
+        {1.5: "a", "1.5": "b"},
+        {DAY: "a", "2027-01-02": "b"},
+        Counts(counts={1: "a", "1": "b"}),
+    ],
+    ids=range(9),
+)
+def test_binary_data_and_keys_that_would_merge_are_errors(value):
+    assert read_back(value)["error"].startswith("The tool ran, but its result")

@@ -130,6 +130,8 @@ def _refuse_what_is_no_data(value: Any) -> None:
             f"A tool returned work that is still to be done ({type(value).__name__}). "
             "Await it, or collect its items in a list, inside the tool."
         )
+    if isinstance(value, bytearray | memoryview):
+        raise _Unsendable("holds binary data, which cannot be written as JSON.")
     if isinstance(value, Iterator) and hasattr(value, "read"):
         raise _Unsendable("is an open file, which cannot be written as JSON.")
 
@@ -141,6 +143,8 @@ def _columns(row: Any) -> dict[Any, Any]:
     if len(columns) < len(names):
         twice = next(name for name in columns if names.count(name) > 1)
         raise _Unsendable(f"has two columns called {twice!r}. Each needs a name of its own.")
+    if len(set(map(_key, names))) < len(names):  # as with 1 and "1"
+        raise _Unsendable(_NO_JSON)
     return columns
 
 
@@ -180,9 +184,11 @@ def _plain(value: Any) -> Any:
     return _plain(to_jsonable_python(value, fallback=_unpacked))  # dates, decimals, enums
 
 
-def _key(key: Any) -> Any:
-    plain = _plain(key)
-    return json.dumps(plain, ensure_ascii=False) if isinstance(plain, list | dict) else plain
+def _key(key: Any) -> str:
+    if type(key) is str:
+        return key
+    text = _written(key)
+    return name if isinstance(name := json.loads(text), str) else text
 
 
 def _unpacked(value: Any) -> Any:
