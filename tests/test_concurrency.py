@@ -252,3 +252,31 @@ def test_a_forked_worker_waits_for_no_thread_of_its_parent():
     child.start()
     child.join()
     assert child.exitcode == 0
+
+
+async def awaits_what_it_cancelled(n: int):
+    (task := asyncio.create_task(asyncio.Event().wait())).cancel()
+    await task
+
+
+def runs_what_is_cancelled(n: int):
+    raise asyncio.CancelledError
+
+
+@pytest.mark.parametrize("numbers", [[1], [1, 2]])
+@pytest.mark.parametrize("timeout", [None, PATIENCE])
+@pytest.mark.parametrize(
+    ("driver", "function"),
+    [
+        ("async", awaits_what_it_cancelled),
+        ("async", runs_what_is_cancelled),
+        ("sync", runs_what_is_cancelled),
+    ],
+)
+def test_a_tools_own_cancelled_task_fails_the_call_and_not_the_turn(
+    driver, function, timeout, numbers
+):
+    assistant = make(DRIVERS[driver], function, calls(*numbers), DONE, tool={"timeout": timeout})
+    assistant.tools[0].name = "work"
+    assert assistant.ask("?").stop == "done"
+    assert all(result["error"].startswith("The tool failed") for result in results(assistant))

@@ -4,7 +4,7 @@ import asyncio
 import concurrent.futures
 import inspect
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import aclosing, closing
+from contextlib import aclosing, closing, contextmanager
 from functools import partial
 from typing import Any
 
@@ -40,7 +40,8 @@ class Assistant(BaseAssistant):
             case Consult(name, function, arguments):
                 return _not_awaitable(function(*arguments), name)
             case Invoke(tool):
-                return _not_awaitable(self._run(step), tool.name)
+                with _stray_cancellation_as_error(task=None):
+                    return _not_awaitable(self._run(step), tool.name)
             case Event() if self.on_event:
                 _not_awaitable(self.on_event(step), "on_event")
             case Together(jobs):
@@ -95,9 +96,11 @@ class AsyncAssistant(BaseAssistant):
                 return await self._send(api, request)
             case Consult(_, function, arguments):
                 async with self._one_question_at_a_time:
-                    return await _awaited(function(*arguments))
+                    with _stray_cancellation_as_error(asyncio.current_task()):
+                        return await _awaited(function(*arguments))
             case Invoke():
-                return await self._run(step)
+                with _stray_cancellation_as_error(asyncio.current_task()):
+                    return await self._run(step)
             case Event() if self.on_event:
                 await _awaited(self.on_event(step))
             case Together([only]):
@@ -137,6 +140,18 @@ class AsyncAssistant(BaseAssistant):
         super()._prepare()
         if isinstance(self.client, openai.OpenAI):
             raise CourseError("AsyncAssistant needs an AsyncOpenAI, such as lesson.async_client.")
+
+
+@contextmanager
+def _stray_cancellation_as_error(task: asyncio.Task[Any] | None) -> Iterator[None]:
+    """A function that awaits a cancelled task has failed. Nobody has cancelled the turn."""
+    before = task.cancelling() if task else 0
+    try:
+        yield
+    except asyncio.CancelledError as error:
+        if task and task.cancelling() > before:
+            raise
+        raise RuntimeError("It awaited something that had been cancelled.") from error
 
 
 def _in_thread(function: Callable[[], Any]) -> asyncio.Future[Any]:
