@@ -1,6 +1,7 @@
 """The `recorded` fixture, used by a project of its own that has no course folder."""
 
 import json
+import re
 import shutil
 import sys
 import threading
@@ -10,6 +11,8 @@ import pytest
 from support import KEY, ROOT, Loopback, chunk, events, reply, run
 
 from helpers.teaching.pytest_runs import run_pytest
+from toolcalling.replay.exchanges import Request
+from toolcalling.testing import Recorded
 
 APP = """
 import asyncio, os, re
@@ -271,3 +274,30 @@ def test_audio_is_refused_with_the_true_cause(project, request_, cause):
     project.write(f"def test_a(recorded): recorded.client.audio.{request_}")
     project.answer = lambda request: (200, b"\xff\xfb", {"content-type": "audio/mpeg"})
     assert cause in project.record() and not project.files()
+
+
+@pytest.mark.parametrize("order", [sorted, reversed])
+@pytest.mark.parametrize("day", ["Monday", "Friday"])
+def test_replay_reads_each_recorded_request_a_few_times_at_most(tmp_path, monkeypatch, order, day):
+    def ask(recorded, day, number):
+        messages = [{"role": "user", "content": f"{day} {number}"}]
+        return recorded.client.chat.completions.create(model="m", messages=messages)
+
+    with Loopback(lambda request: reply(request.body["messages"][0]["content"])) as server:
+        monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+        recorder = Recorded(tmp_path / "test.json", record_with=tmp_path)
+        for number in range(30):
+            ask(recorder, "Monday", number)
+        recorder.finish()
+        recorder.close()
+    player, reads, dump = Recorded(tmp_path / "test.json"), count(), Request.model_dump
+    player.ignore(re.compile(r"\w+day"))
+
+    def counted(request, **options):
+        next(reads)
+        return dump(request, **options)
+
+    monkeypatch.setattr(Request, "model_dump", counted)
+    for number in order(range(30)):
+        assert ask(player, day, number).choices[0].message.content == f"Monday {number}"
+    assert next(reads) < 30 * 10

@@ -3,8 +3,10 @@
 It is stricter than a lesson's replay: the model's name has to match, and each reply is used once.
 """
 
+import json
 import re
 import threading
+from collections import defaultdict, deque
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -72,18 +74,34 @@ class _TestPolicy(ReplayPolicy):
 class _Player(_TestPolicy):
     def __init__(self, path: Path) -> None:
         super().__init__(path, Tape.load(path), ModelSettings())
-        self._unused, self._lock = list(self.tape.exchanges), threading.Lock()
+        self._unused, self._lock = dict(enumerate(self.tape.exchanges)), threading.Lock()
+        self._places: dict[str, deque[int]] = defaultdict(deque)  # by the very same request
+        for place, exchange in self._unused.items():
+            self._places[_exactly(exchange.request)].append(place)
+        self._keys: dict[int, str] = {}  # of the requests as compared, until more is ignored
+        self._ignoring = 0
 
     def replay(self, request: Request) -> httpx2.Response:
-        asked = self._compared(request)
         with self._lock:
-            fits = [one for one in self._unused if _is_like(asked, self._compared(one.request))]
-            if fits:
-                # Requests that differ only in ignored text each keep their own reply, if they can.
-                found = next((one for one in fits if one.request == request), fits[0])
-                self._unused.remove(found)
-                return found.play()
-        raise self.note(*self._explain(asked))
+            if (place := self._place_of(request)) is not None:
+                exchange = self._unused.pop(place)
+                self._places[_exactly(exchange.request)].remove(place)
+                return exchange.play()
+        raise self.note(*self._explain(self._compared(request)))
+
+    def _place_of(self, request: Request) -> int | None:
+        # Requests that differ only in ignored text each keep their own reply, if they can.
+        if same := self._places.get(_exactly(request)):
+            return same[0]
+        asked = self._compared(request).key()
+        if (ignoring := len(self.patterns) + len(self.tape.ignored)) != self._ignoring:
+            self._ignoring, self._keys = ignoring, {}
+        for place, exchange in self._unused.items():
+            if place not in self._keys:
+                self._keys[place] = self._compared(exchange.request).key()
+            if _is_like(asked, self._keys[place]):
+                return place
+        return None
 
     def finish(self) -> None:
         if self._unused:
@@ -95,9 +113,9 @@ class _Player(_TestPolicy):
         if not self.tape.exchanges:
             return [f"There is no recording {self.path.name}. Make it: pytest --record-replies"]
         recorded = [self._compared(exchange.request) for exchange in self.tape.exchanges]
-        if any(_is_like(asked, one) for one in recorded):
+        if any(_is_like(asked.key(), one.key()) for one in recorded):
             return [f"This request was sent more often than in {self.path.name}.", _RECORD_AGAIN]
-        unused = [self._compared(exchange.request) for exchange in self._unused]
+        unused = [self._compared(exchange.request) for exchange in self._unused.values()]
         return [
             f"This request is not in {self.path.name}.",
             *difference(asked, nearest_first(asked, unused or recorded)[0]),
@@ -106,9 +124,10 @@ class _Player(_TestPolicy):
         ]
 
     def _compared(self, request: Request) -> Request:
-        longest_first = sorted(set(self.tape.ignored), key=lambda text: (-len(text), text))
+        parts, whole = request.model_dump(exclude={"method"}), _exactly(request)
+        present = {text for text in self.tape.ignored if json.dumps(text)[1:-1] in whole}
+        longest_first = sorted(present, key=lambda text: (-len(text), text))
         patterns = [*self.patterns, *(re.compile(re.escape(text)) for text in longest_first)]
-        parts = request.model_dump(exclude={"method"})
         for pattern in patterns:
             parts = {
                 name: each_text(part, partial(pattern.sub, "…")) for name, part in parts.items()
@@ -153,9 +172,12 @@ class _Recorder(_TestPolicy):
             self.path.unlink(missing_ok=True)
 
 
-def _is_like(asked: Request, recorded: Request) -> bool:
+def _exactly(request: Request) -> str:
+    return json.dumps(request.model_dump(), sort_keys=True)
+
+
+def _is_like(asked: str, recorded: str) -> bool:
     """The key was taken out of the recording, and replay does not know it. Any word fits there."""
-    first, *others = recorded.key().split("[hidden]")
-    if not others:
-        return asked.key() == first
-    return bool(re.fullmatch(r'[^"\s]*'.join(map(re.escape, [first, *others])), asked.key()))
+    if "[hidden]" not in recorded:
+        return asked == recorded
+    return bool(re.fullmatch(r'[^"\s]*'.join(map(re.escape, recorded.split("[hidden]"))), asked))
