@@ -8,11 +8,14 @@ import random
 from functools import cache, partial
 from typing import Annotated
 
+import openai
 import pytest
 from pydantic import BaseModel, ConfigDict, Field
+from support import HELLO
 from typing_extensions import TypedDict
 
-from helpers import CourseError, Tool, ToolError
+from helpers import Assistant, CourseError, Tool, ToolError
+from toolcalling.testing import FakeModel
 from toolcalling.tools.signatures import is_async
 
 DRAFT_7 = "http://json-schema.org/draft-07/schema#"
@@ -289,3 +292,71 @@ def test_a_rule_added_to_a_typed_tool_holds_for_plain_arguments():
     tool.parameters["properties"]["count"]["maximum"] = 6
     with pytest.raises(ToolError, match="maximum of 6"):
         tool.run('{"name": "Ana", "count": 7}')
+
+
+def test_a_parameter_with_an_alias_keeps_its_note():
+    def book(start: Annotated[str, Field(alias="from")], end: str = Field("", alias="to")):
+        """Book a seat.
+
+        Args:
+            start: Where to board.
+            to: Where to get off.
+        """
+
+    tool = Tool.from_function(book)
+    notes = {name: field["description"] for name, field in tool.parameters["properties"].items()}
+    assert notes == {"from": "Where to board.", "to": "Where to get off."}
+    assert tool.description == "Book a seat."
+
+
+@pytest.mark.parametrize("outer", [{}, {"$defs": {"place": {"properties": {"other": {}}}}}])
+def test_a_reference_under_an_id_is_read_from_there(outer):
+    place = {"anyOf": [{"$ref": "#/$defs/place"}, {"type": "string"}, {"type": "null"}]}
+    inner = {
+        "$id": "urn:example:trip",
+        "type": "object",
+        "properties": {"to": place},
+        "$defs": {"place": {"type": "object", "properties": {"floor": {"type": "integer"}}}},
+    }
+    tool = tool_of(inner, **outer)
+    assert repr(tool.validate('{"x": {"to": {"floor": 2.0}}}')) == "{'x': {'to': {'floor': 2}}}"
+    with pytest.raises(ToolError, match="x.to.other: there is no such field"):
+        tool.validate('{"x": {"to": {"other": 2}}}')
+    with pytest.raises(CourseError, match="strict schema cannot have"):
+        tool.as_chat(strict=True)
+    with pytest.raises(CourseError, match="it has no #/\\$defs/place"):
+        tool_of(inner | {"$defs": {}}, **outer)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "is_offered"),
+    [
+        (r"^(?!\.)\w+$", False),
+        (r"^\w+(?<=a)$", False),
+        (r"^[\]a](?=a)\w*$", False),
+        (r"^\(?=?\w+$", True),
+        (r"^[(?=a]+$", True),
+        (r"^(?:a)+$", True),
+    ],
+)
+def test_a_lookaround_is_left_out_of_a_strict_offer_and_still_checked(pattern, is_offered):
+    def send(offer):
+        model = FakeModel(["Hi."])
+        model.client.chat.completions.create(model="m", messages=HELLO, tools=[offer])
+
+    tool = tool_of({"type": "string", "pattern": pattern}, required=["x"])
+    field = (offer := tool.as_chat(strict=True))["function"]["parameters"]["properties"]["x"]
+    assert ("pattern" in field) == is_offered
+    send(offer)
+    assert tool.validate('{"x": "aa"}') == {"x": "aa"}
+    with pytest.raises(ToolError, match="does not match"):
+        tool.validate('{"x": "."}')
+    if not is_offered:
+        field["pattern"] = pattern
+        with pytest.raises(openai.BadRequestError, match="lookahead"):
+            send(offer)
+
+
+def test_two_tools_with_one_name_are_named():
+    with pytest.raises(CourseError, match="same name, t[.]"):
+        Assistant(FakeModel([]).client, "m", [tool_of({}), tool_of(NAMED)])

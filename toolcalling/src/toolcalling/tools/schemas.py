@@ -23,6 +23,7 @@ _STRICT_FORMATS = {
 # These give a value its shape. The rest only narrow it, and `Tool.validate` still holds to them.
 _CANNOT_BE_DROPPED = ("allOf", "oneOf", "not", "if", "patternProperties", "prefixItems")
 _STRICT_REFERENCE = re.compile(r"#(/(\$defs|definitions)/[^/]+)?")
+_LITERAL_IN_PATTERN = re.compile(r"\\.|\[(?:\\.|[^\]\\])*\]")  # an escape, or a [class]
 _TYPES = {str: "string", bool: "boolean", int: "integer", float: "number", type(None): "null"}
 # The keywords that hold schemas: by name, and then singly or in a list.
 _Holders = tuple[tuple[str, ...], tuple[str, ...]]
@@ -40,6 +41,11 @@ _ALL: _Holders = (
 def subschemas(schema: Any) -> list[Schema]:
     """A schema and every schema in it, in any draft."""
     return [node for _, node in _nodes(schema, _ALL)]
+
+
+def has_lookaround(pattern: str) -> bool:
+    """OpenAI refuses a strict schema with a lookahead or a lookbehind in a pattern."""
+    return bool(re.search(r"\(\?<?[=!]", _LITERAL_IN_PATTERN.sub("_", pattern)))
 
 
 def spelt_out(schema: Schema) -> Schema:
@@ -88,6 +94,8 @@ def _obstacle(node: Schema, is_top: bool) -> str | None:
             return keyword
     if not _STRICT_REFERENCE.fullmatch(node.get("$ref", "#")):
         return "a $ref to anything but one of its $defs"
+    if "$id" in node and not is_top and any("$ref" in inner for inner in subschemas(node)):
+        return "a $ref under an $id"  # without the $id, it would point somewhere else
     if not node.keys() & {"type", "properties", "enum", "const", "anyOf", "$ref"}:
         return "a value of no particular type"
     if "array" in node.get("type", "") and not isinstance(node.get("items"), dict):
@@ -103,6 +111,8 @@ def _keep_to_strict_keywords(node: Schema) -> None:
         del node[keyword]
     if node.get("format") not in _STRICT_FORMATS:
         node.pop("format", None)
+    if has_lookaround(node.get("pattern", "")):
+        del node["pattern"]
     if "type" not in node and (values := [node["const"]] if "const" in node else node.get("enum")):
         node["type"] = sorted({_TYPES.get(type(value), "object") for value in values})
     if "$ref" in node and len(node) > 1:  # nothing may stand beside it, not even a description

@@ -32,9 +32,11 @@ class Validator:
             node.pop("$schema", None)  # it would hand over to a class that does not count its work
         registry: Any = referencing.Registry()  # empty, so that a "$ref" to a URL is never fetched
         dialect = specification_with(draft.META_SCHEMA["$schema"])
-        self._resolver = registry.resolver_with_root(dialect.create_resource(self._schema))
+        root = dialect.create_resource(self._schema)
+        self._root_resolver = registry.resolver_with_root(root)
+        self._resolvers = dict(_resolvers_in(root, self._root_resolver))
         for node in subschemas(self._schema):
-            if str(node.get("$ref")).startswith("#/") and not self._holds(node["$ref"]):
+            if str(node.get("$ref")).startswith("#/") and not self._holds_reference(node):
                 raise CourseError(f"Fix the schema of {name}: it has no {node['$ref']}.")
         checker = formats.AS_PARSED if is_typed else formats.AS_WRITTEN
         self._validator = draft(self._schema, registry=registry, format_checker=checker)
@@ -71,16 +73,19 @@ class Validator:
         is_closed = any(form.get(keyword) is False for form in forms for keyword in _MORE_KEYS)
         return not (is_closed or _unlisted({key: None}, forms, ()))
 
-    def _holds(self, pointer: str) -> bool:
-        """Under an `$id`, a pointer has another root, so it is left for `check` to follow."""
+    def _resolver_of(self, schema: Any) -> Any:
+        return self._resolvers.get(id(schema), self._root_resolver)
+
+    def _holds_reference(self, node: Schema) -> bool:
         try:
-            self._resolver.lookup(pointer)
+            self._resolver_of(node).lookup(node["$ref"])
         except Unresolvable:
-            return any("$id" in node for node in subschemas(self._schema))
+            return False
         return True
 
     def _fits(self, value: Any, schema: Any) -> bool:
-        return bool(self._validator.evolve(schema=schema).is_valid(value))
+        errors = self._validator.descend(value, schema, resolver=self._resolver_of(schema))
+        return next(errors, None) is None
 
     def _tidy(self, value: Any, schemas: list[Any]) -> Any:
         """Read 5.0 as the integer 5, and a null that an optional key cannot hold as "not given"."""
@@ -113,7 +118,8 @@ class Validator:
         return list(found.values())
 
     def _parts(self, schema: Schema) -> list[Any]:
-        targets = [self._resolver.lookup(schema[k]).contents for k in _REFERENCES if k in schema]
+        resolver = self._resolver_of(schema)
+        targets = [resolver.lookup(schema[key]).contents for key in _REFERENCES if key in schema]
         return [*targets, *schema.get("allOf", ())]
 
     def _strays(self, value: Any, schemas: list[Any], place: tuple[Any, ...]) -> list[Problem]:
@@ -158,6 +164,13 @@ class Validator:
             if keyword in schema and isinstance(value, dict):
                 found += [rule for key, rule in schema[keyword].items() if key in value]
         return found
+
+
+def _resolvers_in(resource: Any, resolver: Any) -> Iterator[tuple[int, Any]]:
+    """Each schema's identity and its resolver. Under an `$id`, references have another root."""
+    yield id(resource.contents), resolver
+    for inner in resource.subresources():
+        yield from _resolvers_in(inner, resolver.in_subresource(inner))
 
 
 def _unlisted(value: Schema, forms: list[Schema], place: tuple[Any, ...]) -> list[Problem]:

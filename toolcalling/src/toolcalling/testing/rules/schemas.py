@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from toolcalling.testing.rules.shapes import check_name, field, need
+from toolcalling.tools.schemas import has_lookaround
 
 _TYPES = ("string", "number", "integer", "boolean", "object", "array", "null")
 _NOT_AT_THE_ROOT = ("anyOf", "oneOf", "allOf", "enum", "not")
@@ -65,6 +66,8 @@ def _check_strict(node: dict[str, Any], so: str) -> None:
         need(keyword not in node, f"{so} it cannot use {keyword!r}.")
     form = node.get("format") if "string" in _types(node) else None
     need(form in _STRICT_FORMATS, f"{so} it cannot use the format {form!r}.")
+    is_plain = not has_lookaround(str(node.get("pattern", "")))
+    need(is_plain, f"{so} a 'pattern' cannot have a lookahead or a lookbehind.")
     if "properties" in node or "object" in _types(node):
         rule = f"{so} every object needs"
         need(node.get("additionalProperties") is False, f"{rule} 'additionalProperties': false.")
