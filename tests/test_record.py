@@ -109,6 +109,12 @@ def test_a_secret_query_parameter_is_not_recorded(recorder, server, name):
     assert server.requests[-1].query[name] == "hunter2"
 
 
+def test_two_requests_that_differ_only_in_reasoning_are_refused(recorder, capsys):
+    efforts = (f"by_sdk(lesson, reasoning_effort='{effort}')" for effort in ("low", "high"))
+    assert recorder(*efforts) is None
+    assert "differ only in reasoning_effort" in "".join(capsys.readouterr())
+
+
 def test_a_key_that_another_service_echoes_is_not_recorded(recorder, server):
     server.answer = lambda request: polite_model(request) if request.body else {"yours": KEY}
     (exchange,) = recorder(f"lesson.http.get('{server.url}/echo')")

@@ -5,8 +5,9 @@ import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import httpx2
 import pytest
-from support import ROOT, reply
+from support import ROOT, Loopback, reply
 
 from helpers import CourseError, connect
 from helpers.replay.journal import used_in
@@ -15,6 +16,7 @@ from helpers.run import Run
 from helpers.weather import get_current_weather
 from toolcalling import scripted
 from toolcalling.replay import credentials
+from toolcalling.replay.exchanges import Exchange, Request
 
 RECORDINGS = sorted(ROOT.glob("data/recordings/*.json"))
 
@@ -209,3 +211,67 @@ def test_two_logins_that_replay_could_not_tell_apart_are_refused(logs_in):
 
     with pytest.raises(CourseError, match="differ only in a password"):
         logs_in(program)
+
+
+@pytest.mark.parametrize(
+    "request_for",
+    [
+        lambda n: {"params": {"page_token": n}},
+        lambda n: {"params": {"nextPageToken": n}},
+        lambda n: {"json": {"model": n}},
+        lambda n: {"json": {"reasoning": n}},
+        lambda n: {"json": {"key": n}},
+    ],
+)
+def test_each_page_gets_its_own_reply(logs_in, server, request_for):
+    def program(http, url):
+        for value in ("first", "second"):
+            assert value in http.post(f"{url}/list", **request_for(value)).text
+
+    server.answer = lambda request: {"for": str([request.query, request.body])}
+    logs_in(program)
+
+
+@pytest.mark.parametrize(
+    ("request_for", "named"),
+    [
+        (lambda n: {"params": {"key": n}}, "the parameter key"),
+        (lambda n: {"params": {"sort_key": n}}, "the parameter sort_key"),
+        (lambda n: {"params": {"token": ["same", n, "same"]}}, "the parameter token"),
+        (lambda n: {"headers": {"Accept-Language": n}}, "the header accept-language"),
+        (lambda n: {"cookies": {"user": n}}, "the header cookie"),
+    ],
+)
+def test_requests_that_differ_in_what_is_not_stored_are_refused(logs_in, request_for, named):
+    def program(http, url):
+        for value in ("first", "second"):
+            http.get(f"{url}/list", **request_for(value))
+
+    with pytest.raises(CourseError, match=f"differ only in {named},"):
+        logs_in(program)
+
+
+def test_one_path_on_two_hosts_is_refused(logs_in):
+    with Loopback(lambda request: {}) as other, pytest.raises(CourseError, match="their host"):
+        logs_in(lambda http, url: [http.get(f"{host}/list") for host in (url, other.url)])
+
+
+@pytest.mark.parametrize("name", ["pwd", "key", "page_access_token", "apiKey", "licensekey"])
+def test_a_secret_in_an_address_is_not_stored_even_if_it_is_echoed(logs_in, server, name):
+    server.answer = lambda request: {"yours": request.query[name]}
+    stored, _ = logs_in(lambda http, url: http.get(url, params={name: "hunter2hunter2"}))
+    assert "hunter2" not in stored
+
+
+def test_a_recording_that_holds_a_secret_parameter_still_tells_its_requests_apart():
+    def exchange(pin):
+        request = {"method": "GET", "path": "/post", "query": {"pin": pin}}
+        response = {"status": 200, "body": pin}
+        return Exchange(source={"kind": "recorded"}, request=request, response=response)
+
+    def found(pin):
+        request = httpx2.Request("GET", "http://any.invalid/post", params={"pin": pin})
+        return recording.find(Request.of(request, for_model=False))
+
+    recording = Recording(map(exchange, "12"))
+    assert [found(pin) for pin in "123"] == [exchange("1"), exchange("2"), None]

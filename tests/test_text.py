@@ -1,7 +1,9 @@
 import pytest
 from support import KEY
 
-from toolcalling.text import fold, hide
+from helpers.commands.keys import Keys
+from toolcalling.secrets import hide, redact
+from toolcalling.text import fold
 
 
 @pytest.mark.parametrize("word", ["anything", "not-needed", "lm-studio", "placeholder", "none"])
@@ -16,3 +18,10 @@ def test_a_key_is_hidden(key):
 
 def test_typography_does_not_count():
     assert fold(" VIÑA  d’Or – “Seco”") == 'vina d\'or - "seco"'
+
+
+@pytest.mark.parametrize("name", ["appid", "key", "DB_PASS", "NEXTAUTH_SECRET", "PAGERDUTY_TOKEN"])
+def test_a_secrets_name_is_one_in_an_error_and_in_a_setting(name, monkeypatch, tmp_path):
+    assert redact(f'"/?q=1&{name}=hunter2"') == f'"/?q=1&{name}=[hidden]"'
+    monkeypatch.setenv(name, "hunter2hunter2")
+    assert Keys(tmp_path).hide("It is hunter2hunter2.") == "It is [hidden]."

@@ -26,7 +26,8 @@ from toolcalling import CourseError, ToolError
 from toolcalling.live.probes import CAP
 from toolcalling.live.settings import host_of
 from toolcalling.live.transport import LiveTransport
-from toolcalling.text import printable, redact
+from toolcalling.secrets import redact
+from toolcalling.text import printable
 
 FEATURES = {
     "functions": ("legacy functions", "lesson 02 will use the bridge"),

@@ -10,12 +10,10 @@ from urllib.parse import quote
 
 from dotenv import dotenv_values
 
-from toolcalling.text import each_text, is_secret
+from toolcalling.secrets import HIDDEN, WHOLE_KEY, is_secret, is_secret_name
+from toolcalling.text import each_text
 
-_SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD)$", re.IGNORECASE)
 _PASSWORD_IN_ADDRESS = re.compile(r"://[^/:@]*:([^/]+)@")
-# A site may be built where there is no .env. A lesson's made-up keys are shorter than this.
-_LIKE_A_REAL_KEY = r"\bsk-[A-Za-z0-9_-]{32,}"
 # What a highlighter or a narrow column may put inside a key: a colour, a tag or a line end.
 _BETWEEN = r"(?:\x1b\[[\d;]*m|</?\w[^<>]*>|\r?\n)*"
 
@@ -24,19 +22,21 @@ class Keys:
     """Those in the shell and those in the course's `.env`, whichever of them is in use."""
 
     def __init__(self, root: Path) -> None:
-        settings = [*os.environ.items(), *_in_dotenv(root / ".env").items()]
-        found = {value.strip() for name, value in settings if value and _SECRET_NAME.search(name)}
+        shell = [(k, v) for k, v in os.environ.items() if k != "PWD"]  # there, it is a folder
+        settings = [*shell, *_in_dotenv(root / ".env").items()]
+        found = {value.strip() for name, value in settings if value and is_secret_name(name)}
         found.update(*(_PASSWORD_IN_ADDRESS.findall(value or "") for _, value in settings))
         longest_first = sorted(filter(is_secret, found), key=len, reverse=True)
         spelled = [_BETWEEN.join(map(_spellings, key)) for key in longest_first]
-        self._pattern = re.compile("|".join([*spelled, _LIKE_A_REAL_KEY]))
+        # A site may be built where there is no .env, so a key is known by its look too.
+        self._pattern = re.compile("|".join([*spelled, WHOLE_KEY]))
 
     def hide(self, value: Any) -> Any:
         """A copy of some text, a file's bytes or a part of a notebook, with no key in it."""
         if isinstance(value, bytes):
             text = value.decode(errors="surrogateescape")
             return self.hide(text).encode(errors="surrogateescape")
-        return each_text(value, lambda text: self._pattern.sub("[hidden]", text))
+        return each_text(value, lambda text: self._pattern.sub(HIDDEN, text))
 
     def hide_in_outputs(self, notebook: Any) -> None:
         for cell in notebook.cells:

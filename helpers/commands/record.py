@@ -40,7 +40,7 @@ from helpers.run import Run
 from helpers.settings import load_settings
 from toolcalling import CourseError
 from toolcalling.live.transport import LiveTransport
-from toolcalling.text import redact
+from toolcalling.secrets import redact
 
 
 def run(

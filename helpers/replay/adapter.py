@@ -9,7 +9,6 @@ from requests.adapters import BaseAdapter
 
 from helpers.replay.policy import Policy
 from helpers.replay.recordings import is_for_weather
-from toolcalling.replay import credentials
 from toolcalling.replay.exchanges import MODEL_ENDPOINTS, Request
 from toolcalling.replay.transport import ReplayTransport
 
@@ -36,7 +35,7 @@ class ReplayAdapter(BaseAdapter):
             asked.path = asked.path.removeprefix(httpx2.URL(own).path.rstrip("/"))
         if self.policy.is_recording and "multipart/" in same.headers.get("content-type", ""):
             self.policy.refuse("An upload cannot be recorded: its bytes differ every time.")
-        self.policy.sends(asked, credentials.sent_in(same))
+        self.policy.sends(asked, same)
         if (replayed := self.policy.replay(asked)) is not None:
             return _as_requests(replayed, request)
         try:

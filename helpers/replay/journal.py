@@ -7,7 +7,7 @@ from typing import Any
 
 from helpers.replay.recordings import Recording
 from toolcalling.replay.exchanges import Exchange
-from toolcalling.text import hide
+from toolcalling.secrets import hide
 
 _USED, _MISSED = ".used", ".missed"
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import httpx2
 
@@ -14,10 +14,12 @@ from helpers.run import Run
 from helpers.settings import IN_BROWSER, Settings
 from toolcalling import CourseError, scripted
 from toolcalling.replay import credentials
-from toolcalling.replay.exchanges import Exchange, Request, Source
+from toolcalling.replay.exchanges import REASONING_OPTIONS, Exchange, Request, Source
 from toolcalling.replay.transport import ReplayPolicy
-from toolcalling.text import printable, redact
+from toolcalling.secrets import redact
+from toolcalling.text import printable
 from toolcalling.wire.bodies import body_of
+from toolcalling.wire.replies import as_dict
 
 REPLAY_MODEL = "replay"
 
@@ -44,6 +46,7 @@ class Policy(ReplayPolicy):
     notify: Callable[[str], None] = lambda note: None
     name: str = "this lesson"
     _credentials: dict[str, list[str]] = field(default_factory=dict)  # those sent, by request
+    _unstored: dict[object, dict[str, Any]] = field(default_factory=dict)  # likewise
     _tokens: list[str] = field(default_factory=list)  # those that a service has handed out
     is_retired: bool = False  # a later `connect` has shown a banner that is not true of this one
 
@@ -61,6 +64,10 @@ class Policy(ReplayPolicy):
                 "This client was made before the settings changed, so nothing was sent. Run the "
                 "cells above this one again, so that they use the new `lesson`."
             )
+        if self.is_recording and request.is_for_model:
+            body = as_dict(request.body)
+            options = {name: body.get(name) for name in REASONING_OPTIONS}
+            self._tell_apart(request, options, among=("model", request.model))
         exchange = self._to_replay(request)
         if exchange is None:
             if self._must_replay(request):
@@ -90,12 +97,22 @@ class Policy(ReplayPolicy):
             exchange.by_name = request.model not in (None, self.model)
             self.journal.add(self._without_credentials(exchange))
 
-    def sends(self, request: Request, secrets: list[str]) -> None:
-        """A web request holds these credentials, which its recording will not."""
-        if self.is_recording and self._credentials.setdefault(request.key(), secrets) != secrets:
+    def sends(self, request: Request, whole: httpx2.Request) -> None:
+        """A web request holds more than its recording will."""
+        if self.is_recording:
+            self._credentials[request.key()] = credentials.sent_in(whole)
+            unstored = credentials.unstored(whole)
+            if is_for_weather(request):  # which is the same for everyone
+                unstored.pop("the header cookie", None)
+            self._tell_apart(request, unstored, among="web")
+
+    def _tell_apart(self, request: Request, unstored: dict[str, Any], among: object) -> None:
+        """Replay would give the first one's response to both."""
+        first = self._unstored.setdefault((among, request.key()), unstored)
+        if parts := [part for part in first | unstored if first.get(part) != unstored.get(part)]:
             self.refuse(
-                f"Two requests to {request.path} differ only in a password or a token. Neither is "
-                "stored, so replay could not tell them apart. Make them differ in another way."
+                f"Two requests to {request.path} differ only in {parts[0]}, which replay does not "
+                "compare. Make them differ in another way too, such as one more parameter."
             )
 
     def _without_credentials(self, exchange: Exchange) -> Exchange:

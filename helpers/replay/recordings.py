@@ -83,4 +83,7 @@ class Recording:
         return list(dict.fromkeys(questions))
 
     def _like(self, request: Request) -> list[Exchange]:
-        return self._by_request.get(request.key(), [])
+        """Files from release 1.2 may hold a parameter such as `pin`, and differ by it alone."""
+        sent = (request.query | request.secret_query).items()
+        found = self._by_request.get(request.key(), [])
+        return [exchange for exchange in found if exchange.request.query.items() <= sent]

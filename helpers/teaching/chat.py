@@ -16,7 +16,7 @@ from helpers.teaching.views import View, box, collecting_notes, kernel, panel, s
 from helpers.teaching.widgets import Interactive, QuestionBox, blue_button
 from toolcalling import Assistant, CourseError, Event, Reply
 from toolcalling.history.messages import is_question
-from toolcalling.text import redact
+from toolcalling.secrets import redact
 
 __all__ = ["ChatWindow"]
 

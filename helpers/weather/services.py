@@ -10,7 +10,8 @@ import requests
 from helpers.weather.names import country_code, us_state_code
 from helpers.weather.places import Place, Query
 from toolcalling import ToolError
-from toolcalling.text import printable, redact, shorten
+from toolcalling.secrets import redact
+from toolcalling.text import printable, shorten
 
 TIMEOUT_SECONDS = 10
 KEY_ADVICE = (

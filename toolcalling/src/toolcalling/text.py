@@ -4,13 +4,9 @@ import json
 import re
 import unicodedata
 from collections.abc import Callable
-from typing import Any, TypeGuard
+from typing import Any
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-_CREDENTIALS = re.compile(
-    r"\bsk-[\w*-]{8,}|\borg-\w{8,}|(?<=[?&]appid=)[^&\s]+|(?<=[?&]api_key=)[^&\s]+"
-    r"|(?<=Bearer )[\w.~+/=-]{8,}|\b[\w-]{1,20}\*{3,}[\w-]*"
-)
 _AS_TYPED = str.maketrans("‘’ʼ´“”‐‑–—", "''''\"\"----")
 
 
@@ -87,20 +83,3 @@ def unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
             raise RepeatedKey(f"the key {key!r} appears twice in one object")
         found[key] = value
     return found
-
-
-def is_secret(key: str | None) -> TypeGuard[str]:
-    """Local servers take a word such as "anything" for a key, and words turn up in replies."""
-    return key is not None and (len(key) >= 16 or len(key) >= 8 and any(map(str.isdigit, key)))
-
-
-def hide(text: str, *secrets: str | None) -> str:
-    """Remove these exact secrets."""
-    for secret in filter(is_secret, secrets):
-        text = text.replace(secret, "[hidden]")
-    return text
-
-
-def redact(text: str, *secrets: str | None) -> str:
-    """Remove these secrets from an error message, and anything else shaped like a credential."""
-    return _CREDENTIALS.sub("[hidden]", hide(text, *secrets))

@@ -8,7 +8,8 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 from toolcalling.history.messages import Message
-from toolcalling.text import hide, shorten
+from toolcalling.secrets import hide
+from toolcalling.text import shorten
 from toolcalling.wire.replies import Call, Output, text_of
 from toolcalling.wire.requests import Prompt
 

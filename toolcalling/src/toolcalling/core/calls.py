@@ -14,7 +14,8 @@ from toolcalling.history.messages import (
     History,
     PendingCall,
 )
-from toolcalling.text import hide, shorten
+from toolcalling.secrets import hide
+from toolcalling.text import shorten
 from toolcalling.tools.results import as_error
 from toolcalling.tools.tool import Tool, yes_or_no
 from toolcalling.tracing import Trace

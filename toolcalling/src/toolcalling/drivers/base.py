@@ -12,7 +12,7 @@ from toolcalling.errors import CourseError, ToolError
 from toolcalling.history import saved
 from toolcalling.history.messages import Message, PendingCall
 from toolcalling.history.usage import Usage
-from toolcalling.text import hide
+from toolcalling.secrets import hide
 from toolcalling.tracing import Trace
 from toolcalling.wire.requests import Api
 

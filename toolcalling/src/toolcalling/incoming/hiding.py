@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from toolcalling.text import hide, is_secret
+from toolcalling.secrets import hide, is_secret
 from toolcalling.wire.replies import as_dict
 
 # The fields whose pieces a client joins up.

@@ -13,6 +13,7 @@ from urllib.parse import urlsplit
 
 from toolcalling.errors import CourseError
 from toolcalling.live.dotenv import read_dotenv
+from toolcalling.secrets import KEY_PREFIX
 
 Names = Mapping[str, str | None]  # each setting's name; for a key, with that of its address
 
@@ -145,7 +146,7 @@ def _problem(name: str, value: str) -> str | None:
         return "must be an address with no ? or #, such as http://localhost:11434/v1."
     if name == "OPENAI_BASE_URL" and value.rstrip("/").endswith("/chat/completions"):
         return "must stop before /chat/completions."
-    if name.endswith("_MODEL") and value.startswith("sk-"):
+    if name.endswith("_MODEL") and value.startswith(KEY_PREFIX):
         return "looks like a key. Move it to OPENAI_API_KEY."
     if name == "COURSE_TIMEOUT" and not (re.fullmatch(r"\d{1,5}(\.\d+)?", value) and float(value)):
         return "must be a number of seconds, above 0."

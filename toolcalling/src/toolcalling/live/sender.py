@@ -17,7 +17,8 @@ from toolcalling.live.bridges import Body, Bridge, Origin
 from toolcalling.live.network import timeout_of
 from toolcalling.live.probes import PROBES, Finding, chat
 from toolcalling.live.settings import OFFLINE_URL, ModelSettings
-from toolcalling.text import redact, shorten
+from toolcalling.secrets import redact
+from toolcalling.text import shorten
 from toolcalling.wire.bodies import body_of, is_stream, parsed
 from toolcalling.wire.complaints import Complaint
 from toolcalling.wire.replies import as_dict

@@ -8,17 +8,10 @@ from urllib.parse import unquote_plus
 
 import httpx2
 
+from toolcalling.secrets import HIDDEN, is_secret, is_secret_name
 from toolcalling.text import each_text
 from toolcalling.wire.bodies import parsed
 
-HIDDEN = "[hidden]"
-
-_NAME = re.compile(
-    r"(?!.*(page|next|continuation)).*(token|secret|pass(word|wd|phrase|code)|credentials?|jwt)"
-    r"|.*(api|access|private|secret|subscription)[-_]?key|(.+[-_])?(pass|pwd?|pin|otp|sig)"
-    r"|appid|auth(orization)?|.*signature|session([-_]?(id|key))?|cookie",
-    re.IGNORECASE,
-)
 _FORM_FIELD = re.compile(r"(?<![^&])([^&=\s]+)=([^&]*)")
 _OPAQUE = re.compile(r"[\w.~+/=-]{16,}")
 
@@ -34,8 +27,25 @@ def masked(body: Any) -> Any:
 
 def sent_in(request: httpx2.Request) -> list[str]:
     headers = {k: v.split(" ")[-1] for k, v in request.headers.items() if k != "cookie"}
-    parts = [headers, dict(request.url.params), parsed(request.content)]
-    return [value for name, value in _fields(parts) if _is_one(name, value)]
+    named = _fields([headers, parsed(request.content)])
+    parameters = request.url.params.multi_items()
+    return [
+        *(value for name, value in named if _is_one(name, value)),
+        # A `key` may be a word such as "colour", which the answer is free to use too.
+        *(v for k, v in parameters if _is_one(k, v) or (is_secret_name(k) and is_secret(v))),
+    ]
+
+
+def unstored(request: httpx2.Request) -> dict[str, Any]:
+    """Each part of a request that a recording leaves out, by what a person would call it."""
+    parameters = request.url.params
+    hidden = [pair for pair in _fields(parsed(request.content)) if _is_one(*pair)]
+    return {
+        "a password or a token": hidden,
+        "their host": request.url.netloc,
+        **{f"the parameter {k}": parameters.get_list(k) for k in parameters if is_secret_name(k)},
+        **{f"the header {name}": value for name, value in request.headers.items()},
+    }
 
 
 def given_in(answer: Any, asked: Any) -> list[str]:
@@ -56,7 +66,7 @@ def without(value: Any, secrets: list[str]) -> Any:
 
 def _is_one(name: str, value: Any) -> bool:
     is_plain = isinstance(value, str | int) and not isinstance(value, bool)
-    return is_plain and value != "" and bool(_NAME.fullmatch(name))
+    return is_plain and value != "" and is_secret_name(name, in_a_body=True)
 
 
 def _fields(value: Any, name: str = "") -> Iterator[tuple[str, str]]:

@@ -1,25 +1,23 @@
 """One request and its response, in the form that is stored. Headers are never part of it."""
 
 import json
-import re
 from datetime import date
 from typing import Any, Literal
 
 import httpx2
-from pydantic import BaseModel, model_validator
+from pydantic import BaseModel, Field, model_validator
 
 from toolcalling.live.bridges import Bridge, Origin, tools_to_functions
 from toolcalling.live.settings import host_of
 from toolcalling.replay import credentials
+from toolcalling.secrets import is_secret_name
 from toolcalling.wire.bodies import EVENT_STREAM, JSON, body_of, parsed, response_with, type_of
 from toolcalling.wire.replies import as_dict, first_choice, text_of
 
 MODEL_ENDPOINTS = ("/chat/completions", "/responses", "/models")
 
-_SECRET_PARAMETERS = re.compile(
-    r"appid|(.+[-_])?(api)?(key|token|secret|password|signature)|sig|auth", re.IGNORECASE
-)
-_NOT_MATCHED = ("model", "reasoning_effort", "reasoning")
+REASONING_OPTIONS = ("reasoning_effort", "reasoning")
+_NOT_MATCHED = ("model", *REASONING_OPTIONS)
 
 
 class Source(BaseModel):
@@ -46,6 +44,9 @@ class Request(BaseModel):
     path: str
     query: dict[str, str | list[str]] = {}
     body: Any = None
+    secret_query: dict[str, str | list[str]] = Field(
+        default={}, exclude=True, repr=False
+    )  # never stored
 
     @classmethod
     def of(cls, request: httpx2.Request, for_model: bool = True) -> "Request":
@@ -56,11 +57,11 @@ class Request(BaseModel):
         query = {
             name: values[0] if len(values := parameters.get_list(name)) == 1 else values
             for name in parameters
-            if not _SECRET_PARAMETERS.fullmatch(name)
         }
+        secret = {name: query.pop(name) for name in parameters if is_secret_name(name)}
         body = parsed(request.content) or None
         body = body if for_model else credentials.masked(body)
-        return cls(method=request.method, path=path, query=query, body=body)
+        return cls(method=request.method, path=path, query=query, body=body, secret_query=secret)
 
     @property
     def is_for_model(self) -> bool:
@@ -68,7 +69,7 @@ class Request(BaseModel):
 
     @property
     def model(self) -> str | None:
-        model = as_dict(self.body).get("model")
+        model = as_dict(self.body).get("model") if self.is_for_model else None
         return None if model is None else str(model)
 
     @property
@@ -84,9 +85,10 @@ class Request(BaseModel):
     def matched(self) -> dict[str, Any]:
         """The parts that decide whether two requests are the same."""
         body = self.body if self.is_for_model else credentials.masked(self.body)
-        if isinstance(body, dict):
+        if self.is_for_model and isinstance(body, dict):
             body = {key: value for key, value in body.items() if key not in _NOT_MATCHED}
-        return {"method": self.method, "path": self.path, "query": self.query, "body": body}
+        query = {name: value for name, value in self.query.items() if not is_secret_name(name)}
+        return {"method": self.method, "path": self.path, "query": query, "body": body}
 
     def key(self) -> str:
         return json.dumps(self.matched(), sort_keys=True)

@@ -7,7 +7,8 @@ from pydantic import BaseModel, TypeAdapter
 
 from toolcalling.files import read_json, write_whole
 from toolcalling.replay.exchanges import Exchange
-from toolcalling.text import hide, readable_json
+from toolcalling.secrets import hide
+from toolcalling.text import readable_json
 
 
 class Tape(BaseModel):

@@ -21,7 +21,8 @@ from toolcalling.replay.differences import difference, nearest_first
 from toolcalling.replay.exchanges import Exchange, Request
 from toolcalling.replay.tape import Tape
 from toolcalling.replay.transport import ReplayPolicy, ReplayTransport
-from toolcalling.text import each_text, printable, redact
+from toolcalling.secrets import HIDDEN, redact
+from toolcalling.text import each_text, printable
 
 _RECORD_AGAIN = "If that is what you meant, record it again: pytest --record-replies"
 
@@ -178,6 +179,6 @@ def _exactly(request: Request) -> str:
 
 def _is_like(asked: str, recorded: str) -> bool:
     """The key was taken out of the recording, and replay does not know it. Any word fits there."""
-    if "[hidden]" not in recorded:
+    if HIDDEN not in recorded:
         return asked == recorded
-    return bool(re.fullmatch(r'[^"\s]*'.join(map(re.escape, recorded.split("[hidden]"))), asked))
+    return bool(re.fullmatch(r'[^"\s]*'.join(map(re.escape, recorded.split(HIDDEN))), asked))

@@ -14,7 +14,8 @@ import httpx2
 import openai
 
 from toolcalling.errors import CourseError
-from toolcalling.text import printable, redact, shorten
+from toolcalling.secrets import redact
+from toolcalling.text import printable, shorten
 from toolcalling.wire.replies import as_dict
 
 _SDK_ERRORS = {

@@ -11,7 +11,8 @@ from toolcalling import scripted
 from toolcalling.errors import CourseError, ToolError
 from toolcalling.history.messages import NO_ANSWER, Ending, Message
 from toolcalling.history.usage import Usage
-from toolcalling.text import encodable, redact, shorten
+from toolcalling.secrets import redact
+from toolcalling.text import encodable, shorten
 from toolcalling.tools.arguments import parse_arguments
 
 MAX_CALLS = 100  # in one reply
