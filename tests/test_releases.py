@@ -5,9 +5,11 @@ import asyncio
 import inspect
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
+from collections import defaultdict
 from importlib import import_module
 
 import pytest
@@ -16,41 +18,31 @@ from support import ROOT, Loopback, cells, polite_model, run
 
 from helpers import Assistant, Tool, cases, liquor, pharmacy
 from helpers.commands import notebooks
+from helpers.desk import database
+from helpers.desk.assistant import Desk
+from helpers.desk.search import search
 from helpers.replay.recordings import Recording
 from helpers.teaching.passes import has_passed
 from toolcalling.testing import FakeModel, Recorded
 
-FIRST, LAST = "c3b8fa9", "9f84c90"
-# Shown by its manual or its lessons, though in no __all__.
+LAST = "34ec65b"
+RELEASES = ["c3b8fa9", "9f84c90", LAST]
+# Its manual names these in prose. The names that it or a lesson imports are found by the test.
 ALSO_SHOWN = {
     "helpers.commands.classroom": ["environment"],
     "helpers.commands.nbval_plugin": [],
-    "helpers.replay.recordings": ["Recording", "recording_path"],
     "helpers.shop.service": ["create_app"],
-    "helpers.teaching.expectations": [
-        "attempt",
-        "attempt_async",
-        "expect",
-        "require",
-        "same",
-        "schema_says",
-    ],
-    "helpers.teaching.pytest_runs": ["run_pytest"],
-    "helpers.teaching.sessions": ["connected"],
-    "helpers.teaching.views": ["panel", "stack"],
+    "helpers.teaching.expectations": ["expect", "schema_says"],
 }
-# CHANGELOG.md gives the step for each of these.
-MOVED = {"helpers.calling.assistant": "toolcalling"}
-DELETED = {"Chart", "new_figure"}
 
 STORE_THINGS = """
 from pathlib import Path
 from helpers import Assistant, Tool
 from helpers.teaching.passes import keep_pass
 from helpers.testing import FakeModel, call
-from helpers.testing.recorded import Recorded
+from {testing} import Recorded
 
-tool = Tool("order", "", {}, print, needs_approval=True)
+tool = Tool("order", "", dict(), print, needs_approval=True)
 model = FakeModel([call("order", bottles=2)])
 assistant = Assistant(model.client, "a-model", [tool], "Be brief.", pause_for_approval=True)
 assistant.ask("Two gins")
@@ -60,6 +52,22 @@ recorded.ignore("Monday")
 Assistant(recorded.client, recorded.model).ask("It is Monday.")
 recorded.finish()
 keep_pass("03.1")
+"""
+STORE_A_DESK = """
+from pathlib import Path
+from helpers.desk import database
+from helpers.desk.assistant import Desk
+from helpers.desk.passages import read_folder
+from helpers.testing import FakeModel, call
+
+with database.opened(Path("desk.db")) as db:
+    database.set_up(db, read_folder(Path(database.__file__).with_name("documents")))
+    Path("token").write_text(token := database.invite(db, "ana"))
+    model = FakeModel([call("my_orders"), "Two.", '{"text": "Two.", "sources": []}'])
+    desk, ana = Desk(model.client, model.model, db, "ana"), database.holder_of(db, token)
+    desk.ask("My orders?")
+    ana.saved, ana.shown = desk.assistant.save(), [{"question": "My orders?"}]
+    database.store_conversation(db, ana)
 """
 
 
@@ -82,10 +90,15 @@ def unpacked(commit, folder):
 
 @pytest.fixture(scope="module")
 def release(tmp_path_factory):
-    return unpacked(LAST, tmp_path_factory.mktemp("release"))
+    """With the steps that CHANGELOG.md gives for its lessons 06 and 08."""
+    course = unpacked(LAST, tmp_path_factory.mktemp("release"))
+    shutil.copy(ROOT / "data/recordings/06_build_an_assistant.json", course / "data/recordings")
+    lesson, run = course / "notebooks/08_tools_that_act.ipynb", b"tool.run(json.dumps(arguments)"
+    lesson.write_bytes(lesson.read_bytes().replace(run, run + b", approved=True"))
+    return course
 
 
-@pytest.mark.parametrize("number", range(17))
+@pytest.mark.parametrize("number", range(20))
 def test_its_lessons_run_to_the_end_on_its_recordings(release, monkeypatch, number):
     async def run_all():
         for cell in cells(next(release.glob(f"notebooks/{number:02}_*.ipynb"))):
@@ -110,36 +123,57 @@ def test_its_conftest_runs_its_lessons_in_real_kernels(release):
 
 
 @pytest.mark.heavy
-def test_a_copy_of_its_shop_passes_its_tests_after_the_changelogs_two_edits(release, tmp_path):
+def test_a_copy_of_its_shop_passes_its_tests(release, tmp_path):
     shutil.copytree(release.parent / "old/helpers/shop", tmp_path / "my_shop")
-    for file in tmp_path.glob("my_shop/*.py"):
-        text = file.read_text("utf-8").replace("helpers.calling.assistant", "toolcalling")
-        file.write_text(text.replace("helpers.testing.recorded", "toolcalling.testing"), "utf-8")
     code, output = run(sys.executable, "-m", "pytest", "my_shop", cwd=tmp_path)
+    assert code == 0 and " passed" in output, output
+
+
+@pytest.mark.heavy
+def test_a_copy_of_its_help_desk_passes_its_tests_on_todays_library(release, tmp_path):
+    desk = release.parent / "old/helpers/desk"
+    shutil.copytree(desk, tmp_path / "desk", ignore=shutil.ignore_patterns("project"))
+    shutil.move(tmp_path / "desk/documents", tmp_path)
+    shutil.copytree(desk / "project", tmp_path, dirs_exist_ok=True)
+    code, output = run(sys.executable, "-m", "pytest", cwd=tmp_path)
     assert code == 0 and " passed" in output, output
 
 
 def test_every_name_that_it_showed_is_there_with_the_same_arguments(release):
     source = release.parent / "old"
     modules = {
-        ".".join(path.relative_to(source).with_suffix("").parts).removesuffix(".__init__"): tree
-        for path in source.glob("helpers/**/*.py")
+        ".".join(path.relative_to(top).with_suffix("").parts).removesuffix(".__init__"): tree
+        for top, package in [(source, "helpers"), (source / "toolcalling/src", "toolcalling")]
+        for path in top.glob(f"{package}/**/*.py")
         if (tree := ast.parse(path.read_bytes()))
     }
-    checked = 0
+    imported, checked = imported_in(release), 0
     for module, tree in modules.items():
-        if module in ALSO_SHOWN or exported(tree):
-            today, defined = import_module(MOVED.get(module, module)), definitions(tree, modules)
-            for name in {*exported(tree), *ALSO_SHOWN.get(module, [])} - DELETED:
-                assert_same_arguments(defined.get(name), getattr(today, name))
+        shown = {*exported(tree), *imported[module], *ALSO_SHOWN.get(module, [])}
+        if shown or module in ALSO_SHOWN:
+            defined = definitions(tree, modules)
+            for name in shown:
+                exec(f"from {module} import {name} as today", found := {})
+                assert_same_arguments(defined.get(name), found["today"])
                 checked += 1
-    assert checked > 55
+            import_module(module)
+    assert checked > 90
+
+
+def imported_in(course):
+    """The names that its lessons and its manual import, by module."""
+    texts = [path.read_text("utf-8") for path in course.glob("docs/**/*.md")]
+    texts += [cell.source for path in course.glob("notebooks/*.ipynb") for cell in cells(path)]
+    names = defaultdict(set)
+    for module, listed in re.findall(r"(?m)^from ([\w.]+) import ([\w, ]+)$", "\n".join(texts)):
+        names[module] |= {name.split()[0] for name in listed.split(",")}
+    return names
 
 
 def definitions(tree, modules):
     """Its functions and classes, and those that it imports from the course, by name."""
     found = {n.name: n for n in tree.body if isinstance(n, ast.FunctionDef | ast.ClassDef)}
-    for node in tree.body:
+    for node in ast.walk(tree):
         if isinstance(node, ast.ImportFrom) and node.module in modules:
             theirs = definitions(modules[node.module], {})
             found |= {one.name: theirs.get(one.name) for one in node.names}
@@ -166,7 +200,7 @@ def assert_same_arguments(old, today):
         assert {argument.arg for argument in old.args.kwonlyargs} <= set(parameters), today
 
 
-@pytest.mark.parametrize("commit", [FIRST, LAST])
+@pytest.mark.parametrize("commit", RELEASES)
 def test_the_recordings_data_and_notebooks_of_each_release_open_whole(
     commit, tmp_path, monkeypatch
 ):
@@ -186,18 +220,31 @@ def test_the_recordings_data_and_notebooks_of_each_release_open_whole(
     )
 
 
-def test_its_saved_conversations_recorded_tests_and_progress_open(release, monkeypatch):
-    """tests/test_service.py opens its shop's database."""
+def run_on_its_source(course, program, **settings):
+    old = course.parent / "old"
+    path = os.pathsep.join(map(str, [old, old / "toolcalling/src"]))
+    env = os.environ | {"PYTHONPATH": path, **settings}
+    assert run(sys.executable, "-c", program, cwd=course, env=env) == (0, "")
+
+
+@pytest.mark.parametrize(
+    ("commit", "testing"), [("9f84c90", "helpers.testing.recorded"), (LAST, "toolcalling.testing")]
+)
+def test_saved_conversations_recorded_tests_and_progress_open(
+    commit, testing, tmp_path, monkeypatch
+):
+    """tests/test_service.py opens the shop's database."""
+    release = unpacked(commit, tmp_path)
     with Loopback(polite_model) as server:
-        old = {"PYTHONPATH": str(release.parent / "old"), "OPENAI_BASE_URL": f"{server.url}/v1"}
-        made = run(sys.executable, "-c", STORE_THINGS, cwd=release, env=os.environ | old)
-    assert made == (0, "")
+        program = STORE_THINGS.format(testing=testing)
+        run_on_its_source(release, program, OPENAI_BASE_URL=f"{server.url}/v1")
     monkeypatch.chdir(release)
 
     ran = []
     tool = Tool("order", "", {}, lambda bottles: ran.append(bottles), needs_approval=True)
     assistant = Assistant(FakeModel(["Done."]).client, "a-model", [tool], pause_for_approval=True)
     assistant.restore(saved := (release / "saved.json").read_text())
+    assert json.loads(saved)["format"] == 1
     assert assistant.messages == json.loads(saved)["messages"]
     assert (assistant.resume(approved=["call_1"]).stop, ran) == ("done", [2])
 
@@ -205,3 +252,14 @@ def test_its_saved_conversations_recorded_tests_and_progress_open(release, monke
     recorded.ignore("Friday")
     assert Assistant(recorded.client, recorded.model).ask("It is Friday.").text == "Hello."
     assert has_passed("03.1")
+
+
+def test_its_desks_database_opens(release):
+    run_on_its_source(release, STORE_A_DESK)
+    with database.opened(release / "desk.db") as db:
+        ana = database.holder_of(db, (release / "token").read_text())
+        assert ana.shown == [{"question": "My orders?"}] and search(db, "delivery")
+        assistant = Desk(FakeModel([]).client, "a-model", db, "ana").assistant
+        assistant.restore(ana.saved)
+    assistant.trim(turns=1)  # the correction in it starts no turn
+    assert assistant.messages == json.loads(ana.saved)["messages"]
