@@ -7,6 +7,7 @@ from pathlib import Path
 from toolcalling.files import write_whole
 
 FOLDERS = ("notebooks", "data", "docs")  # what a course folder holds
+PACKAGE_PAGES = ("CHANGELOG.md", "toolcalling/README.md")  # the manual, outside docs/
 CHAT = "chat"  # the terminal chat, which has a recording and no notebook
 PACKAGE = Path(__file__).resolve().parent
 # An installed wheel carries the course inside the package; a checkout has it next door.

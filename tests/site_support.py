@@ -5,6 +5,7 @@ import base64
 import nbformat
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
 
+from helpers.commands.checksums import CHECKSUM, checksum
 from helpers.replay.recordings import Recording
 from helpers.teaching import side_by_side, table
 
@@ -22,7 +23,10 @@ def showing(kind, value, source="show()"):
 
 
 def write_lesson(course, cells, name="99_mine"):
-    nbformat.write(new_notebook(cells=cells), course / f"notebooks/{name}.ipynb")
+    """As `course record` leaves one, with outputs of the test's choosing."""
+    notebook = new_notebook(cells=cells)
+    notebook.metadata[CHECKSUM] = checksum(notebook)
+    nbformat.write(notebook, course / f"notebooks/{name}.ipynb")
     Recording().save(course / f"data/recordings/{name}.json")
 
 

@@ -1,12 +1,14 @@
-"""Which version of a lesson `fresh` and the translations are made from."""
+"""Which version of a lesson `fresh`, the site and the translations are made from."""
 
 import shutil
 
 import nbformat
 import pytest
+from nbformat.v4 import new_markdown_cell
+from site_support import write_lesson
 from support import cells, run, write_notebook
 
-from helpers.commands import originals
+from helpers.commands import checksums, originals
 from helpers.commands.editions import lessons_folder
 from helpers.commands.main import main
 
@@ -126,3 +128,91 @@ def test_fresh_puts_a_deleted_lesson_back(mine, capsys):
     assert main(["fresh", "20"]) == 0 and "as you left it" not in capsys.readouterr().out
     for folder in folders:
         assert [path.name for path in folder.glob("*.ipynb")] == ["20_mine.ipynb"]
+
+
+MINE = "notebooks/20_mine.ipynb"
+
+
+@pytest.fixture
+def published(course, tmp_path, monkeypatch, capsys):
+    """Builds a course whose one lesson is the teacher's own. Gives that page, or the refusal."""
+
+    def build(folder=course):
+        with monkeypatch.context() as patch:
+            patch.chdir(folder)
+            for module in (originals, checksums):
+                patch.setattr(module, "SHIPPED", folder)
+            shutil.rmtree(tmp_path / "site", ignore_errors=True)
+            if main(["site", str(tmp_path / "site")]) == 0:
+                return (tmp_path / "site/notebooks/20_mine.html").read_text("utf-8")
+        assert not (tmp_path / "site").exists()
+        return capsys.readouterr().err
+
+    monkeypatch.setattr("helpers.languages.CATALOGUES", tmp_path / "no catalogues")
+    for path in [*course.glob("notebooks/*.ipynb"), *course.glob("docs/**/*.md")]:
+        path.unlink()
+    write_lesson(course, [new_markdown_cell("# As recorded")], "20_mine")
+    return build
+
+
+def rehearse(folder):
+    notebook = nbformat.read(folder / MINE, 4)
+    notebook.cells.append(new_markdown_cell("Private"))
+    notebook.metadata.language_info = {"name": "python", "version": "3.12.1"}
+    nbformat.write(notebook, folder / MINE)
+
+
+def is_as_recorded(page):
+    return "As recorded" in page and "Private" not in page
+
+
+def is_refused(said):
+    return "20_mine" in said and "run `course record LESSON --offline`" in said
+
+
+@pytest.mark.parametrize("opened", ["before", "after", "never"])
+def test_a_download_is_published_only_from_a_copy_that_is_as_recorded(course, published, opened):
+    assert is_as_recorded(published())
+    if opened == "before":
+        originals.keep_originals(course)  # as the first `course lab` does
+    rehearse(course)
+    if opened == "after":
+        originals.keep_originals(course)
+    assert (is_as_recorded if opened == "before" else is_refused)(published())
+
+
+@pytest.mark.skipif(not shutil.which("git"), reason="needs git")
+def test_a_rehearsal_that_was_committed_is_published_from_no_checkout(course, published, tmp_path):
+    def checkout(name, *options):
+        git(tmp_path, "clone", *options, course.as_uri(), name)
+        return published(tmp_path / name)
+
+    git(course, "init")
+    git(course, "add", ".")
+    git(course, "commit", "-m", "Record")
+    assert is_as_recorded(checkout("pages", "--depth=1"))
+    rehearse(course)
+    git(course, "commit", "-am", "Rehearse")
+    assert is_as_recorded(published()) and is_as_recorded(checkout("clone"))
+    assert is_refused(checkout("pages again", "--depth=1"))
+
+
+@pytest.mark.parametrize("is_clean", [True, False])
+def test_a_lesson_that_1_2_recorded_is_published_from_its_original(course, published, is_clean):
+    notebook = nbformat.read(course / MINE, 4)
+    del notebook.metadata[checksums.CHECKSUM]
+    nbformat.write(notebook, course / MINE)
+    assert is_refused(published())
+    if not is_clean:
+        rehearse(course)
+    originals.keep_originals(course)
+    rehearse(course)
+    assert (is_as_recorded if is_clean else is_refused)(published())
+
+
+def test_recording_again_publishes_an_edit(course, published):
+    write_notebook(course / MINE, "edited = 1")
+    assert main(["record", "20", "--offline"]) == 0
+    rehearse(course)
+    page = published()
+    assert "edited" in page and "Private" not in page

@@ -7,7 +7,7 @@ import nbformat
 import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
 from site_support import showing, write_lesson
-from support import KEY, ROOT, run
+from support import KEY, ROOT, link, run
 
 from helpers import languages
 from helpers.commands import site
@@ -63,10 +63,9 @@ def test_private_files_are_left_out_and_named(small, capsys):
     nbformat.write(
         new_notebook(cells=[new_markdown_cell(PRIVATE)]), small / "notebooks/my notes.ipynb"
     )
-    (small / "notebooks/link.csv").symlink_to(small / ".env")
     notes = {"slideshow": {"slide_type": "notes"}}
     cells = [
-        new_markdown_cell("[a](my%20notes.ipynb) [b](../.env) [c](link.csv) [d](../data)"),
+        new_markdown_cell("[a](my%20notes.ipynb) [b](../.env) [d](../data)"),
         new_markdown_cell(f"{PRIVATE}: [marks](../docs/class-marks.md)", metadata=notes),
         new_code_cell('row["notes"], Path("."), f"../data/{name}.json", "*.csv"\n# open("a.csv")'),
     ]
@@ -76,7 +75,26 @@ def test_private_files_are_left_out_and_named(small, capsys):
     assert all(name.rpartition("/")[2] in left_out for name in [*names, "notes.ipynb"])
 
 
-@pytest.mark.skipif(not (ROOT / ".git").exists(), reason="git says what the package holds")
+def test_a_symbolic_link_does_not_publish_a_hidden_file(small):
+    put(small, {".env": PRIVATE})
+    link(small / "notebooks/link.csv", small / ".env")
+    write_lesson(small, [new_markdown_cell("[a](link.csv)"), new_code_cell('open("link.csv")')])
+    assert holding(PRIVATE, publish(small)) == []
+
+
+def test_an_html_comment_is_left_out_with_what_it_links_to(small):
+    comment = f"<!-- {PRIVATE}: [marks](marks.csv) -->"
+    put(small, {"notebooks/marks.csv": PRIVATE, "docs/more.md": f"# More {comment}"})
+    prose = f"{comment}\n# Mine\n\n[More](../docs/more.md) {comment} and `<!-- code -->`"
+    write_lesson(small, [new_markdown_cell(prose)])
+    files = publish(small)
+    assert holding(PRIVATE, files) == [] and "lite/docs/more.md" in files
+    assert "lite/notebooks/99_mine.ipynb" in holding("<!-- code -->", files)
+
+
+@pytest.mark.skipif(
+    not (shutil.which("git") and (ROOT / ".git").exists()), reason="git says what the package holds"
+)
 def test_the_browser_gets_all_of_the_package_that_a_lesson_can_use(small):
     unused = [f":!helpers/{name}" for name in (*kernel.INSTALLED_ONLY, "desk/project", "py.typed")]
     code, tracked = run("git", "ls-files", "helpers", *unused, cwd=ROOT)
@@ -135,20 +153,36 @@ def rehearsed():
     return notebook
 
 
-def test_exercises_are_published_as_starters(small):
-    nbformat.write(rehearsed(), small / TOOLS)
-    files = {name: data for name, data in publish(small).items() if "03_tools" in name}
-    for text in (PRIVATE, "my first try", "03.1: passed", "03.1 passed"):
-        assert holding(text, files) == []
-    published = nbformat.reads(files[f"lite/{TOOLS}"].decode(), 4)
-    shipped = nbformat.read(ROOT / TOOLS, 4)
-    assert [cell.source for cell in published.cells] == [cell.source for cell in shipped.cells]
+def with_private_cells():
+    notebook = rehearsed()
+    error = new_output("error", ename="E", evalue=PRIVATE, traceback=[PRIVATE])
+    notebook.cells[2:2] = [new_markdown_cell(PRIVATE), new_code_cell("ask()", outputs=[error])]
+    notebook.metadata.note = PRIVATE
+    return nbformat.writes(notebook)
+
+
+def with_no_outputs():
+    notebook = nbformat.read(ROOT / TOOLS, 4)
+    for cell in notebook.cells:
+        if cell.cell_type == "code":
+            cell.outputs = []
+    return nbformat.writes(notebook)
+
+
+@pytest.mark.parametrize("working", [with_private_cells, with_no_outputs, lambda: "damaged"])
+def test_nothing_that_was_done_to_a_lesson_changes_the_site(small, capsys, working):
+    before = publish(small)
+    assert "changed since" not in capsys.readouterr().out
+    shutil.rmtree(small / "out")
+    (small / TOOLS).write_text(working(), "utf-8")
+    assert publish(small) == before
+    assert "the changes are left out: 03_tools." in capsys.readouterr().out
 
 
 @pytest.mark.parametrize("is_known", [True, False])
 def test_an_answer_that_passes_never_becomes_the_starter(is_known):
     original = nbformat.read(ROOT / TOOLS, 4) if is_known else None
-    kept = json.dumps(as_starters(rehearsed(), original, only_passed=True))
+    kept = json.dumps(as_starters(rehearsed(), original))
     assert PRIVATE not in kept and "03.1 passed" not in kept and "my first try" in kept
 
 

@@ -13,6 +13,7 @@ from support import ROOT, Loopback
 from helpers import languages
 from helpers.commands import site
 from helpers.commands.editions import Edition, lessons_folder
+from helpers.commands.main import main
 from helpers.commands.originals import keep_originals
 from helpers.commands.site import downloads
 from helpers.commands.site.folder import MANIFEST
@@ -101,6 +102,36 @@ def test_a_link_leads_to_the_sites_own_page_and_section(small, written, address)
     assert soup(out / "notebooks/01_first.html").h2["id"] == "whats-next"
 
 
+@pytest.mark.parametrize(
+    ("written", "said"),
+    [
+        ("[a](01_frist.ipynb)", "links to notebooks/01_frist.ipynb, which does not exist"),
+        ("[a](01_first.ipynb#Frist)", "#Frist in notebooks/01_first.ipynb, which has no such"),
+        ("[a](#gone)", "#gone in notebooks/99_mine.ipynb, which has no such"),
+        ("[a](../conftest.py)", "links to conftest.py, which is not published"),
+        ("[a](my file.pdf)", "has [a](my file.pdf), which Markdown does not take for a link"),
+        ("[a] (01_first.ipynb)", "has [a] (01_first.ipynb), which"),
+        ("[a][undefined]", "has [a][undefined], which"),
+        ("[a](01_first.ipynb#What's-next?) [b](../README.md) `x[0](y)` [1] (see above)", None),
+    ],
+)
+def test_a_mistyped_link_is_named_once(small, spanish, capsys, written, said):
+    write_lesson(small, [new_markdown_cell(f"# Mine\n\n{written}")])
+    build(small)
+    lines = capsys.readouterr().out.splitlines()
+    named = [line for line in lines if line.startswith("notebooks/99_mine.ipynb ")]
+    assert [said in line for line in named] == ([True] if said else [])
+
+
+def test_the_manual_links_to_the_packages_own_changelog_and_readme(small):
+    (small / "README.md").write_text("[Guide](docs/guide.md)")
+    (small / "CHANGELOG.md").write_text("# The teacher's own")
+    (small / "docs/guide.md").write_text("[a](../CHANGELOG.md) [b](../toolcalling/README.md)")
+    docs = build(small) / "docs"
+    titles = [soup(docs / link["href"]).h1.text for link in soup(docs / "guide.html").main("a")]
+    assert titles == ["Upgrading", "toolcalling"]
+
+
 def test_only_pictures_inside_the_course_are_published(small, capsys):
     (small / ".env").write_text("OPENAI_API_KEY=secret")
     (small.parent / "outside.png").write_text("secret")
@@ -138,7 +169,9 @@ def test_each_language_has_its_pages_and_a_switch_to_the_others(small, spanish, 
         assert "translated" not in soup(out / en / name).text
 
 
-def test_a_translated_folder_gives_the_same_site_and_an_edit_reaches_the_english(small, spanish):
+def test_a_translated_folder_gives_the_same_site_and_a_recorded_edit_reaches_the_english(
+    small, spanish, capsys
+):
     write_lesson(
         small, [new_markdown_cell("# Second\n\n[On](01_first.ipynb#What's-next?)")], "02_b"
     )
@@ -153,6 +186,10 @@ def test_a_translated_folder_gives_the_same_site_and_an_edit_reaches_the_english
 
     first = small / "notebooks/01_first.ipynb"
     first.write_text(first.read_text("utf-8").replace("# Primera", "# Mi versión"), "utf-8")
+    assert "changed since" not in capsys.readouterr().out
+    assert soup(build(small) / "en/notebooks/01_first.html").h1.text == "First"
+    assert "left out: 01_first." in capsys.readouterr().out
+    assert main(["record", "01_first", "--offline"]) == 0
     english = soup(build(small) / "en/notebooks/01_first.html")
     assert (english.h1.text, english.h2.text) == ("Mi versión", "What's next?")
     assert "Traducido" not in english.text

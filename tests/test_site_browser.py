@@ -7,8 +7,9 @@ from urllib.request import urlopen
 
 import pytest
 from chromium import Axe, browser, expect, page  # noqa: F401
+from jupyterlab_driver import Lab, running_lab
 from site_support import write_awkward_lesson
-from support import LESSONS, copy_course, course_command
+from support import LESSONS, Loopback, copy_course, course_command, polite_model
 
 from helpers.languages import available
 
@@ -184,3 +185,31 @@ def test_a_phone_can_read_a_lesson_and_change_its_language_in_place(page, site):
     page.get_by_role("link", name="日本語").click()
     expect(page.locator("html")).to_have_attribute("lang", "ja")
     expect(exercise).to_be_in_viewport()
+
+
+def test_a_rehearsal_in_jupyterlab_stays_off_the_site(page, course, tmp_path):
+    for path in {*course.glob("notebooks/*.ipynb")} - {course / "notebooks/03_tools.ipynb"}:
+        path.unlink()
+    question = [{"role": "user", "content": "Did Kim fail the term?"}]
+    asks = f"lesson.client.chat.completions.create(model=lesson.model, messages={question})"
+    with running_lab(course, tmp_path / "home") as server, Loopback(polite_model) as model:
+        lab = Lab(server, course, page)
+        lab.set_mode("explore", model)
+        lab.open("03_tools")
+        lab.save()
+        assert "changed since" not in course_command("site", "site", cwd=course)[1]
+
+        lab.run("connect(")
+        page.keyboard.press("b")
+        page.keyboard.press("Enter")
+        page.keyboard.insert_text(f"print({asks}); 1 / 0")
+        page.keyboard.press("Control+Enter")
+        expect(lab.output("Did Kim")).to_contain_text("ZeroDivisionError")
+        lab.save()
+    private = ["Did Kim", "ZeroDivisionError", model.url.removeprefix("http://")]
+    saved = (course / "notebooks/03_tools.ipynb").read_text("utf-8")
+    assert all(text in saved for text in private)
+
+    assert "left out: 03_tools." in course_command("site", "site", cwd=course)[1]
+    published = "".join(path.read_text("utf-8") for path in course.glob("site/**/03_tools*.html"))
+    assert "Key points" in published and not any(text in published for text in private)

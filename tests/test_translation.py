@@ -9,6 +9,8 @@ import nbformat
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from nbformat.v4 import new_markdown_cell
+from site_support import write_lesson
 from support import LESSONS, ROOT, cells, copy_course, course_command
 
 from helpers import languages
@@ -16,6 +18,7 @@ from helpers.commands import language_packs, originals, translate
 from helpers.commands.editions import lessons_folder
 from helpers.commands.main import main
 from helpers.translation import catalogues
+from helpers.translation.comments import without_comments
 from helpers.translation.english import gather
 from helpers.translation.faults import faults
 from helpers.translation.paragraphs import MARKDOWN, jupyter_anchor, paragraphs, rewrite
@@ -30,11 +33,16 @@ def made_up(text):
     return re.sub(r"(?m)^([-#>|*!\[\d. ]*)(?=[A-Za-z])", r"\1¡", text)
 
 
+def english_of(lessons):
+    notebooks = {path.name: nbformat.read(path, 4) for path in lessons}
+    return gather(notebooks, (ROOT / "docs/cheat-sheet.md").read_text("utf-8"))
+
+
 @pytest.fixture(scope="module")
 def made_up_catalogues(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(languages, "CATALOGUES", folder := tmp_path_factory.mktemp("catalogues"))
-        for page, english in gather(LESSONS, ROOT / "docs/cheat-sheet.md").items():
+        for page, english in english_of(LESSONS).items():
             catalogues.update("es", page, english, {text: made_up(text) for text in english})
     return folder
 
@@ -228,18 +236,64 @@ def test_translate_lists_what_is_missing_and_keeps_the_rest(course, tmp_path, mo
     assert main(["translate", "es"]) == 1
     assert "es/03_tools.po  # 03 · Tools  (missing)" in capsys.readouterr().out
 
-    for page, english in gather([course / TOOLS], course / "docs/cheat-sheet.md").items():
+    for page, english in english_of([course / TOOLS]).items():
         catalogues.update("es", page, english, {text: text for text in english})
     before = catalogues.path_of("es", "03_tools").read_bytes()
     assert main(["translate"]) == 0
     assert catalogues.path_of("es", "03_tools").read_bytes() == before
 
     reword(course / TOOLS)
+    assert main(["translate"]) == 0 and "left out: 03_tools." in capsys.readouterr().out
+    write_lesson(course, cells(course / TOOLS), "03_tools")
     assert main(["translate"]) == 1
     assert capsys.readouterr().out.count("its English has changed") == 1
     assert b"which replaced it" in catalogues.path_of("es", "03_tools").read_bytes()
     notebook = Translator("es").notebook(nbformat.read(course / TOOLS, 4), "03_tools")
     assert "its successor" in notebook.cells[0].source
+
+
+def test_translate_takes_only_what_the_site_takes(course, tmp_path, monkeypatch):
+    for lesson in course.glob("notebooks/*.ipynb"):
+        lesson.unlink()
+    monkeypatch.setattr(languages, "CATALOGUES", tmp_path / "catalogues")
+    monkeypatch.setattr(translate, "SHIPPED", course)
+    notes = new_markdown_cell("Private notes.", metadata={"slideshow": {"slide_type": "notes"}})
+    write_lesson(course, [new_markdown_cell("For all. <!-- Private aside. -->"), notes])
+    originals.keep_originals(course)
+    mine = nbformat.read(course / "notebooks/99_mine.ipynb", 4)
+    mine.cells.append(new_markdown_cell("Private question?"))
+    for name in ("99_mine", "my notes"):
+        nbformat.write(mine, course / f"notebooks/{name}.ipynb")
+    (course / "docs/cheat-sheet.md").write_text("# Sheet\n\n<!-- Private reminder. -->")
+    main(["translate", "es"])
+    written = "".join(path.read_text("utf-8") for path in tmp_path.glob("catalogues/es/*"))
+    assert '"For all."' in written and "# Sheet" in written and "Private" not in written
+
+    catalogues.update("es", "99_mine", {"For all.": catalogues.PROSE}, {"For all.": "Para todos."})
+    assert "Para todos." in prose(lessons_folder(course, "es") / "99_mine.ipynb")
+
+
+@pytest.mark.parametrize(
+    ("written", "left"),
+    [
+        ("a <!-- x --> b<!--> c", "a b c"),
+        ("<!-- x\n\n```\n-->\n`a` <!-- ` x -->", "\n`a`"),
+        ("a <!-- x\n\ny --> b", "a b"),
+        ("<details>\n    <!-- x -->\n</details>", "<details>\n    \n</details>"),
+        ("| a |\n|-|\n| `<!-- b -->` <!-- x --> |", "| a |\n|-|\n| `<!-- b -->` |"),
+        ("- a\n\n  <!-- x -->\n- b", "- a\n\n  \n- b"),
+        ("a\n\n<!-- x, never closed\n\ny", "a\n\n"),
+        ("```html\n<!-- a -->\n```\n\n    <!-- b -->\n\n\\<!-- c --> and <!-- d", None),
+    ],
+)
+def test_a_comment_goes_unless_it_is_shown_as_text(written, left):
+    assert without_comments(written) == (left or written)
+
+
+@settings(derandomize=True, max_examples=150, deadline=None, database=None)
+@given(st.lists(st.sampled_from([*PIECES, "<!-- x -->", "`", "<!--", "-->", "\n", "\n"])))
+def test_no_comment_reaches_the_html(pieces):
+    assert "<!--" not in MARKDOWN.render(without_comments("".join(pieces)))
 
 
 @pytest.mark.parametrize("installs", [True, False])

@@ -6,7 +6,7 @@ from helpers.commands import releases
 from helpers.commands.editions import SHEET, Edition, lessons_folder
 from helpers.commands.notebooks import files_in, is_scratch, lessons_in
 from helpers.commands.originals import ORIGINALS
-from helpers.files import FOLDERS, SHIPPED, write_new
+from helpers.files import FOLDERS, PACKAGE_PAGES, SHIPPED, write_new
 from helpers.languages import LANGUAGE_FILE, language_of
 from toolcalling import CourseError
 
@@ -43,7 +43,8 @@ def run(folder: Path, lang: str | None = None) -> int:
 
 def _contents() -> list[Path]:
     found = (path for name in FOLDERS for path in files_in(SHIPPED / name) if not is_scratch(path))
-    return [*sorted(path.relative_to(SHIPPED) for path in found), *map(Path, FILES)]
+    pages = [name for name in PACKAGE_PAGES if (SHIPPED / name).is_file()]
+    return [*sorted(path.relative_to(SHIPPED) for path in found), *map(Path, [*FILES, *pages])]
 
 
 def _copy(path: Path, folder: Path, edition: Edition) -> bool:

@@ -23,7 +23,7 @@ def original(root: Path, name: str) -> bytes | None:
     if cloned and content_of(_replaces(kept)) != digest(cloned).encode():
         return cloned
     if root == SHIPPED:
-        return content_of(kept) or _git(root, "show", f"HEAD:./notebooks/{name}") or None
+        return content_of(kept) or git(root, "show", f"HEAD:./notebooks/{name}") or None
     return content_of(kept) or content_of(SHIPPED / "notebooks" / name)
 
 
@@ -47,18 +47,18 @@ def keep_originals(root: Path) -> None:
 
 
 def _on_cloned_branch(root: Path, name: str) -> bytes | None:
-    git = partial(_git, root)
+    ask = partial(git, root)
     # Git lists the branches in the order in which they were made, so the cloned one is first.
-    tracked = git("config", "--local", "--name-only", "--get-regexp", r"^branch\..*\.merge$")
+    tracked = ask("config", "--local", "--name-only", "--get-regexp", r"^branch\..*\.merge$")
     first = tracked.decode().partition("\n")[0].removeprefix("branch.").removesuffix(".merge")
-    remote = git("rev-parse", "--symbolic-full-name", f"{first}@{{upstream}}").decode().strip()
+    remote = ask("rev-parse", "--symbolic-full-name", f"{first}@{{upstream}}").decode().strip()
     if not remote:
         return None
     # What was pushed from this clone is its owner's work, and was not handed to them.
-    updates = git("reflog", "show", "--format=%gs", remote).splitlines()
+    updates = ask("reflog", "show", "--format=%gs", remote).splitlines()
     pushes = len(list(takewhile(lambda update: update == b"update by push", updates)))
-    shared = git("merge-base", "HEAD", f"{remote}@{{{pushes}}}" if pushes else remote)
-    content = git("show", f"{shared.decode().strip()}:./notebooks/{name}") if shared else b""
+    shared = ask("merge-base", "HEAD", f"{remote}@{{{pushes}}}" if pushes else remote)
+    content = ask("show", f"{shared.decode().strip()}:./notebooks/{name}") if shared else b""
     return content if content and _is_english(content) else None
 
 
@@ -71,7 +71,7 @@ def _replaces(kept: Path) -> Path:
     return kept.with_suffix(".replaces")
 
 
-def _git(root: Path, *words: str) -> bytes:
+def git(root: Path, *words: str) -> bytes:
     """What git prints, or nothing where there is no git, no clone or no such thing in it."""
     if not (root / ".git").exists():
         return b""

@@ -17,6 +17,7 @@ from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError, DeadKernelError
 from rich.progress import MofNCompleteColumn, Progress
 
+from helpers.commands.checksums import CHECKSUM, checksum
 from helpers.commands.editions import main_edition
 from helpers.commands.keys import Keys
 from helpers.commands.loopholes import caught_miss
@@ -105,19 +106,20 @@ def _stage(path: Path, stage: Stage, run: Run, prune: bool) -> None:
         # The saved outputs come from replay, which also proves that the new recording works.
         notebook = _execute(path, _with_journal(run, journals / "second"))
         Keys(stage.root).hide_in_outputs(notebook)
-        new_notebook.write_bytes(as_bytes(notebook))
         _stage_original(path, notebook, stage)
+        new_notebook.write_bytes(as_bytes(notebook))
 
 
 def _stage_original(path: Path, notebook: Any, stage: Stage) -> None:
-    """Today's lesson becomes the one that `fresh` and the translations are made from."""
+    """Today's lesson becomes the one that `fresh`, the site and the translations are made from."""
     if passed := passed_exercises(notebook):
         print(
             f"      It holds the answer to {', '.join(passed)}. The site and the translations get "
             f"the starter. Before you commit it, put that back from `course fresh {path.stem}`."
         )
     english = main_edition(stage.root).in_english(notebook, path.stem)
-    clean = as_starters(english, original_notebook(stage.root, path.name), only_passed=True)
+    clean = as_starters(english, original_notebook(stage.root, path.name))
+    notebook.metadata[CHECKSUM] = clean.metadata[CHECKSUM] = checksum(clean)
     for target, content in as_original(stage.root, path.name, as_bytes(clean)).items():
         stage.place_for(target).write_bytes(content)
 

@@ -1,4 +1,4 @@
-"""Take a teacher's rehearsal out of a lesson: the answers that they typed, and their score."""
+"""Keep an answer that passes out of the original, when a lesson is recorded with one in it."""
 
 import re
 from copy import deepcopy
@@ -10,30 +10,26 @@ _CHECK = re.compile(r"""(?m)^(?:await )?check(?:_async)?\(\s*["'](\d+\.\d+)["'].
 _BOARD = re.compile(r"\bprogress\(")
 
 
-def as_starters(notebook: Any, original: Any | None, only_passed: bool = False) -> Any:
-    """A copy in which each exercise cell is as the original has it.
+def as_starters(notebook: Any, original: Any | None) -> Any:
+    """A copy in which each exercise that passes is as the original has it.
 
-    With `only_passed`, a cell that does not pass its check is taken to be the new starter.
+    A cell that does not pass its check is the new starter.
     """
     before = {cell.id: cell for cell in original.cells if "id" in cell} if original else {}
     exercises = filter(_is_exercise, reversed(original.cells if original else []))
     by_number = {number: cell for cell in exercises if (number := _number(cell))}
     notebook = deepcopy(notebook)
     present = {cell.get("id") for cell in notebook.cells}
-    cells, under_exercise = [], False
+    cells = []
     for cell in notebook.cells:
         twin = before.get(cell.get("id"))
         starter = twin if twin and _is_exercise(twin) else by_number.get(_number(cell))
-        may_be_answer = cell.cell_type == "code" and (_passed(cell) or not only_passed)
-        # An answer may be tried in a new cell: one that checks it again, or one just under it.
-        is_extra = starter.get("id") in present if starter else under_exercise
-        if may_be_answer and before and not twin and is_extra:
-            continue
-        if may_be_answer and (starter or _is_exercise(cell)):
+        if _passed(cell):
+            if not twin and starter and starter.get("id") in present:
+                continue  # a new cell, beside the exercise's own
             _start_again(cell, starter)
-        elif _shows_a_pass(cell) or (_BOARD.search(cell.source) and not only_passed):
+        elif _shows_a_pass(cell):
             _clear(cell)
-        under_exercise = cell.cell_type == "code" and bool(starter)
         cells.append(cell)
     notebook.cells = cells
     return notebook
@@ -72,5 +68,4 @@ def _shows_a_pass(cell: Any) -> bool:
 
 
 def _clear(cell: Any) -> None:
-    if cell.cell_type == "code":
-        cell.outputs, cell.execution_count = [], None
+    cell.outputs, cell.execution_count = [], None

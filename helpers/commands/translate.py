@@ -1,12 +1,13 @@
 """`course translate`: update the catalogues from the English, and list what is missing."""
 
-from helpers.commands.editions import SHEET
-from helpers.commands.notebooks import lessons_in, own_root
+from helpers.commands.notebooks import own_root
+from helpers.commands.site.sources import Sources
 from helpers.files import SHIPPED
 from helpers.languages import NAMES, available
 from helpers.translation import catalogues
 from helpers.translation.english import gather
 from helpers.translation.faults import faults
+from helpers.translation.translator import Translator
 from toolcalling import CourseError
 from toolcalling.text import printable, shorten
 
@@ -17,7 +18,8 @@ def run(languages: list[str]) -> int:
     known = [code for code in NAMES if code != "en"]
     if not (languages := languages or available()) or not set(languages) <= set(known):
         raise CourseError(f"Name the languages to update, from: {', '.join(known)}.")
-    english = gather(lessons_in(SHIPPED / "notebooks"), SHIPPED / "docs" / SHEET)
+    sources = Sources()  # catalogues get committed, so they hold only what may be published
+    english = gather(sources.lessons(Translator("en")), sources.cheat_sheet() or "")
     return max([_update(language, english) for language in languages])
 
 

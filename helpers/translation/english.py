@@ -5,9 +5,9 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from helpers.files import PACKAGE
-from helpers.ipynb import parse
 from helpers.translation.catalogues import COMMON, HINT, LABEL, PROSE
 from helpers.translation.paragraphs import paragraphs
 from helpers.translation.translator import CHEAT_SHEET, NOTICE, UNTRANSLATED
@@ -38,16 +38,17 @@ _NOT_ADVICE = {
 _SITE_LABEL = re.compile(r'(?<![\w.])_\(\s*"([^"]+)"\s*\)')
 
 
-def gather(lessons: list[Path], cheat_sheet: Path) -> dict[str, dict[str, str]]:
+def gather(lessons: dict[str, Any], cheat_sheet: str) -> dict[str, dict[str, str]]:
     """For each catalogue, its entries in reading order, each with its kind."""
     checks = {path.stem: path for path in sorted(PACKAGE.glob("teaching/checks/*.py"))}
     pages = {}
-    for lesson in lessons:
-        cells = parse(lesson.read_bytes(), lesson.name).cells
-        prose = [p for c in cells if c.cell_type == "markdown" for p in paragraphs(c.source)]
-        check = checks.pop(f"lesson_{lesson.stem[:2]}", None)
-        pages[lesson.stem] = dict.fromkeys(prose, PROSE) | (hints_in(check) if check else {})
-    pages[CHEAT_SHEET] = dict.fromkeys(paragraphs(cheat_sheet.read_text("utf-8-sig")), PROSE)
+    for name, notebook in sorted(lessons.items()):
+        prose = [
+            p for c in notebook.cells if c.cell_type == "markdown" for p in paragraphs(c.source)
+        ]
+        check = checks.pop(f"lesson_{name[:2]}", None)
+        pages[Path(name).stem] = dict.fromkeys(prose, PROSE) | (hints_in(check) if check else {})
+    pages[CHEAT_SHEET] = dict.fromkeys(paragraphs(cheat_sheet), PROSE)
 
     uses = Counter(entry for page in pages.values() for entry in page.items())
     common = dict.fromkeys([NOTICE, UNTRANSLATED], PROSE)

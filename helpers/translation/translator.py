@@ -10,6 +10,7 @@ from urllib.parse import quote, unquote
 from helpers.ipynb import parse
 from helpers.languages import LANGUAGE_MARK
 from helpers.translation.catalogues import COMMON, HINT, translations
+from helpers.translation.comments import without_comments
 from helpers.translation.paragraphs import jupyter_anchor, paragraphs, rewrite
 
 CHEAT_SHEET = "cheat-sheet"
@@ -121,7 +122,8 @@ class Translator:
                 return f"{address or f'{page}.ipynb'}#cell-id={cell}"
             return f"{address}#{anchor}"
 
-        return rewrite(markdown, translate)
+        # The catalogues hold each paragraph without its comments.
+        return rewrite(without_comments(markdown), translate)
 
     def _section(self, page: str, section: str) -> str:
         """A link names a section by its heading, so it has to follow the heading's translation."""

@@ -15,6 +15,7 @@ from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import PythonLexer
 
+from helpers.commands.checksums import slide_type
 from helpers.commands.site.markup import markdown
 
 Kind = Literal["section", "prose", "folded", "code", "output"]
@@ -33,13 +34,13 @@ class Block:
 def to_blocks(cells: list[Any]) -> list[Block]:
     blocks = []
     for cell in cells:
-        slide_type = cell.metadata.get("slideshow", {}).get("slide_type")
+        slide = slide_type(cell)
         for kind, html in _parts(cell):
             _label_tables(html)
             _keep_names_whole(html)
             html["class"] = f"block {kind}"
-            blocks.append(Block(kind, html, slide_type))
-            slide_type = slide_type if slide_type == "skip" else None
+            blocks.append(Block(kind, html, slide))
+            slide = slide if slide == "skip" else None
     return blocks
 
 

@@ -1,15 +1,20 @@
 """Point a page's links and pictures at the site's own files."""
 
+import os
 import posixpath
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator
+from pathlib import Path
 from urllib.parse import quote, unquote, urlsplit
 
 from bs4 import Tag
 
 from helpers.commands.site.blocks import Block
 from helpers.commands.site.references import target_of
+
+# As in [a](my file.pdf), [a] (b.md) or [a][undefined].
+_UNREAD = re.compile(r"\[[^]\n]+\](?:\([^)\n]*\)?| \([^)\s]*[./#]\w[^)\s]*\)|\[[^]\n]*\])")
 
 
 def anchor(heading: str) -> str:
@@ -51,7 +56,7 @@ def point_links(
         if target not in pages:
             link.unwrap()
             continue
-        page = posixpath.relpath(page_name(target), posixpath.dirname(source))
+        page = posixpath.relpath(page_name(target), posixpath.dirname(source) or ".")
         is_heading = not (target == source and any(b.html.find(id=fragment) for b in blocks))
         fragment = anchor(fragment) if is_heading else fragment
         link["href"] = ("" if fragment and target == source else quote(page)) + (
@@ -77,6 +82,27 @@ def page_name(source: str) -> str:
 
 def files_used(blocks: list[Block], source: str, attribute: str) -> set[str]:
     return {target for _, target, _ in _local(blocks, source, "", attribute)}
+
+
+def faults(pages: dict[str, list[Block]], files: Collection[str], root: Path) -> Iterator[str]:
+    """Each link that will not work on the site."""
+    anchors = {
+        source: {tag["id"] for block in blocks for tag in block.html.select("[id]")}
+        for source, blocks in pages.items()
+    }
+    for source, blocks in pages.items():
+        for _, target, part in _local(blocks, source, "a", "href"):
+            if target in pages:
+                if part and not {part, anchor(part)} & anchors[target]:
+                    yield f"{source} links to #{part} in {target}, which has no such section."
+            elif target != "README.md" and target not in files:
+                why = "is not published" if os.path.exists(root / target) else "does not exist"
+                yield f"{source} links to {target}, which {why}."
+        prose = (block for block in blocks if block.kind not in ("code", "output"))
+        for text in (text for block in prose for text in block.html.find_all(string=_UNREAD)):
+            if not text.find_parent(["code", "pre", "math"]):
+                for written in _UNREAD.findall(text):
+                    yield f"{source} has {written}, which Markdown does not take for a link."
 
 
 def _local(

@@ -72,7 +72,7 @@ def _write_contents(folder: Path, sources: Sources) -> None:
     """What the file browser shows. Recordings are not here, because it rewrites JSON files."""
     files = {name: _as_served(name, sources.read(name)) for name in sources.files}
     for name, text in sources.manual(Translator(sources.language)).items():
-        files[f"docs/{name}"] = text.encode()
+        files[name] = text.encode()
     for name, content in course_files(sources).items():
         if name.startswith(TO_READ) and not {"recordings", "checks"} & set(name.split("/")):
             files[name] = content

@@ -71,13 +71,16 @@ class Site:
     def _write_language(self, translator: Translator) -> None:
         lessons, manual = self.sources.lessons(translator), self.sources.manual(translator)
         cells = {f"notebooks/{name}": notebook.cells for name, notebook in lessons.items()}
-        cells |= {f"docs/{name}": [new_markdown_cell(text)] for name, text in manual.items()}
+        cells |= {name: [new_markdown_cell(text)] for name, text in manual.items()}
         decks = {links.page_name(source) for source in cells if _is_taught(Path(source))}
         entries = []
-        for source in cells:
-            blocks = to_blocks(cells[source])
-            sections = links.name_sections(blocks)
-            links.add_names(blocks, self.english_sections.setdefault(source, sections))
+        pages = {source: to_blocks(cells[source]) for source in cells}
+        sections = {source: links.name_sections(blocks) for source, blocks in pages.items()}
+        if translator.language == "en":  # a translation keeps the English's links
+            for fault in links.faults(pages, self.sources.files, self.sources.root):
+                print(printable(fault))
+        for source, blocks in pages.items():
+            links.add_names(blocks, self.english_sections.setdefault(source, sections[source]))
             self.shown |= links.files_used(blocks, source, "src")
             self.linked |= links.files_used(blocks, source, "href")
             links.point_links(blocks, source, {*cells, "README.md"}, self.sources.files)

@@ -1,29 +1,29 @@
-"""What may be published, in any of the languages. The site takes nothing except through here."""
+"""What may be published, in any of the languages. `site` and `translate` read only this."""
 
 import re
 from pathlib import Path
 from typing import Any
 
+from helpers.commands.checksums import checksum, last_recorded, notebook_in, slide_type
 from helpers.commands.editions import SHEET, english_cheat_sheet, main_edition
 from helpers.commands.keys import Keys
-from helpers.commands.notebooks import files_in, is_scratch, read, recorded_in
-from helpers.commands.originals import original_notebook
-from helpers.commands.saving import keep_only_saved_views
+from helpers.commands.notebooks import files_in, is_scratch, recorded_in
 from helpers.commands.site import references
 from helpers.commands.site.readme import Readme
-from helpers.commands.starters import as_starters
-from helpers.files import CHAT, FOLDERS, course_root
+from helpers.files import CHAT, FOLDERS, PACKAGE_PAGES, SHIPPED, course_root
 from helpers.languages import LANGUAGE_FILE, available
+from helpers.translation.comments import without_comments
 from helpers.translation.translator import CHEAT_SHEET, Translator
 from toolcalling import CourseError
 from toolcalling.files import read_text
 from toolcalling.text import printable
 
 _PICTURES = (".svg", ".png", ".jpg", ".jpeg", ".gif", ".webp", ".avif")
+_SHEET = f"docs/{SHEET}"
 
 
 class Sources:
-    """Files go by their paths from the course folder, and lessons and pages by their names."""
+    """Files and pages go by their paths from the course folder, and lessons by their names."""
 
     def __init__(self) -> None:
         self.root = course_root()
@@ -33,7 +33,7 @@ class Sources:
         self.languages = list(dict.fromkeys(["en", *available(), self.language]))
         self.readme = Readme(self.root)
         paths = self.readme.in_order(recorded_in(self.root))
-        self._lessons = {path.name: self._lesson(path) for path in paths}
+        self._lessons = {path.name: self._public(lesson) for path, lesson in self._recorded(paths)}
         if not self._lessons:
             raise CourseError("No notebook here has a recording. `course record` makes one.")
 
@@ -43,7 +43,8 @@ class Sources:
             for name in references.named_by(self.root, notebook, f"notebooks/{lesson}")
         ]
         self._manual: dict[str, str] = {}
-        in_manual = self._read_manual([*self.readme.links, *named])
+        listed = [name for name in self.readme.links if name not in PACKAGE_PAGES]
+        in_manual = self._read_manual([*listed, *named])
         self.files = sorted(  # what the lessons and the manual show, link to or read
             {name for name in named if self._may_follow_a_lesson(name)}
             | {name for name in in_manual if self._is_picture(name, ".pdf")}
@@ -64,12 +65,12 @@ class Sources:
     def manual(self, translator: Translator) -> dict[str, str]:
         """Markdown, in the README's order. Only the cheat sheet has translations."""
         return {
-            name: translator.page(text, CHEAT_SHEET) if name == SHEET else text
+            name: translator.page(text, CHEAT_SHEET) if name == _SHEET else text
             for name, text in self._manual.items()
         }
 
     def cheat_sheet(self) -> str | None:
-        return self._manual.get(SHEET)
+        return self._manual.get(_SHEET)
 
     def read(self, name: str) -> bytes:
         """One of `files` or `data`."""
@@ -80,7 +81,7 @@ class Sources:
 
     def pages(self) -> list[str]:
         lessons = (f"notebooks/{name}" for name in self._lessons)
-        return [*lessons, *(f"docs/{name}" for name in self._manual)]
+        return [*lessons, *self._manual]
 
     def left_out(self) -> list[str]:
         found = (path for folder in FOLDERS for path in files_in(self.root / folder))
@@ -88,18 +89,36 @@ class Sources:
         names -= {*filter(self._is_picture, self.readme.links), f"notebooks/{LANGUAGE_FILE}"}
         return sorted(names - {*self.pages(), *self.files, *self.data})
 
-    def _lesson(self, path: Path) -> Any:
-        """In English, with no answers, speaker's notes or keys."""
-        today = self._edition.in_english(read(path), path.stem)
-        notebook = as_starters(today, original_notebook(self.root, path.name))
-        if [cell.source for cell in notebook.cells] != [cell.source for cell in today.cells]:
-            print(
-                f"{printable(path.name)} is published with its exercises' starters. If you meant "
-                "to change one, `course record` the lesson first."
+    def _recorded(self, paths: list[Path]) -> list[tuple[Path, Any]]:
+        """Each lesson as it was last recorded. What was typed into it since may be private."""
+        lessons = [(path, last_recorded(self.root, path.name)) for path in paths]
+        if lost := [path.stem for path, lesson in lessons if lesson is None]:
+            raise CourseError(
+                f"Nothing was written, because no copy of these is as `course record` left it: "
+                f"{', '.join(lost)}. Put a clean copy in notebooks/. Or take your answers and "
+                "anything private out of yours, and run `course record LESSON --offline`."
             )
-        notebook.cells = [cell for cell in notebook.cells if not _is_notes(cell)]
-        notebook.metadata.pop("widgets", None)
-        keep_only_saved_views(notebook)
+        if changed := [path.stem for path, lesson in lessons if self._has_changed(path, lesson)]:
+            print(
+                f"These have changed since they were recorded, and the changes are left out: "
+                f"{printable(', '.join(changed))}.\nTo publish all that a lesson now holds, run "
+                "`course record LESSON --offline`, or `--missing` if it sends new requests."
+            )
+        return lessons
+
+    def _has_changed(self, path: Path, recorded: Any) -> bool:
+        today = notebook_in(path.read_bytes())
+        english = today and self._edition.in_english(today, path.stem)
+        return not english or checksum(english) != checksum(recorded)
+
+    def _public(self, notebook: Any) -> Any:
+        """With no speaker's notes, comments or keys, and nothing that the checksum leaves out."""
+        notebook.cells = [cell for cell in notebook.cells if slide_type(cell) != "notes"]
+        for cell in notebook.cells:
+            if cell.cell_type == "markdown":
+                cell.source = without_comments(cell.source)
+        for key in notebook.metadata.keys() - {"kernelspec", "language_info"}:
+            del notebook.metadata[key]
         self._keys.hide_in_outputs(notebook)
         return self._keys.hide(notebook)
 
@@ -107,15 +126,18 @@ class Sources:
         """Read these pages, and those that they link to. Return all else that they link to."""
         waiting, linked = list(names), []
         for name in waiting:
-            page = name.removeprefix("docs/")
-            if _is_page(name) and page not in self._manual and self._is_public(name):
-                text = (
-                    english_cheat_sheet(self.root) if page == SHEET else read_text(self.root / name)
-                )
-                self._manual[page] = self._keys.hide(text)
-                linked += (links := list(references.linked_from(self._manual[page], name)))
+            if name not in self._manual and (text := self._page(name)) is not None:
+                self._manual[name] = self._keys.hide(without_comments(text))
+                linked += (links := list(references.linked_from(self._manual[name], name)))
                 waiting += links
         return linked
+
+    def _page(self, name: str) -> str | None:
+        if name in PACKAGE_PAGES:
+            return read_text(SHIPPED / name) if (SHIPPED / name).is_file() else None
+        if not (_is_page(name) and self._is_public(name)):
+            return None
+        return english_cheat_sheet(self.root) if name == _SHEET else read_text(self.root / name)
 
     def _may_follow_a_lesson(self, name: str) -> bool:
         is_material = name.split("/")[0] in FOLDERS and self._is_public(name)
@@ -131,7 +153,3 @@ class Sources:
 
 def _is_page(name: str) -> bool:
     return bool(re.fullmatch(r"docs/.+\.md", name))
-
-
-def _is_notes(cell: Any) -> bool:
-    return bool(cell.metadata.get("slideshow", {}).get("slide_type") == "notes")
