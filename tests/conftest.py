@@ -1,5 +1,6 @@
 import os
 import signal
+import sys
 
 import pytest
 from real_model import real_model  # noqa: F401
@@ -38,6 +39,7 @@ def course(tmp_path, monkeypatch, isolated):
     """A copy of the course to change, as the working folder."""
     folder = copy_course(tmp_path / "my course")
     monkeypatch.chdir(folder)
+    monkeypatch.setattr(sys, "path", [*sys.path])
     return folder
 
 

@@ -3,9 +3,11 @@
 import ast
 import inspect
 import io
+import os
 import re
 import runpy
 import subprocess
+import sys
 import textwrap
 from contextlib import redirect_stdout
 from dataclasses import dataclass
@@ -13,6 +15,8 @@ from types import SimpleNamespace
 
 import nbformat
 from support import ROOT, cells
+
+from helpers.files import course_root
 
 RELEASE = "c3b8fa9"
 FEWEST = {"WRONG": 3, "RIGHT": 2}
@@ -104,6 +108,9 @@ async def problems_in(path):
 
 async def run_cells(page, names):
     """Returns the names that only the starters define, which a pasted solution would wipe out."""
+    # As in a kernel, which finds the files beside its notebook. conftest.py undoes both.
+    os.chdir(folder := course_root() / "notebooks")
+    sys.path.append(str(folder))
     from_starters = set()
     for cell in page:
         if cell.cell_type == "code":
