@@ -112,9 +112,15 @@ def _search(search: str) -> list[_Product]:
     labelled = [(product, _label(product)) for product in _catalogue()]
     everything = " ".join(label for _, label in labelled)
     words = [_singular(_bare(word), everything) for word in fold(search).split()]
-    found = [product for product, label in labelled if all(word in label for word in words)]
+    found = [product for product, label in labelled if all(_starts(w, label) for w in words)]
     # "Corona" comes before "Corona Light", or it might never be on the first page.
     return sorted(found, key=lambda product: fold(product.name) != fold(search))
+
+
+def _starts(word: str, text: str) -> bool:
+    """Whether a word in the text starts with this, so that "ron" is not found in "Strong"."""
+    # Chinese and Japanese have no spaces, so there a word may start anywhere.
+    return bool(re.search(rf"(?<![^\W\u2e80-\U0003ffff]){re.escape(word)}", text))
 
 
 def _bare(text: str) -> str:
@@ -130,7 +136,7 @@ def _singular(word: str, labels: str) -> str:
     """People and models ask for "gins" and "whiskies"; the shelf says "gin" and "whisky"."""
     for plural, singular in (("s", ""), ("es", ""), ("ies", "y")):
         stem = word.removesuffix(plural) + singular
-        if word.endswith(plural) and len(stem) >= 3 and stem in labels:
+        if word.endswith(plural) and len(stem) >= 3 and _starts(stem, labels):
             return stem
     return word
 

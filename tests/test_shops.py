@@ -1,4 +1,5 @@
 import json
+import re
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
@@ -164,3 +165,10 @@ def test_a_broken_case_is_located(course, broken, cause):
     edit(course / "data/pharmacy_cases.json", '"accept": []}', broken)
     with pytest.raises(CourseError, match=f"data/pharmacy_cases.json: {cause}"):
         load_cases()
+
+
+@pytest.mark.parametrize(("start", "inside"), [("stron", "ron"), ("pale", "ale"), ("lag", "ager")])
+def test_a_word_matches_only_from_its_start(start, inside):
+    assert names(start)
+    for item in get_products(inside, limit=15)["items"]:
+        assert re.search(rf"\b{inside}", str(item).lower()), item

@@ -148,11 +148,12 @@ FACTS = [
         lambda names: names["chat"].tokens[::6] == [322, 1057],
     ),
     ("the prices and the stock all match", prices_and_stock_match),
-    ("says that there is no rum, and offers a beer", "El ron no está disponible en la tienda"),
-    ("asked for only one match of four", '{"search": "ron", "limit": 1'),
-    ('found inside "St**ron**g"', "Strong and malty"),
+    ("the price is right", "Ron Añejo costs 13,990"),
+    ("asked for only one match", '{"search": "ron", "limit": 1'),
+    ("said that there were two", '"total": 2, "next_offset": 1'),
     (
-        "The last two are rums",
-        lambda _: get_products("ron")["items"][2:] == get_products("rum")["items"],
+        "costs 5,000 pesos less",
+        lambda _: [rum["price"] for rum in get_products("ron")["items"]] == [13990, 8990],
     ),
+    ("a Spanish question in English", "The store has ron."),
 ]
