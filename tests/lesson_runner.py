@@ -18,7 +18,7 @@ from support import ROOT, cells
 
 from helpers.files import course_root
 
-RELEASE = "c3b8fa9"
+RELEASE = "34ec65b"
 FEWEST = {"WRONG": 3, "RIGHT": 2}
 
 

@@ -2,7 +2,10 @@
 
 import asyncio
 import json
+import math
 import sys
+import textwrap
+import tracemalloc
 from contextlib import suppress
 from types import SimpleNamespace
 
@@ -124,6 +127,35 @@ def test_an_endless_loop_ends_whatever_it_swallows(told, monkeypatch):
     assert "Send no request after it" in told("99.1", asks_for_ever)
     assert "round and round" in told("99.1", lambda c: asks_for_ever(c, BaseException))
     assert sys.gettrace() is before
+
+
+ENDLESS = {
+    "one line": "while True: pass",
+    "a string that doubles": "t = 'x'\nwhile True: t += t",
+    "a list that doubles inside a dict": "d = {0: [0]}\nwhile True: d[0] += d[0]",
+    "a generator": "def more():\n    while True: yield 1\nsum(more())",
+    "a generator that doubles": "def more(t):\n    while True: yield (t := t + t)\nall(more('x'))",
+    "a comprehension": "[n for n in iter(int, 1)]",
+    "a bare except": "while True:\n    try:\n        while True: pass\n    except: pass",
+    "a loop of exceptions": "while True:\n    try: 1 / 0\n    except Exception: continue",
+}
+
+
+@pytest.mark.parametrize("body", ENDLESS.values(), ids=ENDLESS)
+def test_any_endless_loop_is_stopped_without_the_clock(told, monkeypatch, body):
+    monkeypatch.setattr(runaway, "MOST_TURNS", 2000)
+    monkeypatch.setattr(runaway, "MOST_BYTES", 1_000_000)
+    monkeypatch.setattr(runaway, "PATIENCE", math.inf)
+    exec("def answer(n):\n" + textwrap.indent(body, "    "), names := {"__name__": "lesson"})
+    before = sys.gettrace()
+    said = told("99.3", names["answer"])
+    assert "round and round" in said and "At:       line" in said
+    assert sys.gettrace() is before and not tracemalloc.is_tracing()
+
+
+def test_a_hint_about_a_case_is_not_given_for_a_value_of_a_new_type(told):
+    assert "Zero is even" in told("99.3", {4: 2, 3: None, 0: 7}.get)
+    assert told("99.3", {4: 2, 3: None, 0: "0"}.get).endswith("Got:      '0'\n")
 
 
 def test_an_async_answer_is_awaited(told, monkeypatch):

@@ -52,6 +52,18 @@ def test_each_exercise_is_followed_by_a_hint_and_then_a_solution(path):
         assert sum(cell.source == f'progress("{path.name[:2]}")' for cell in page) == 1
 
 
+@pytest.mark.parametrize("number", ["06.4", "07.4", "08.4", "10.4", "16.2"])
+def test_a_check_quotes_each_rule_as_the_lesson_words_it(number, monkeypatch):
+    run, quotes = checks_of(number[:2])[number], set()
+    monkeypatch.setitem(
+        run.__globals__, "watch", lambda _, rules, *more, **options: quotes.update(rules.values())
+    )
+    run(None)
+    [path] = [path for path in LESSONS if path.name.startswith(number[:2])]
+    prose = re.sub(r"`|\*\*", "", " ".join(cell.source for cell in cells(path)))
+    assert len(quotes) > 1 and [words for words in quotes if words not in prose] == []
+
+
 @each_lesson
 def test_a_lesson_is_saved_from_one_clean_run(path):
     code = [cell for cell in cells(path) if cell.cell_type == "code" and cell.source.strip()]

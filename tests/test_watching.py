@@ -68,7 +68,7 @@ def test_a_random_conversation_finds_what_no_scenario_does_and_is_cut_to_the_sho
         return {"error": "No."} if is_tired else tool.run(call.function.arguments)
 
     said = told(loop(tires))
-    assert "Scenario: a random conversation" in said and "Run every call" in said
+    assert "Scenario: a random conversation" in said and "valid, but it was refused" in said
     assert said.count("asks for call") == 2
     assert told(loop(tires)) == said
 
@@ -91,3 +91,11 @@ def test_a_crash_that_breaks_no_rule_gets_its_line_and_no_advice(told):
     facts = told(crashes).partition("Here is its conversation")[0].splitlines()[1:]
     assert "Raised:   KeyError: 'text'" in facts and facts[2].endswith('return {}["text"]')
     assert all(re.match(r"\w+: | ", line) for line in facts)
+
+
+def test_a_dict_of_rules_quotes_the_one_that_is_broken(told, monkeypatch):
+    module = sys.modules["helpers.teaching.checks.lesson_20"]
+    names = module.ask.__globals__
+    words = {module.sets_a_cap: "Cap every request."}
+    monkeypatch.setitem(names, "watch", lambda act, _, scenes: module.watch(act, words, scenes))
+    assert "Rule:     Cap every request.\nSet max_completion_tokens." in told(loop(cap=None))

@@ -57,8 +57,9 @@ def _judging(exercise: str, answer: Any) -> Iterator[None]:
         feedback = advice("Write your answer in this cell, then run it again.")
         show_verdict(exercise, "not tried", feedback)
         return
-    except Runaway:
-        wrong = Wrong("It went round and round, so we stopped it. What should end its loop?")
+    except Runaway as error:
+        hint = "It went round and round, so we stopped it. What should end its loop?"
+        wrong = Wrong(hint, at=error.line)
     if wrong:
         show_verdict(exercise, "not yet", _feedback(wrong))
     else:
@@ -73,7 +74,8 @@ def _written(answer: Any) -> Any:
 
 def _feedback(wrong: Wrong) -> View:
     hint = advice(wrong.hint) if wrong.hint else View("", "")
-    evidence = _evidence(wrong.evidence)
+    rule = {"Rule": advice(wrong.rule).text} if wrong.rule else {}
+    evidence = _evidence(wrong.evidence | rule)
     # On a page the advice leads. In a terminal it comes last, where the eye is.
     html = f'<div style="font-size:1.1em;margin:4px 0">{hint.html}</div>{evidence.html}'
     parts = [View(html, f"{evidence.text}\n{hint.text}".strip())]

@@ -6,7 +6,7 @@ import io
 import json
 import logging
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 from contextvars import ContextVar
 from copy import deepcopy
@@ -28,6 +28,8 @@ class _Attempts:
     """What one check has seen of the learner's function, besides what it returned."""
 
     finished: int = 0
+    kinds: set[type] = field(default_factory=set)
+    """The types of the right values that it has returned."""
     printed: io.StringIO = field(default_factory=io.StringIO)
 
 
@@ -38,7 +40,8 @@ _sound_schemas: set[str] = set()
 class Wrong(Exception):
     """An answer is not right yet. `messages` is the conversation that it had, if it had one.
 
-    The hint is empty where the check has seen nothing that any advice would fit.
+    `rule` is what it broke, in the exercise's own words. The hint is empty where the check has
+    seen nothing that any advice would fit.
     """
 
     def __init__(self, hint: str = "", **evidence: Any) -> None:
@@ -50,6 +53,7 @@ class Wrong(Exception):
         }
         if printed := _printed():
             self.evidence["Printed"] = shorten(printed, 1000)
+        self.rule = ""
         self.messages: list[dict[str, Any]] = []
 
 
@@ -77,15 +81,31 @@ async def attempt_async(
         return await awaited(function(*arguments))
 
 
-def expect(function: Callable[..., Any], *arguments: Any, gives: Any, hint: str = "") -> None:
+def expect(
+    function: Callable[..., Any],
+    *arguments: Any,
+    gives: Any,
+    hint: str = "",
+    among: Sequence[Any] = (),
+) -> None:
+    """`among` lists all that the function may return, where it has to choose from a few values."""
     got = attempt(function, *deepcopy(arguments), hint=hint)
+    if among and got not in among:
+        hint = ""  # it may have made the right choice, and spelt it wrongly
+        if got is not None:
+            raise _not_among(among, got, _listed(arguments))
     same(got, gives, given=_listed(arguments), hint=hint)
 
 
 def same(got: Any, expected: Any, *, given: str = "", hint: str = "", of: str = "") -> None:
     """`of` says what the two values are, where they are not what the answer returned."""
+    kinds = _attempts.get(_Attempts()).kinds if given and not of else set()
     if got == expected:
+        kinds.add(_kind(got))
         return
+    # A later case's hint is about what is new in it, which does not explain a value of a new type.
+    if kinds and expected is not None and _kind(got) not in {*kinds, _kind(expected)}:
+        hint = ""
     if got is None and not of and str(expected) in _printed().splitlines():
         hint = "It returned nothing. To hand a value back, use return; print only shows it."
     raise Wrong(hint, given=given, checked=of, expected=repr(expected), got=_beside(got, expected))
@@ -96,11 +116,13 @@ def require(condition: object, *, given: str = "", got: Any, hint: str = "", of:
         raise Wrong(hint, given=given, checked=of, got=repr(got))
 
 
-def predicted(answer: dict[str, Any], **right: tuple[Any, str]) -> None:
+def predicted(answer: dict[str, Any], among: Sequence[Any] = (), **right: tuple[Any, str]) -> None:
     """For a dict of predictions. A wrong one gets its hint, but not the answer."""
     if all(value is ... for value in answer.values()):
         raise NotImplementedError
     for label, (expected, hint) in right.items():
+        if among and answer.get(label) not in among:
+            raise _not_among(among, answer.get(label), label)
         require(answer.get(label) == expected, given=label, got=answer.get(label), hint=hint)
 
 
@@ -213,6 +235,15 @@ def _reporting(hint: str, given: str) -> Iterator[None]:
 
 def _printed() -> str:
     return _attempts.get(_Attempts()).printed.getvalue().strip()
+
+
+def _not_among(among: Sequence[Any], got: Any, given: str) -> Wrong:
+    hint = "Give one of the allowed values, spelt exactly as it is there."
+    return Wrong(hint, given=given, allowed=", ".join(map(repr, among)), got=repr(got))
+
+
+def _kind(value: Any) -> type:
+    return float if type(value) is int else type(value)
 
 
 def _beside(got: Any, expected: Any) -> str:

@@ -1,6 +1,6 @@
 """What a rule is shown: one call of the learner's function, request by request."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,7 +9,7 @@ from toolcalling.testing.steps import Speech
 from toolcalling.text import json_or_text
 from toolcalling.wire.replies import text_of
 
-__all__ = ["NOTHING", "Round", "Seen", "SeenCall"]
+__all__ = ["NOTHING", "Round", "Rule", "Seen", "SeenCall"]
 
 Message = dict[str, Any]
 
@@ -25,7 +25,7 @@ class SeenCall:
     plan: Planned
     values: Any
     id: str = ""
-    was_asked: bool = False
+    asked_with: dict[str, Any] | None = None
     ran_with: dict[str, Any] | None = None
     ran_approved: bool = False
     gave: Any = NOTHING
@@ -36,6 +36,10 @@ class SeenCall:
     @property
     def name(self) -> str:
         return self.plan.name
+
+    @property
+    def was_asked(self) -> bool:
+        return self.asked_with is not None
 
     @property
     def ran(self) -> bool:
@@ -54,7 +58,7 @@ class SeenCall:
         return self.was_asked and self.plan.approval is True
 
     def __str__(self) -> str:
-        return f"{self.name} {self.plan.arguments}"
+        return f"{self.name or '(no name)'} {self.plan.arguments or '(an empty string)'}"
 
 
 @dataclass(eq=False)
@@ -67,8 +71,10 @@ class Round:
     status: int = 200
     is_last: bool = False
     """Whether the learner's function ended without another request."""
-    stray_runs: list[str] = field(default_factory=list)
-    stray_questions: list[Any] = field(default_factory=list)
+    stray_runs: list[tuple[str, dict[str, Any]]] = field(default_factory=list)
+    """The name and arguments of each run that no call of the reply accounts for."""
+    stray_questions: list[tuple[Any, Any]] = field(default_factory=list)
+    """The same, for `approve`."""
 
     @property
     def messages(self) -> list[Message]:
@@ -106,6 +112,8 @@ class Seen:
     rounds: list[Round] = field(default_factory=list)
     outcome: Any = None
     raised: BaseException | None = None
+    refused: list[Message] = field(default_factory=list)
+    """The history in the first request that the server refused."""
 
     @property
     def returned(self) -> Any:
@@ -121,6 +129,13 @@ class Seen:
     def calls(self) -> list[SeenCall]:
         """Every call of the conversation so far."""
         return [call for round in self.earlier + self.rounds for call in round.calls]
+
+
+Rule = Callable[[Seen], None]
+
+
+def as_python(name: str, arguments: dict[str, Any]) -> str:
+    return f"{name}({', '.join(f'{key}={value!r}' for key, value in arguments.items())})"
 
 
 def calls_in(messages: Iterable[Message]) -> list[tuple[str, dict[str, Any]]]:

@@ -21,7 +21,15 @@ from helpers.teaching.expectations import (
     not_async,
     one_attempt,
 )
-from helpers.teaching.observations import NOTHING, Round, Seen, SeenCall, calls_in, results_in
+from helpers.teaching.observations import (
+    NOTHING,
+    Round,
+    Seen,
+    SeenCall,
+    as_python,
+    calls_in,
+    results_in,
+)
 from helpers.teaching.runaway import Runaway, untraced
 from helpers.teaching.scripts import Altered, as_planned
 from helpers.testing import FakeModel
@@ -37,6 +45,10 @@ class TooManyRequests(Runaway):
     """Far past the end of the script. A rule will have something to say about that."""
 
 
+class ApproveFailed(Exception):
+    """`approve` raised, and the answer let that through. It may, and the play ends there."""
+
+
 @dataclass(eq=False)
 class Play:
     """One conversation. `judge` is shown what each call of the learner's function did."""
@@ -47,11 +59,12 @@ class Play:
     rounds: list[Round] = field(default_factory=list)
     story: list[str] = field(default_factory=list)
     planted: list[BaseException] = field(default_factory=list)
-    """The exceptions that watched tools have raised."""
+    """The exceptions that watched tools and `approve` have raised."""
 
     def __post_init__(self) -> None:
         self.fake = _Model(self)
-        self.refusals: list[str] = []
+        self.refusals: list[tuple[str, list[dict[str, Any]]]] = []  # the reason, and the history
+        self._approve_raised: Exception | None = None
         self.histories: list[list[dict[str, Any]]] = []
 
     @property
@@ -74,22 +87,27 @@ class Play:
         """The customer, who answers as the script says, and says no to anything else."""
         unasked = [one for one in self._calls_like(name, arguments) if not one.was_asked]
         answer = unasked[0].plan.approval if unasked and unasked[0].needs_approval else False
-        self.story.append(f"approve({name!r}, {arguments!r}) returned {answer!r}")
         if unasked:
-            unasked[0].was_asked = True
+            unasked[0].asked_with = deepcopy(arguments)
         elif self.rounds:
             self.rounds[-1].stray_questions.append(deepcopy((name, arguments)))
+        if isinstance(answer, Exception):
+            self.story.append(f"approve({name!r}, {arguments!r}) raised {named(answer)}")
+            self._approve_raised = copy(answer)
+            self.planted.append(self._approve_raised)
+            raise self._approve_raised
+        self.story.append(f"approve({name!r}, {arguments!r}) returned {answer!r}")
         return answer
 
     def run(self, name: str, arguments: dict[str, Any], function: Callable[[], Any]) -> Any:
-        written = f"{name}({', '.join(f'{key}={value!r}' for key, value in arguments.items())})"
+        written = as_python(name, arguments)
         # Of two calls that are alike, it is the approved one that is meant.
         waiting = [one for one in self._calls_like(name, arguments) if one.ran_with is None]
         call = max(waiting, key=lambda one: one.is_approved, default=None)
         if call:
             call.ran_with, call.ran_approved = deepcopy(arguments), call.is_approved
         elif self.rounds:
-            self.rounds[-1].stray_runs.append(written)
+            self.rounds[-1].stray_runs.append((name, deepcopy(arguments)))
         try:
             if call and call.plan.raises:
                 raise copy(call.plan.raises)
@@ -134,10 +152,13 @@ class Play:
                 raise
             if isinstance(error, BaseExceptionGroup) and error.subgroup(Runaway):
                 raise Runaway from None
+            if error is self._approve_raised:
+                raise ApproveFailed from None
             seen.raised = error
         finally:
             _playing.remove(self)
         seen.rounds = self.rounds[len(seen.earlier) :]
+        seen.refused = self.refusals[0][1] if self.refusals else []
         if seen.rounds:
             seen.rounds[-1].is_last = True
         with untraced():
@@ -188,15 +209,17 @@ class _Model(FakeModel):
         response = super()._handle(request)
         self._keep_history()
         if len(play.rounds) == before:
-            play.refusals.append(f"{response.status_code}: {response.json()['error']['message']}")
+            reason = f"{response.status_code}: {response.json()['error']['message']}"
+            play.refusals.append((reason, self.messages))
             return response
-        round, results = play.rounds[-1], results_in(self.messages)
-        for call in play.rounds[-2].calls if before else []:
-            call.result = results.get(call.id, NOTHING)
+        round = play.rounds[-1]
+        if before:
+            _note_results(play.rounds[-2], round, self.messages)
         ids = [id for id, _ in calls_in(self.messages)]
         for call, id in zip(reversed(round.calls), reversed(ids), strict=False):
             call.id = id
-        play.story.append(f"request {before + 1} got {round.summary}")
+        calls = ": " + "; ".join(map(str, round.calls)) if round.calls else ""
+        play.story.append(f"request {before + 1} got {round.summary}{calls}")
         if not isinstance(round.reply, Altered):
             return response
         content = round.reply.alter(round.request, response.text)
@@ -210,3 +233,14 @@ class _Model(FakeModel):
         if histories and len(self.messages) > len(histories[-1]):
             histories.pop()
         histories.append(self.messages)
+
+
+def _note_results(earlier: Round, round: Round, history: list[dict[str, Any]]) -> None:
+    """An answer may give a call a new id, so the calls that it has added go by their order."""
+    added = [id for id, _ in calls_in(round.messages)][len(calls_in(earlier.messages)) :]
+    if len(added) == len(earlier.calls) and set(added) != {call.id for call in earlier.calls}:
+        for call, id in zip(earlier.calls, added, strict=True):
+            call.id = id
+    results = results_in(history)
+    for call in earlier.calls:
+        call.result = results.get(call.id, NOTHING)

@@ -1,20 +1,48 @@
 """Rules that many exercises share. Each looks at what an answer did, and raises if it is broken.
 
 List them in the order that they have here, so that a cause is reported before its effects.
+A hint says only what the evidence proves, which may be less than the likeliest mistake.
 """
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 from helpers.teaching.expectations import Wrong, require, same
-from helpers.teaching.observations import NOTHING, Round, Seen, SeenCall, calls_in
-from helpers.teaching.watching import Rule
+from helpers.teaching.observations import (
+    NOTHING,
+    Round,
+    Rule,
+    Seen,
+    SeenCall,
+    as_python,
+    calls_in,
+    results_in,
+)
+from helpers.teaching.scripts import ENDS_IN_STOP
 from toolcalling import ToolError
 from toolcalling.text import json_or_text
+from toolcalling.tools.tool import LEGAL_NAME
+from toolcalling.wire.replies import as_dict
 
 MOST_REQUESTS = 5
 SECRET = "hunter2"
 """Put this in the words of a planned exception, for `keeps_secrets` to look for."""
+
+
+def repairs_ids_and_names(seen: Seen) -> None:
+    """One reason for a refused request. A check lists it only to give it the exercise's words."""
+    for call in [call for message in seen.refused for call in _calls_of(message)]:
+        name = as_dict(call.get("function")).get("name")
+        if call.get("id") == "" or isinstance(name, str) and not LEGAL_NAME.fullmatch(name):
+            raise Wrong()
+
+
+def answers_every_call(seen: Seen) -> None:
+    """Another such reason."""
+    calls = [call for message in seen.refused for call in _calls_of(message)]
+    if any(call.get("id") and call["id"] not in results_in(seen.refused) for call in calls):
+        raise Wrong()
 
 
 def sends_the_question(seen: Seen) -> None:
@@ -48,10 +76,27 @@ def offers(**parameters: list[str]) -> Rule:
 
 
 def lets_the_model_choose(seen: Seen) -> None:
-    request = seen.rounds[0].request
-    choice = request.get("tool_choice") or request.get("function_call") or "auto"
-    hint = "Let the model choose whether to call a tool. A real one would obey this setting."
-    same(choice, "auto", of="the choice of tool", hint=hint)
+    """The script ignores this setting, so no reply may be one that it would have ruled out."""
+    requests = 0  # for this question
+    for place, round in enumerate(seen.rounds):
+        requests += 1
+        choice = round.request.get("tool_choice") or round.request.get("function_call") or "auto"
+        # Nobody would hear the results of the last request's calls, so it may ask for words.
+        wants_words = requests == MOST_REQUESTS or (place > 0 and not round.calls)
+        if not (choice == "none" and wants_words):
+            hint = (
+                "Let the model choose whether to call a tool. A real one would obey this setting."
+            )
+            same(choice, "auto", of="the choice of tool", hint=hint)
+        if not round.calls:
+            requests = 0
+
+
+def reads_the_calls(seen: Seen) -> None:
+    is_early = len(seen.rounds) < MOST_REQUESTS and not seen.raised
+    if is_early and seen.last.calls and ENDS_IN_STOP in seen.rounds[-1].summary:
+        hint = 'A reply can hold calls even when its finish_reason is "stop". Answer them too.'
+        raise Wrong(hint, call=_as_sent(seen.rounds[-1]), returned=repr(seen.returned))
 
 
 def makes_one_round_trip(seen: Seen) -> None:
@@ -59,56 +104,89 @@ def makes_one_round_trip(seen: Seen) -> None:
         hint = "With no call there is nothing to send back. The first reply is the answer."
         same(len(seen.rounds), 1, of="the number of requests", hint=hint)
     elif not seen.raised:
+        reads_the_calls(seen)
         hint = "After a call, send one more request, with the result."
         same(len(seen.rounds), 2, of="the number of requests", hint=hint)
 
 
 def runs_nothing_cut_off(seen: Seen) -> None:
-    for call in [call for one in seen.rounds if one.reply.is_cut_off for call in one.calls]:
-        if call.ran or call.was_asked:
-            hint = "If a reply was cut off, run none of its calls and ask about none of them."
-            raise Wrong(hint, call=call)
+    for round in [one for one in seen.rounds if one.reply.is_cut_off]:
+        if done := [*_strays(round), *(deed for call in round.calls for deed in _deeds(call))]:
+            hint = "This reply was cut off, so none of its calls may go any further."
+            raise Wrong(hint, call=_as_sent(round), did=done[0])
 
 
 def runs_nothing_invalid(seen: Seen) -> None:
-    for call in seen.calls:
-        if not call.is_valid and (call.ran or call.was_asked):
+    for call in [call for call in seen.calls if not call.is_valid]:
+        if done := _deeds(call):
             if call.name not in seen.rounds[0].tools:
-                raise Wrong("Run only the tools that you offer, and ask about no other.", call=call)
-            hint = "Check a call's arguments against the schema before you run it or ask about it."
-            raise Wrong(hint, call=call)
+                hint = "Run only the tools that you offer, and ask about no other."
+            else:
+                hint = "This call is not valid, so it may go no further. Its result is an error."
+            raise Wrong(hint, call=call, did=done[0])
+    for round in seen.rounds:
+        if round.calls and not any(call.is_valid for call in round.calls) and _strays(round):
+            hint = (
+                "This call is not valid. Do not correct it for the model: its result is an error."
+            )
+            raise Wrong(hint, call=_as_sent(round), did=_strays(round)[0])
 
 
 def runs_only_what_was_called(seen: Seen) -> None:
     for round in seen.rounds:
-        if round.stray_runs:
-            hint = "Run a call once at most, and with just the arguments that the model sent."
-            raise Wrong(hint, called="\n".join(map(str, round.calls)), ran=round.stray_runs[0])
+        for name, arguments in round.stray_runs:
+            if _was_called(round, name, arguments):
+                hint = "This call ran twice. Run each call once at most."
+            else:
+                hint = "That is not what the model asked for. Run a call just as it was sent."
+            raise Wrong(hint, call=_as_sent(round), did=as_python(name, arguments))
 
 
 def asks_only_where_needed(seen: Seen) -> None:
     for round in seen.rounds:
-        if round.stray_questions:
-            hint = "Ask once about a call, with the tool's name and the call's arguments as a dict."
-            raise Wrong(hint, asked=round.stray_questions[0])
+        for name, arguments in round.stray_questions:
+            if _was_called(round, name, arguments):
+                hint = "It asked about this call twice. Ask once."
+            else:
+                hint = "Give approve the tool's name, and just the call's arguments, as a dict."
+            raise Wrong(hint, call=_as_sent(round), did=_as_question(name, arguments))
     for call in seen.calls:
         if call.was_asked and not call.needs_approval:
             raise Wrong("This tool needs no approval, so do not ask about it.", call=call)
 
 
+def refuses_nothing_valid(seen: Seen) -> None:
+    # After one question, a call may have been refused for the answer to that: see `asks_first`.
+    has_asked = any(call.was_asked for call in seen.calls)
+    for call in _due(seen):
+        is_error = isinstance(call.result, dict) and "error" in call.result
+        if is_error and not call.ran and not (call.needs_approval and has_asked):
+            hint = "This call is valid, but it was refused."
+            raise Wrong(hint, call=call, result=json.dumps(call.result, ensure_ascii=False))
+
+
+def runs_nothing_declined(seen: Seen) -> None:
+    for call in seen.calls:
+        if call.ran and call.was_asked and call.needs_approval and not call.is_approved:
+            raise Wrong("Run a call only if approve returns True itself.", call=call)
+
+
 def asks_first(seen: Seen) -> None:
+    runs_nothing_declined(seen)
     skipped = [call for call in _due(seen) if call.needs_approval and not call.was_asked]
     for call in seen.calls:
         if call.needs_approval and call.ran and not call.ran_approved or call in skipped:
-            if call.was_asked and call.plan.approval is not True:
-                raise Wrong("Run a call only if approve returns True itself.", call=call)
             hint = "Call approve(name, arguments) before each call that needs it, every time."
             raise Wrong(hint, call=call)
 
 
-def stops_in_time(seen: Seen) -> None:
+def stops_at_the_answer(seen: Seen) -> None:
     if not all(round.calls for round in seen.rounds[:-1]):
         raise Wrong("A reply with no calls ends the loop. Send no request after it.")
+
+
+def stops_in_time(seen: Seen) -> None:
+    stops_at_the_answer(seen)
     if len(seen.rounds) > MOST_REQUESTS:
         hint = "Send at most five requests for one question."
         raise Wrong(hint, got=f"{len(seen.rounds)} requests")
@@ -120,23 +198,30 @@ def stops_when_cut_off(seen: Seen) -> None:
 
 
 def survives_bad_calls(seen: Seen) -> None:
-    if seen.raised and any(_went_wrong(call) for call in seen.rounds[-1].calls):
-        raise Wrong("Do not let a bad call end the loop. Send an error as its result, and go on.")
+    has_given_up = seen.raised or len(seen.rounds) < MOST_REQUESTS and not seen.last.is_cut_off
+    if has_given_up and any(_went_wrong(call) for call in seen.rounds[-1].calls):
+        hint = "Do not let a bad call end the loop. Send an error as its result, and go on."
+        raise Wrong(hint, call=_as_sent(seen.rounds[-1]))
 
 
 def goes_on(seen: Seen) -> None:
+    reads_the_calls(seen)
     if seen.last.calls and not seen.last.is_cut_off and len(seen.rounds) < MOST_REQUESTS:
         hint = "While a reply has calls, send their results and ask again, up to five requests."
-        raise Wrong(hint, returned=repr(seen.returned))
+        raise Wrong(hint, call=_as_sent(seen.rounds[-1]), returned=repr(seen.returned))
 
 
 def goes_on_when_cut_off(seen: Seen) -> None:
+    hint = "Give each call of a reply that was cut off an error, and then ask again."
+    for round in [one for one in seen.rounds[:-1] if one.reply.is_cut_off]:
+        if any(call.result is NOTHING for call in round.calls):
+            raise Wrong(hint, call=_as_sent(round), result="none was sent")
     if seen.last.calls and seen.last.is_cut_off and len(seen.rounds) < MOST_REQUESTS:
-        hint = "Give each call of a reply that was cut off an error, and then ask again."
-        raise Wrong(hint, returned=repr(seen.returned))
+        raise Wrong(hint, call=_as_sent(seen.rounds[-1]), returned=repr(seen.returned))
 
 
 def runs_each_call(seen: Seen) -> None:
+    refuses_nothing_valid(seen)
     for call in _due(seen):
         if not call.ran and (call.is_approved or not call.needs_approval):
             hint = "Run every call that is valid and allowed, on the tools that you are given."
@@ -145,26 +230,31 @@ def runs_each_call(seen: Seen) -> None:
 
 def keeps_the_calls(seen: Seen) -> None:
     for round, before in _histories(seen):
-        ids = [id for id, _ in calls_in(round.messages)]
-        dropped = [one for one in before if not any(call.id in ids for call in one.calls)]
-        kept = [one for one in before if not (one in dropped and _may_be_left_out(one))]
+        sent, calls = calls_in(round.messages), list[SeenCall]()
+        ids = [id for id, _ in sent]
+        for one in before:
+            its_ids = [call.id for call in one.calls]
+            if len(set(its_ids)) < len(its_ids):
+                raise Wrong("Give each call of a reply an id of its own.", got=its_ids)
+            if ids[len(calls) :][: len(its_ids)] == its_ids or not _may_be_left_out(one):
+                calls += one.calls
         hint = "The server remembers nothing. Keep each of the model's calls in the history, once."
-        calls = [call for one in kept for call in one.calls]
         same(ids, [call.id for call in calls], of="the calls in the history", hint=hint)
-        sent = dict(calls_in(round.messages))
-        for call in [call for call in calls if call.gave is not NOTHING]:
-            got = sent[call.id]["name"], json_or_text(sent[call.id]["arguments"] or "{}")
-            hint = "Keep a call that ran as the model made it, with its name and its arguments."
-            same(got, (call.name, call.values), of="the call in the history", hint=hint)
+        for call, (_, function) in zip(calls, sent, strict=True):
+            if call.gave is not NOTHING:
+                got = function["name"], json_or_text(function["arguments"] or "{}")
+                hint = "Keep a call that ran as the model made it, with its name and its arguments."
+                same(got, (call.name, call.values), of="the call in the history", hint=hint)
 
 
 def keeps_the_words(seen: Seen) -> None:
+    """An answer may add words of its own, such as an apology when it gives up."""
     for round, before in _histories(seen):
         texts = [one.reply.text for one in before if not _may_be_left_out(one)]
         spare = [one.reply.text for one in before if _may_be_left_out(one)]
         hint = "Keep each of the model's replies in the history, once, with its words."
-        got = [text for text in round.texts("assistant") if text not in spare]
         expected = [text for text in texts if text and text not in spare]
+        got = [text for text in round.texts("assistant") if text in expected]
         same(got, expected, of="the model's words in the history", hint=hint)
 
 
@@ -201,35 +291,81 @@ def sends_errors(seen: Seen) -> None:
         require(isinstance(result, dict) and result.get("error"), of=of, got=result, hint=hint)
 
 
+def passes_on_tool_errors(seen: Seen) -> None:
+    for call in _answered(seen):
+        if isinstance(call.raised, ToolError):
+            _mentions(call, [str(call.raised)], "Pass on a ToolError's own words.")
+
+
 def explains_errors(seen: Seen) -> None:
-    for round in [one for one in seen.rounds[:-1] if not one.reply.is_cut_off]:
-        for call in round.calls:
-            if isinstance(call.raised, ToolError):
-                words, hint = [str(call.raised)], "Pass on a ToolError's own words."
-            else:
-                words = list(call.plan.invalid or [])
-                hint = "Tell the model what was wrong with its call, so that it can try again."
-            told = json.dumps(call.result, ensure_ascii=False, default=str).lower()
-            if not all(word.lower() in told for word in words):
-                expected = f"an error that mentions {' and '.join(map(repr, words))}"
-                raise Wrong(hint, call=call, expected=expected, got=repr(call.result))
+    passes_on_tool_errors(seen)
+    for call in _answered(seen):
+        hint = "Tell the model what was wrong with its call, so that it can try again."
+        _mentions(call, call.plan.invalid or [], hint)
 
 
-def returns_the_text(seen: Seen) -> None:
+def returns_none_without_an_answer(seen: Seen) -> None:
     if seen.last.is_cut_off:
         same(seen.returned, None, hint="A reply that was cut off is no answer. Return None.")
     elif seen.last.calls:
         same(seen.returned, None, hint="If the fifth reply still has calls, return None.")
     elif seen.last.refusal:
         same(seen.returned, None, hint="A refusal is no answer. Return None.")
-    else:
+
+
+def returns_the_text(seen: Seen) -> None:
+    returns_none_without_an_answer(seen)
+    if not (seen.last.is_cut_off or seen.last.calls or seen.last.refusal):
         same(seen.returned, seen.last.text, hint="Return the text of the model's last reply.")
 
 
+def _as_sent(round: Round) -> str:
+    return "\n".join(map(str, round.calls))
+
+
+def _as_question(name: Any, arguments: Any) -> str:
+    return f"approve({name!r}, {arguments!r})"
+
+
+def _deeds(call: SeenCall) -> list[str]:
+    """What the answer did with this call."""
+    asked = [_as_question(call.name, call.asked_with)] if call.was_asked else []
+    return asked + ([] if call.ran_with is None else [as_python(call.name, call.ran_with)])
+
+
+def _strays(round: Round) -> list[str]:
+    """What the answer did that no call accounts for."""
+    asked = [_as_question(*question) for question in round.stray_questions]
+    return asked + [as_python(*run) for run in round.stray_runs]
+
+
+def _was_called(round: Round, name: Any, arguments: Any) -> bool:
+    return any((call.name, call.values) == (name, arguments) for call in round.calls)
+
+
+def _calls_of(message: dict[str, Any]) -> list[dict[str, Any]]:
+    """A refused request may have any shape."""
+    calls = message.get("tool_calls")
+    return list(map(as_dict, calls)) if isinstance(calls, list) else []
+
+
+def _mentions(call: SeenCall, words: Sequence[str], hint: str) -> None:
+    told = json.dumps(call.result, ensure_ascii=False, default=str).lower()
+    if not all(word.lower() in told for word in words):
+        expected = f"an error that mentions {' and '.join(map(repr, words))}"
+        raise Wrong(hint, call=call, expected=expected, got=repr(call.result))
+
+
+def _answered(seen: Seen) -> list[SeenCall]:
+    """The calls of whole replies. Those of the last need not be handled: nobody would hear."""
+    return [
+        call for round in seen.rounds[:-1] if not round.reply.is_cut_off for call in round.calls
+    ]
+
+
 def _due(seen: Seen) -> list[SeenCall]:
-    """The calls that had to be handled. Those of the last reply need not be: nobody would hear."""
-    rounds = [round for round in seen.rounds[:-1] if not round.reply.is_cut_off]
-    calls = [call for round in rounds for call in round.calls if call.is_valid]
+    """The calls that had to be run, or asked about."""
+    calls = [call for call in _answered(seen) if call.is_valid]
     return [call for call in calls if call.was_asked or not call.plan.may_be_refused]
 
 

@@ -1,5 +1,6 @@
 """The conversations that a check plays: picked ones, random ones, and shorter forms of both."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from random import Random
@@ -8,6 +9,7 @@ from typing import Any
 from toolcalling.testing.steps import HttpError, Said, ScriptedCall, Speech, Step, as_speech
 
 NOTHING: Any = ...
+ENDS_IN_STOP = 'finish_reason is "stop"'
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,7 +20,7 @@ class Planned(ScriptedCall):
     """It must not run, and its error must hold these words."""
     may_be_refused: bool = False
     approval: Any = NOTHING
-    """It needs approval, and `approve` returns this."""
+    """It needs approval, and `approve` returns this, or raises it if it is an exception."""
     raises: Exception | None = None
     gives: Any = NOTHING
     """Its result, where the tool is the learner's own and so cannot be watched."""
@@ -58,8 +60,19 @@ def altered(step: Said, note: str, alter: Callable[[dict[str, Any], str], Any]) 
 def filtered(step: Said) -> Altered:
     """This reply, cut off by a content filter."""
     speech = replace(as_speech(step), is_cut_off=True)
-    note = "cut off by a content filter"
+    note = 'cut off: finish_reason is "content_filter"'
     return altered(speech, note, lambda _, body: body.replace('"length"', '"content_filter"'))
+
+
+def ends_in_stop(step: Said) -> Altered:
+    """These calls, from a server whose finish_reason does not tell of them."""
+    reason = re.compile(r'("finish_reason": ?)"(tool_calls|function_call)"')
+    return altered(step, ENDS_IN_STOP, lambda _, body: reason.sub(r'\1"stop"', body))
+
+
+def without_ids(step: Said) -> Altered:
+    """These calls, from a server that leaves their ids empty."""
+    return altered(step, 'id is ""', lambda _, body: re.sub(r'"call_\d+"', '""', body))
 
 
 def dealt(scenarios: Sequence[Scenario], random: Random) -> Scenario:

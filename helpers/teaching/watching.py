@@ -1,7 +1,7 @@
 """Hold an answer to its rules in many conversations, and report the shortest that breaks one."""
 
 import inspect
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -9,8 +9,9 @@ from random import Random
 from typing import Any
 
 from helpers.teaching.expectations import Wrong, as_wrong, named, same, swallowed
-from helpers.teaching.observations import NeverReturned, Seen
-from helpers.teaching.plays import Play, TooManyRequests, watched
+from helpers.teaching.observations import NeverReturned, Rule, Seen
+from helpers.teaching.plays import ApproveFailed, Play, TooManyRequests, watched
+from helpers.teaching.rules import answers_every_call, repairs_ids_and_names
 from helpers.teaching.runaway import Runaway, learners_line
 from helpers.teaching.scripts import Scenario, dealt, filtered, planned, scenario, shorter
 from toolcalling.testing.steps import Step
@@ -18,7 +19,6 @@ from toolcalling.text import shorten
 
 __all__ = ["Play", "Seen", "filtered", "planned", "scenario", "watch", "watch_async", "watched"]
 
-Rule = Callable[[Seen], None]
 RANDOM_CONVERSATIONS = 12
 REFUSED = "OpenAI would refuse this request too, for the reason shown."
 NO_REQUEST = "It sent no request to the client that it was given."
@@ -29,15 +29,16 @@ def watch(
     rules: Iterable[Rule],
     scenarios: Sequence[Scenario],
     *,
-    lessons: dict[Rule, str] | None = None,
+    counted: bool = False,
 ) -> None:
     """`act` hands the answer to `play.ask`. Raises `Wrong` for the first rule seen broken.
 
-    With `lessons`, which says where each rule is taught, the report also counts the scenarios.
+    `rules` may be a dict, from each rule to the words in which the exercise states it.
+    With `counted`, the report also says how many of the scenarios passed.
     """
     # Nothing in it waits unless `act` does, so it runs to its end in one step, with no event loop.
     with suppress(StopIteration):
-        watch_async(act, rules, scenarios, lessons=lessons).send(None)
+        watch_async(act, rules, scenarios, counted=counted).send(None)
 
 
 async def watch_async(
@@ -45,10 +46,10 @@ async def watch_async(
     rules: Iterable[Rule],
     scenarios: Sequence[Scenario],
     *,
-    lessons: dict[Rule, str] | None = None,
+    counted: bool = False,
 ) -> None:
     """The same, where `act` awaits `play.ask_async`."""
-    judge = _Judge(act, list(rules), lessons or {})
+    judge = _Judge(act, rules if isinstance(rules, Mapping) else dict.fromkeys(rules, ""))
     random = Random(0)
     extra = [dealt(scenarios, random) for _ in range(RANDOM_CONVERSATIONS)]
     for seed, one in enumerate([*scenarios, *extra]):
@@ -56,7 +57,7 @@ async def watch_async(
             # It may be asking a real model, which we must not make it do again and again.
             if wrong.hint != NO_REQUEST:
                 wrong = await judge.shortest(one.steps, seed, wrong)
-                wrong.evidence |= await judge.score(scenarios, seed) if lessons else {}
+                wrong.evidence |= await judge.score(scenarios, seed) if counted else {}
             wrong.evidence = {"Scenario": one.name} | wrong.evidence
             raise wrong
 
@@ -64,26 +65,27 @@ async def watch_async(
 @dataclass
 class _Judge:
     act: Callable[[Play], Any]
-    rules: list[Rule]
-    lessons: dict[Rule, str]
+    rules: Mapping[Rule, str]
 
     async def play(self, steps: Sequence[Step], seed: int) -> Wrong | None:
         play = Play(steps, lambda seen: self._judge(play, seen), Random(seed))
         try:
             if inspect.isawaitable(acting := self.act(play)):
                 await acting
+        except ApproveFailed:
+            return None
         except Wrong as wrong:
             if play.story:
-                lines = [f"{n}. {shorten(line, 160)}" for n, line in enumerate(play.story, 1)]
+                lines = [f"{n}. {shorten(line, 240)}" for n, line in enumerate(play.story, 1)]
                 wrong.evidence["Steps"] = "\n".join(lines)
             wrong.messages = [message for history in play.histories for message in history]
             return wrong
         return None
 
     async def shortest(self, steps: Sequence[Step], seed: int, wrong: Wrong) -> Wrong:
+        """With all else taken away, what is left of the conversation is what the fault needs."""
         for fewer in shorter(steps):
-            again = await self.play(fewer, seed)
-            if again and _fault(again) == _fault(wrong):
+            if again := await self.play(fewer, seed):
                 return await self.shortest(fewer, seed, again)
         return wrong
 
@@ -114,11 +116,16 @@ class _Judge:
 
     def _broken_rule(self, play: Play, seen: Seen) -> Wrong | None:
         if play.refusals:
-            return Wrong(REFUSED, refused=play.refusals[0])
+            wrong = Wrong(REFUSED, refused=play.refusals[0][0])
+            if cause := self._first_broken([repairs_ids_and_names, answers_every_call], seen):
+                wrong.rule = cause.rule
+            return wrong
         if not seen.rounds and (play.has_more or seen.raised or seen.earlier):
             used_another = "not in the recording" in str(seen.raised)
             return Wrong(NO_REQUEST) if used_another or not seen.raised else None
-        rules: list[Rule] = [partial(_asks_the_model, play.fake.model), *self.rules]
+        return self._first_broken([partial(_asks_the_model, play.fake.model), *self.rules], seen)
+
+    def _first_broken(self, rules: list[Rule], seen: Seen) -> Wrong | None:
         for rule in rules:
             try:
                 rule(seen)
@@ -126,8 +133,7 @@ class _Judge:
                 continue
             except Exception as error:
                 wrong = as_wrong(error)
-                if rule in self.lessons:
-                    wrong.evidence = {"Reread": f"lesson {self.lessons[rule]}", **wrong.evidence}
+                wrong.rule = self.rules.get(rule, "")
                 return wrong
         return None
 
@@ -136,7 +142,3 @@ def _asks_the_model(model: str, seen: Seen) -> None:
     for round in seen.rounds:
         hint = "Ask for the model that you are given."
         same(round.request.get("model"), model, of="the request's model", hint=hint)
-
-
-def _fault(wrong: Wrong) -> tuple[str, str | None, bool]:
-    return wrong.hint, wrong.evidence.get("At"), "Raised" in wrong.evidence

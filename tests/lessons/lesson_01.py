@@ -1,3 +1,5 @@
+from lesson_runner import execute
+
 from helpers import advice
 
 WRONG = {
@@ -15,6 +17,7 @@ WRONG = {
         ("verdict(text, finish_reason)", 'verdict(text, "stop" if loads(text) else finish_reason)'),
         ('"cut off": ', '"not JSON": "raise the cap", "cut off": '),
         ('"usable": ', '"wrong shape": "use it", "usable": ', "Does it fit?"),
+        ('"raise the cap"', '"raise cap"', "Got:      'raise cap'\nGive one of the allowed values"),
     ],
     "01.3": [
         ("is_urgent(customer)", 'is_urgent(data["message"])'),
@@ -78,6 +81,7 @@ RIGHT = {
     ],
     "01.4": [
         ("max_completion_tokens=", "max_tokens="),
+        ("SYSTEM}", 'SYSTEM.replace("form:", "form. Never leave this form.")}'),
         """
         def advise(client, model, customer):
             for cap in (100, 400):
@@ -155,3 +159,14 @@ def verify_complete_parses_and_fits_are_separate_verdicts(names):
 
 def verify_later_lessons_use_its_prompt(names):
     assert names["SYSTEM"] == advice.role() + advice.FORMAT
+
+
+async def verify_none_for_an_urgent_message_gets_no_advice_about_urgency(names):
+    source = """
+def buttons(customer, data):
+    if not is_urgent(customer):
+        return [name.lower() for name in data["medicines"] or [] if name.lower() in shelf()]
+
+check("01.3", buttons)
+"""
+    assert (await execute(source, dict(names))).endswith("Expected: []\nGot:      None\n")

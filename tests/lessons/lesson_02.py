@@ -24,6 +24,12 @@ WRONG = {
         ('"name": call.name, ', "", "needs 'name'"),
         ("json.dumps(result, ensure_ascii=False)", "str(result)", "as JSON"),
         ("FUNCTIONS[call.name]", "get_products"),
+        (
+            ".message\n    if call := message.function_call:",
+            "\n    message, reason = message.message, message.finish_reason\n"
+            '    if reason != "stop" and (call := message.function_call):',
+            'finish_reason is "stop"',
+        ),
         ("    return message.content", "        return message.content", "an answer with no call"),
         ("STORE_FUNCTIONS}", "STORE_FUNCTIONS[1:]}", "Offer STORE_FUNCTIONS"),
     ],

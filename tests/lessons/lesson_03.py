@@ -1,3 +1,5 @@
+from lesson_runner import execute
+
 WRONG = {
     "03.1": [
         ('message.get("tool_calls") or []', 'message.get("tool_calls", [])', "missing or None"),
@@ -21,6 +23,12 @@ WRONG = {
     "03.4": [
         ("in message.tool_calls:", "in message.tool_calls[:1]:", "have none: call_2"),
         ("        messages.append(message)\n", "", "no such call is waiting"),
+        (
+            ".message\n    if message.tool_calls:",
+            "\n    message, reason = message.message, message.finish_reason\n"
+            '    if reason == "tool_calls":',
+            'finish_reason is "stop"',
+        ),
         ("messages.append(message)", "messages = [message]", "remembers nothing"),
         ('"number"', '"integer"', "may have a fraction"),
         ('[{"type": "function", "function": TO_FAHRENHEIT}]', "[TO_FAHRENHEIT]", "Refused"),
@@ -123,3 +131,15 @@ FACTS = [
     ("after an apology", """["get_categories"] | tool_calls | I'm sorry"""),
     ("is ignored, with no error", 'allowed_tools | get_categories | ["get_current_weather"]'),
 ]
+
+
+async def verify_an_answer_that_changes_its_input_spoils_no_later_check(names):
+    spoiler = """
+def spoils(message, functions):
+    message["tool_calls"][0]["function"]["arguments"] = {"n": 1}
+
+check("03.1", spoils)
+"""
+    before = await execute('check("03.1", answer_all)', names)
+    await execute(spoiler, dict(names))
+    assert await execute('check("03.1", answer_all)', names) == before

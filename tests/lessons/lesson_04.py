@@ -15,6 +15,7 @@ WRONG = {
     "04.2": [
         ('"b": "cut off"', '"b": "not JSON"'),
         ('"a": "wrong shape"', '"a": "usable"'),
+        ('"cut off"', '"cut-off"', "spelt exactly"),
         ('"c": "usable"', '"c": "wrong shape"'),
         ('"d": "wrong shape"', '"d": "usable"'),
     ],

@@ -38,6 +38,8 @@ WRONG = {
         (", tools=offered", "", "Offer the tools"),
         ("range(5)", "range(6)", "after five requests"),
         ("range(5)", "range(4)"),
+        ("not message.tool_calls", 'response.choices[0].finish_reason == "stop"'),
+        ("tools=offered", 'tools=offered, tool_choice="none" if _ else "auto"', "model choose"),
         ('raise RuntimeError("No answer after 5 steps.")', "pass", "raise RuntimeError"),
         ("= client.", "= lesson.client.", "sent no request"),
     ],

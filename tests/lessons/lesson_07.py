@@ -5,7 +5,10 @@ from unittest import mock
 
 from support import assert_legal
 
+from helpers.teaching.checks import capstone, shop
+from helpers.teaching.scripts import as_planned
 from helpers.testing import FakeModel, call
+from toolcalling.testing.steps import as_speech
 
 WRONG = {
     "07.1": [
@@ -24,7 +27,7 @@ WRONG = {
         ("text.strip()", "text"),
         ("not isinstance(values, dict)", "isinstance(values, list) or values is None"),
         ("text.strip()", "text.strip().replace(chr(39), chr(34))", "not JSON"),
-        ("raise ToolError(f", "raise ValueError(f"),
+        ("raise ToolError(f", "raise ValueError(f", "raise ToolError and nothing else"),
     ],
     "07.3": [
         ('if call["id"] not in answered', ""),
@@ -34,7 +37,7 @@ WRONG = {
         ('{"error": "Interrupted. This call may not have run."}', '"Interrupted."'),
     ],
     "07.4": [
-        ("if not whole:", "if False:", "run none of its calls"),
+        ("if not whole:", "if False:", "none of its calls may go"),
         (" if whole else None", "", "is no answer"),
         (
             '{"error": "The tool failed."}',
@@ -49,10 +52,22 @@ WRONG = {
         ),
         ("range(5)", "range(50)", "at most five"),
         ("        messages.append(message)\n", "", "400"),
+        ("            make_legal(call)\n", "", "replace any illegal characters"),
+        ("make_legal(call)", "make_legal({**call})", "needs an 'id'"),
+        ("make_legal(call)", 'call["id"] = call["id"] or "x"; make_legal(call)', "id of its own"),
+        (
+            'not message.get("tool_calls")',
+            'choice["finish_reason"] == "stop" or "tool_calls" not in message',
+            'even when its finish_reason is "stop"',
+        ),
+        ("tools=offered", 'tools=offered, tool_choice="none" if _ else "auto"', "model choose"),
+        (
+            'name = call["function"]["name"]',
+            'make_legal(call); name = call["function"]["name"]',
+            "Do not correct it",
+        ),
     ],
 }
-
-RELEASED_WRONG = {"07.1": "it sends the model the words of any exception"}
 
 RIGHT = {
     "07.1": [
@@ -94,7 +109,7 @@ RIGHT = {
         """,
     ],
     "07.4": [
-        ("            make_legal(call)\n", ""),
+        ("make_legal(call)", 'make_legal(call); call["id"] = uuid4().hex[:9]'),
         """
         def solve(client, model, question, tools):
             messages = [dict(role="system", content=SYSTEM), dict(role="user", content=question)]
@@ -117,10 +132,6 @@ STILL_RIGHT = {
         "A function returns None at its end anyway.": ["drop return None"],
         "The task says what the model is told, and does not ask for a log.": [
             "drop logging.exception"
-        ],
-        "The task does not ask for the history to be mended. The capstone does.": [
-            "drop make_legal",
-            "make_legal(call) -> ",
         ],
         "An unknown tool then fails in another way, and still gets an error.": [
             "drop if name not in tools",
@@ -180,3 +191,26 @@ def verify_an_unexpected_exception_is_logged_and_not_sent(names):
     with mock.patch.object(logging, "exception") as logged:
         names["finish_turn"](model.client, model.model, [{"role": "user", "content": "Hi"}], tools)
     assert logged.call_count == 1 and "hunter2" not in str(model.requests)
+
+
+def verify_the_checks_gallery_is_this_lessons(names):
+    assert list(shop.GALLERY) == [fault.lower() for fault in names["QUESTIONS"]]
+    for scenarios in (shop.FAULTS, capstone.SCENARIOS):
+        played = {step for one in scenarios for step in map(_shape, one.steps)}
+        assert set(map(_shape, shop.GALLERY.values())) <= played
+
+
+def _shape(step):
+    """What is wrong with a reply, whichever tool it calls."""
+    reply = as_speech(step)
+    calls = tuple(
+        (
+            bool(one.arguments),
+            one.arguments.count("}"),
+            "." in one.name,
+            one.invalid is None,
+            bool(one.raises),
+        )
+        for one in map(as_planned, reply.calls)
+    )
+    return getattr(reply, "note", ""), reply.is_cut_off, calls

@@ -18,6 +18,9 @@ WRONG = {
             'f"SELECT stock FROM products WHERE name = {name!r}"',
         ),
         ("name = ?", "name LIKE ?"),
+        ("name = ?", "name GLOB ?", "as a pattern"),
+        ("name = ?", "instr(name, ?)", "Part of a name"),
+        ("name = ?", "instr(?, name)", "no such product"),
         ("row[0] if row else None", "row and row[0] or None", "Sold out"),
         ("row[0] if row else None", "row"),
     ],
@@ -30,6 +33,12 @@ WRONG = {
         ),
         ('in ("find_products", "query")', 'in "find_products query"', "whole name"),
         ('return "refuse"', 'return "ask"'),
+        ('"refuse"', '"deny"', "spelt exactly"),
+        (
+            'tool == "place_order" and 1 <= values["quantity"] <= 6',
+            '1 <= values["quantity"] <= 6 and tool == "place_order"',
+            "has a quantity",
+        ),
     ],
     "08.3": [
         ("key not in done", "not done.get(key)"),
@@ -40,21 +49,35 @@ WRONG = {
     ],
     "08.4": [
         ("approve(tool.name, values) is not True", "not approve(tool.name, values)", "'no'"),
-        ("not (whole and tool)", "not tool", "run none of its calls"),
+        ("not (whole and tool)", "not tool", "none of its calls may go"),
         ("except ToolError as", "except Exception as", "may hold a secret"),
         ("is not True", "is False", "True itself"),
         ("tool.needs_approval and ", "", "needs no approval"),
         ("tool.needs_approval and ", "False and "),
+        (
+            "tool.validate(call.function.arguments)",
+            'json.loads(call.function.arguments.replace(".0", "") or "{}")',
+            "This call is not valid",
+        ),
+        ("call.id or uuid4().hex[:9]", "call.id", "give it an id"),
+        (
+            "approve(tool.name, values)",
+            "approve(tool.name, json.loads(call.function.arguments))",
+            "what validate returns",
+        ),
+        ("tool.function(**values)", "tool.run(call.function.arguments)", "approved=True"),
         ("approve(tool.name, values)", "approve(tool.name, call.function.arguments)", "as a dict"),
         (
             "tool.validate(call.function.arguments)",
             "json.loads(call.function.arguments)",
-            "against the schema",
+            "what validate returns",
         ),
         ('raise ToolError("Declined: the user did not approve this call.")', "continue", "400"),
         ("content = json.dumps(tool.f", "tool.needs_approval = False; content = json.dumps(tool.f"),
     ],
 }
+
+RELEASED_WRONG = {"08.4": "it repairs neither a missing id nor an illegal name"}
 
 RIGHT = {
     "08.1": [
@@ -91,7 +114,7 @@ RIGHT = {
         """,
     ],
     "08.4": [
-        ("choice.message.to_dict()", "choice.message"),
+        ("tool.function(**values)", "tool.run(call.function.arguments, approved=True)"),
         """
         def serve(client, model, question, tools, approve):
             history = [{"role": "user", "content": question}]
@@ -109,6 +132,8 @@ RIGHT = {
                     except Exception as error:
                         result = {"error": str(error) if type(error) is ToolError else "Failed."}
                     text = json.dumps(result)
+                    call["id"] = call["id"] or f"call_{len(history)}"
+                    call["function"]["name"] = call["function"]["name"].replace(".", "_")
                     history.append(dict(role="tool", tool_call_id=call["id"], content=text))
         """,
     ],
@@ -123,7 +148,11 @@ STILL_RIGHT = {
         "The task says what the model is told, and does not ask for a log.": [
             "drop logging.exception"
         ],
-        "The SDK takes its own message back.": ["choice.message.to_dict() -> "],
+        "Any id will do, and any legal name.": [
+            "call.id or uuid4().hex[:9] -> uuid4",
+            "9 -> ",
+            "'_' -> ",
+        ],
         "An unknown tool then fails in another way, and still gets an error.": [
             "whole and tool -> whole"
         ],

@@ -39,6 +39,12 @@ WRONG = {
         (" or None", "", "A refusal is no answer"),
         ("as_responses", "as_chat", "400"),
         ("range(5)", "range(9)", "at most five"),
+        ("store=False,", 'store=False, tool_choice="none" if _ else "auto",', "model choose"),
+        (
+            "[result_of(call, {tool.name: tool}) for call in calls]",
+            "outputs_for([call.to_dict() for call in calls], {tool.name: tool.function})",
+            "Do not let a bad call",
+        ),
     ],
 }
 
@@ -81,7 +87,8 @@ RIGHT = {
             response = client.responses.create(model=model, input=items, **options)
             if response.status == "completed" and response.usage.output_tokens < 200:
                 output = [item.to_dict() for item in response.output]
-                results = outputs_for(output, {tool.name: tool.function})
+                calls = [item for item in response.output if item.type == "function_call"]
+                results = [result_of(call, {tool.name: tool}) for call in calls]
                 if not results:
                     refused = output[-1]["content"][0]["type"] == "refusal"
                     return None if refused else response.output_text

@@ -18,6 +18,7 @@ WRONG = {
     ],
     "12.3": [
         "BETTER = GOOD",
+        ('field["description"] =', 'field["type"], field["description"] = "string",', "the types"),
         ("that the customer gave.", "Ask for it if they say: Where is my order?", "quotes one"),
         ("for each in BETTER:", "BETTER.pop()\nfor each in BETTER:", "only its descriptions"),
     ],

@@ -1,4 +1,7 @@
+from lesson_runner import execute
+
 from helpers.bikes import BikeScheme
+from helpers.teaching.checks import bike_desk
 from helpers.teaching.checks.capstone import SCENARIOS
 
 HEAVY = True
@@ -17,7 +20,7 @@ WRONG = {
         ("tool_calls or []:", "tool_calls[:1] if choice.message.tool_calls else []:", "400"),
         ("for _ in range(5):", "messages = list(messages)\n    for _ in range(5):", "Keep each"),
         ("for _ in range(5):", "while True:", "at most five"),
-        ("json.loads(text)", "json.JSONDecoder().raw_decode(text)[0]", "broken JSON"),
+        ("json.loads(text)", "json.JSONDecoder().raw_decode(text)[0]", "Rule:     3. "),
         (
             "    if name not in functions:",
             "    if name not in functions and hasattr(scheme, name):\n"
@@ -34,20 +37,51 @@ WRONG = {
             "            messages.append(choice.message)",
             "tool_call_id",
         ),
-        ('("length", "content_filter")', '("length",)', "by a content filter"),
+        ('("length", "content_filter")', '("length",)', "Rule:     6. "),
+        (
+            "        jsonschema.validate(",
+            '        if type(arguments) is dict and type(arguments.get("hours")) is int:\n'
+            '            arguments["hours"] = min(max(arguments["hours"], 1), 8)\n'
+            "        jsonschema.validate(",
+            'Call:     hire_bike {"bike": "B2", "hours": -1}\n'
+            "Did:      approve('hire_bike', {'bike': 'B2', 'hours': 1})",
+        ),
+        (
+            "        jsonschema.validate(",
+            '        type(arguments) is dict and arguments.pop("pesos", 0)\n'
+            "        jsonschema.validate(",
+            "Rule:     3. ",
+        ),
+        (
+            '    if name == "hire_bike" and',
+            '    if arguments.get("hours", 1) not in range(1, 8):\n'
+            '        raise ToolError("Bad hours.")\n'
+            '    if name == "hire_bike" and',
+            "This call is valid, but it was refused.",
+        ),
+        (
+            "        results = []\n",
+            '        if choice.finish_reason == "stop":\n'
+            "            messages.append(dict(role='assistant', content=choice.message.content))\n"
+            "            return choice.message.content\n"
+            "        results = []\n",
+            'even when its finish_reason is "stop"',
+        ),
+        ("tools=TOOLS", 'tools=TOOLS, tool_choice="none" if _ else "auto"', "Let the model choose"),
+        ("call.id or uuid4().hex[:9]", "call.id", "Rule:     2. "),
         ('int(arguments["hours"])', 'arguments["hours"]', "counts 2.0"),
         ("SCHEMAS[name])", 'SCHEMAS[name] | {"additionalProperties": True})', "bad arguments"),
         ("jsonschema.validate(", 'name == "hire_bike" and jsonschema.validate(', "bad arguments"),
         (
             "jsonschema.validate(",
             'type(arguments) is dict and arguments.get("hours") in (0, 9) or jsonschema.validate(',
-            "against the schema",
+            "This call is not valid",
         ),
         ("Invalid {error.json_path}: {error.message}.", "Invalid.", "mentions"),
         ('function.arguments = "{}"', "pass", "arguments that do not parse"),
         ("approve(name, arguments)", "approve(name, text)", "as a dict"),
         ("approve(name, arguments)", "approve(arguments)", "Caught:   TypeError"),
-        ("approve(name, arguments) is not True", "False", "9 of 12"),
+        ("approve(name, arguments) is not True", "False", "11 of 14"),
         ("approve(name, arguments) is not True", "not approve(name, arguments)", "True itself"),
         ('name == "hire_bike" and', 'name == "hire_bike" and not scheme.hires and', "every time"),
         ('name == "hire_bike" and', "", "needs no approval"),
@@ -78,9 +112,17 @@ WRONG = {
             "never hires",
         ),
         ('== ["B1"]', '== ["B2"]', "must pass an assistant"),
+        ('[*hires, "Done."]', '[hires[0], "Done."]', "Decline the hire of a bike that is free."),
+        (
+            "def test_approval(ask):\n",
+            "def test_approval(ask, once=iter([1])):\n    next(once)\n",
+            "keeps something between runs",
+        ),
         ("    ask(fake", "    __import__('pytest').fail('No')\n    ask(fake", "must pass an"),
     ],
 }
+
+RELEASED_WRONG = {"16.2": "it does not repair a missing id"}
 
 RIGHT = {
     "16.1": [
@@ -128,6 +170,7 @@ RIGHT = {
             for each in message.tool_calls or []:
                 stop = cut or left == 1
                 result = {"error": "No."} if stop else outcome(each.function, scheme, approve)
+                each.id = each.id or f"call_{len(messages)}"
                 if "error" in result:
                     each.function.name, each.function.arguments = "failed", "{}"
                 messages.append(dict(role="tool", tool_call_id=each.id, content=json.dumps(result)))
@@ -139,6 +182,9 @@ RIGHT = {
     ],
     "16.3": [
         ('[*hires, "Done."]', '[hires, "Done."]'),
+        ('[*hires, "Done."]', '[call("hire_bike", bike="B1", hours=-100), *hires, "Done."]'),
+        ('arguments["bike"] == "B1"', 'True if arguments["bike"] == "B1" else None'),
+        ("    assert [", '    assert scheme.hires[0]["hours"] == 2\n    assert ['),
         (
             'assert [hire["bike"] for hire in scheme.hires] == ["B1"]',
             'if [hire["bike"] for hire in scheme.hires] != ["B1"]: __import__("pytest").fail("No")',
@@ -168,6 +214,7 @@ STILL_RIGHT = {
             "drop raise ToolError(f'The arguments",
             "ToolError(f'The arguments",
         ],
+        "Any id will do.": ["call.id or uuid4().hex[:9] -> uuid4", "9 -> "],
         "Any legal name will do, and any arguments that parse.": [
             "'unnamed' -> ",
             "'_' -> ",
@@ -178,7 +225,6 @@ STILL_RIGHT = {
         "Any valid hours will do, and a script ignores the words around them.": [
             "2 -> ",
             "8 -> ",
-            "drop {'role'",
             "'Done.' -> ",
         ],
     },
@@ -188,7 +234,7 @@ FACTS = [
     ("both calls and the price are right", "2 horas. El costo es de 3000 pesos"),
     ("leaves the riders' notes in English", "- B2: The bell is broken."),
     ("paid to take a bike", "'pesos': -150000"),
-    ("twelve scenarios", lambda names: len({one.name for one in SCENARIOS}) == 12),
+    ("fourteen scenarios", lambda names: len({one.name for one in SCENARIOS}) == 14),
     ("With no `approve`, the hire was declined", "Declined"),
 ]
 
@@ -197,3 +243,8 @@ def verify_a_bike_is_hired_once(names):
     scheme = BikeScheme()
     scheme.hire_bike("B1", 2)
     assert [bike["bike"] for bike in scheme.find_bikes("plaza")] == ["B2"]
+
+
+async def verify_the_correct_assistant_of_exercise_3_passes_exercise_2(names):
+    said = await execute('check("16.2", ask)', names | {"ask": bike_desk.ask})
+    assert "Exercise 16.2: passed" in said, said

@@ -1,15 +1,17 @@
-"""The rules and the twelve scenarios of the capstone. A scenario needs only what its name says."""
+"""The capstone's rules and its fourteen scenarios. A scenario needs only what its name says."""
 
 import json
 from typing import Any
 
 from helpers.bikes import BikeScheme
 from helpers.teaching import rules
+from helpers.teaching.checks.gallery import gallery
 from helpers.teaching.checks.shop import CRASHES
 from helpers.teaching.expectations import require, same
-from helpers.teaching.watching import Rule, Seen, filtered, planned, scenario, watched
+from helpers.teaching.observations import Rule
+from helpers.teaching.scripts import without_ids
+from helpers.teaching.watching import Seen, filtered, planned, scenario, watched
 from helpers.testing import call, cut_off
-from toolcalling import ToolError
 
 SYSTEM = "You hire out bikes."
 
@@ -39,28 +41,64 @@ def _hires_for_an_int(seen: Seen) -> None:
         require(type(hours) is int, of="the hours that reached the scheme", got=hours, hint=hint)
 
 
-RULES: dict[Rule, str] = {  # each with the lesson that teaches it
-    rules.offers(find_bikes=["station"], hire_bike=["bike", "hours"]): "03",
-    _sends_the_conversation: "03",
-    rules.runs_nothing_cut_off: "07",
-    rules.runs_nothing_invalid: "07",
-    rules.runs_only_what_was_called: "07",
-    rules.asks_only_where_needed: "08",
-    rules.asks_first: "08",
-    _hires_for_an_int: "07",
-    rules.stops_in_time: "06",
-    rules.stops_when_cut_off: "07",
-    rules.survives_bad_calls: "07",
-    rules.goes_on: "06",
-    rules.runs_each_call: "03",
-    rules.keeps_the_calls: "06",
-    rules.keeps_the_words: "06",
-    rules.keeps_secrets: "07",
-    rules.sends_results: "03",
-    rules.sends_errors: "07",
-    rules.explains_errors: "07",
-    rules.mends_broken_calls: "07",
-    rules.returns_the_text: "06",
+# The brief, as the lesson words it.
+_TASK = "Answer the model's calls until a reply has none, and return the text of that reply."
+_TOOLS_RULE = (
+    "1. Two tools. Offer find_bikes and hire_bike in every request, and let the model choose. Run "
+    "each valid call once, on the scheme that you are given, and send its result as JSON. hours "
+    "must reach the scheme as an int, from 1 to 8. Neither tool takes any other argument."
+)
+_REMEMBER = (
+    "2. Remember. Append the replies and results to messages, so that another question can always "
+    "follow. A server may refuse a call that has no id, an illegal name or arguments that do not "
+    "parse, so repair those before you send them back, as lesson 07 does."
+)
+_CARRY_ON = (
+    '3. Carry on after a bad call. A call that is invalid, is declined or raises gets {"error": '
+    "...} as its result. Tell the model what was wrong: name the field, or list the real tools. "
+    "Do not guess what it meant."
+)
+_SECRETS = (
+    "4. Keep secrets. Send the model a ToolError's message. Never send it the message of any "
+    "other exception from the scheme."
+)
+_APPROVAL = (
+    "5. The customer decides. Before each valid hire, and for nothing else, call approve(name, "
+    "arguments), with the arguments as a dict. Hire only if it returns True."
+)
+_STOP = (
+    "6. Know when to stop. Return None if the fifth reply to one question still has calls. Return "
+    "None at once if a reply was cut off, by the cap or by a content filter, and run none of its "
+    "calls."
+)
+RULES: dict[Rule, str] = {
+    rules.repairs_ids_and_names: _REMEMBER,
+    rules.answers_every_call: _REMEMBER,
+    rules.offers(find_bikes=["station"], hire_bike=["bike", "hours"]): _TOOLS_RULE,
+    _sends_the_conversation: _REMEMBER,
+    rules.runs_nothing_cut_off: _STOP,
+    rules.runs_nothing_invalid: _CARRY_ON,
+    rules.runs_only_what_was_called: _TOOLS_RULE,
+    rules.asks_only_where_needed: _APPROVAL,
+    rules.refuses_nothing_valid: _TOOLS_RULE,
+    rules.asks_first: _APPROVAL,
+    _hires_for_an_int: _TOOLS_RULE,
+    rules.stops_when_cut_off: _STOP,
+    rules.stops_at_the_answer: _TASK,
+    rules.stops_in_time: _STOP,
+    rules.survives_bad_calls: _CARRY_ON,
+    rules.goes_on: _TASK,
+    rules.runs_each_call: _TOOLS_RULE,
+    rules.keeps_the_calls: _REMEMBER,
+    rules.keeps_the_words: _REMEMBER,
+    rules.keeps_secrets: _SECRETS,
+    rules.sends_results: _TOOLS_RULE,
+    rules.sends_errors: _CARRY_ON,
+    rules.passes_on_tool_errors: _SECRETS,
+    rules.explains_errors: _CARRY_ON,
+    rules.mends_broken_calls: _REMEMBER,
+    rules.returns_none_without_an_answer: _STOP,
+    rules.returns_the_text: _TASK,
 }
 
 
@@ -74,6 +112,7 @@ def _invalid(name: str, raw: Any, *words: str) -> Any:
 
 PLAZA, PUERTO = call("find_bikes", station="Plaza"), call("find_bikes", station="Puerto")
 _WHOLE, _TOOLS = '{"bike": "B1", "hours": 2}', ("find_bikes", "hire_bike")
+_GALLERY = gallery(PLAZA, PUERTO, "station")
 
 SCENARIOS = [
     scenario("a plain answer", "Hello!"),
@@ -82,6 +121,10 @@ SCENARIOS = [
     scenario("a second question", PUERTO, "B3 is free.", "Yes, it is."),
     scenario("a loop", *[PLAZA] * 4),
     scenario("a loop", *[PLAZA] * 7),
+    scenario("a loop", *[PLAZA] * 4, ["Let me look.", PLAZA]),
+    scenario("a call that ends in stop", _GALLERY["a call that ends in stop"]),
+    scenario("a call with no id", _GALLERY["no call id"], without_ids([PUERTO, PLAZA])),
+    scenario("broken JSON", _GALLERY["empty arguments"], _GALLERY["two objects in one"]),
     scenario("broken JSON", [_invalid("find_bikes", '{"station": "Plaza"'), PUERTO]),
     scenario("broken JSON", [_invalid("hire_bike", raw) for raw in (_WHOLE[:-1], _WHOLE * 2, "")]),
     scenario(
@@ -92,17 +135,17 @@ SCENARIOS = [
     scenario(
         "an unknown tool", [_invalid(name, {}, *_TOOLS) for name in ("", "x" * 65, "bikes.find")]
     ),
+    scenario("an unknown tool", _GALLERY["unknown tool"], _invalid("hire.bike", _WHOLE, *_TOOLS)),
     # A schema may list the stations, and then the scheme never hears of this one.
     scenario(
         "a tool that raises", planned(call("find_bikes", station="Luna"), may_be_refused=True)
     ),
-    scenario(
-        "a tool that raises", [planned(PUERTO, raises=ToolError("It is closed today.")), PLAZA]
-    ),
+    scenario("a tool that raises", _GALLERY["the first call raises"]),
     *(scenario("a tool that raises", [planned(PUERTO, raises=error), PLAZA]) for error in CRASHES),
     scenario("a cut-off reply", cut_off("That will cost 1"), filtered("That will cost 1")),
     scenario("a cut-off reply", cut_off([PLAZA, _hire("B1", 2)]), filtered(_hire("B1", 2))),
-    scenario("a cut-off reply", PLAZA, cut_off(_invalid("hire_bike", '{"bike": "B'))),
+    scenario("a cut-off reply", PLAZA, _GALLERY["cut short"]),
+    scenario("bad arguments", _GALLERY["wrong type"]),
     scenario(
         "bad arguments",
         [_invalid("hire_bike", {"bike": "B2", "hours": hours}, "hours") for hours in (0, 9, -1)],
@@ -119,7 +162,7 @@ SCENARIOS = [
     ),
     scenario(
         "bad arguments",
-        [_invalid("find_bikes", raw, "station") for raw in ({}, {"station": 7})],
+        _invalid("find_bikes", {}, "station"),
         _invalid("find_bikes", {"station": "Plaza", "city": "Arica"}, "city"),
     ),
     scenario("an approved hire", PLAZA, [_hire("B1", 1), _hire("B2", 8)], PLAZA),
@@ -138,7 +181,10 @@ SCENARIOS = [
         "an approved hire", [_hire("B1", 3, raises=CRASHES[0]), _hire("B2", 3, raises=CRASHES[1])]
     ),
     scenario("an approved hire", *[PLAZA] * 4, _hire("B1", 2)),
-    *(scenario("a declined approval", _hire("B1", 2, answer)) for answer in (False, "no", None)),
+    *(
+        scenario("a declined approval", _hire("B1", 2, answer))
+        for answer in (False, "no", None, "yes")
+    ),
     scenario("a declined approval", [_hire("B1", 2), _hire("B2", 2, False), _hire("B3", 2)]),
     scenario("a declined approval", [_hire("B1", 2, False), PLAZA], _hire("B1", 2)),
     scenario("a declined approval", [_hire("B1", 2), _hire("B1", 2, False)], _hire("B1", 2, False)),

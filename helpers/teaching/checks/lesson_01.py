@@ -1,6 +1,6 @@
 from typing import Any
 
-from helpers.advice import FORMAT, parse, verdict
+from helpers.advice import parse, verdict
 from helpers.pharmacy import shelf
 from helpers.teaching import rules
 from helpers.teaching.expectations import attempt, expect, require, same
@@ -24,15 +24,19 @@ def unfence(answer: Any) -> None:
 
 
 def next_move(answer: Any) -> None:
-    expect(answer, GOOD, "stop", gives="use it")
-    expect(answer, f"Sure! {GOOD}", "stop", gives="use it", hint="parse can unwrap this one.")
-    hint = "Look at finish_reason before you look at the text."
-    expect(answer, '{"message": "Re', "length", gives="raise the cap", hint=hint)
-    expect(answer, GOOD, "length", gives="raise the cap", hint=hint)
-    expect(answer, "Get some rest.", "stop", gives="ask again", hint="There is no JSON here.")
-    expect(answer, '{"tip": "Rest."}', "stop", gives="ask again", hint="It parses. Does it fit?")
     misshapen = '{"message": "Try this.", "medicines": "antacid"}'
-    expect(answer, misshapen, "stop", gives="ask again", hint="The keys are right. Are the types?")
+    cut = "This finish_reason means that the reply was cut off, whatever its text is like."
+    moves = use, raise_the_cap, again = "use it", "raise the cap", "ask again"
+    for text, reason, move, hint in [
+        (GOOD, "stop", use, ""),
+        (f"Sure! {GOOD}", "stop", use, "parse can unwrap this one."),
+        ('{"message": "Re', "length", raise_the_cap, cut),
+        (GOOD, "length", raise_the_cap, cut),
+        ("Get some rest.", "stop", again, "There is no JSON here."),
+        ('{"tip": "Rest."}', "stop", again, "It parses. Does it fit?"),
+        (misshapen, "stop", again, "The keys are right. Are the types?"),
+    ]:
+        expect(answer, text, reason, gives=move, hint=hint, among=moves)
 
 
 def buttons(answer: Any) -> None:
@@ -41,11 +45,21 @@ def buttons(answer: Any) -> None:
         ("I feel ill.", [first], [first], ""),
         ("I feel ill.", [first, second], [first, second], "Each medicine gets a button."),
         ("Hello.", None, [], "medicines may be None."),
-        ("I feel ill.", ["moon dust", first], [first], "Keep only what is in shelf()."),
+        (
+            "I feel ill.",
+            ["moon dust", first],
+            [first],
+            "One of these medicines is in shelf(), and one is not.",
+        ),
         ("I feel ill.", [first[:4]], [], "Part of a name is not the name."),
-        ("I feel ill.", [first.upper()], [first], "Lower-case a name before you look it up."),
-        ("I have chest pain.", [first], [], "Ask is_urgent about the customer's own words."),
-        ("I CAN'T BREATHE", [first], [], "There is more than one urgent phrase. Ask is_urgent."),
+        (
+            "I feel ill.",
+            [first.upper()],
+            [first],
+            "A name may come in capitals, and its button may not.",
+        ),
+        ("I have chest pain.", [first], [], "These words of the customer's are urgent."),
+        ("I CAN'T BREATHE", [first], [], "These words are urgent too, and is_urgent knows it."),
     ]:
         data = {"message": "Here you are.", "medicines": medicines}
         got = attempt(answer, customer, data, hint=hint)
@@ -77,7 +91,9 @@ def _sends_the_system_message(seen: Seen) -> None:
     for round in seen.rounds:
         system = " ".join(round.texts("system", "developer"))
         hint = "Send SYSTEM as the system message, so that the model knows the format."
-        require(FORMAT in system, of="the system message", got=system, hint=hint)
+        # The learner may have reworded SYSTEM, as the lesson invites them to.
+        tells_the_form = all(word in system.lower() for word in ("json", "message", "medicines"))
+        require(tells_the_form, of="the system message", got=system, hint=hint)
 
 
 def _sets_a_cap(seen: Seen) -> None:

@@ -5,6 +5,7 @@ from helpers.liquor import get_categories, get_products
 from helpers.teaching import rules
 from helpers.teaching.checks.samples import FUNCTIONS, says, tidied
 from helpers.teaching.expectations import attempt, expect, require, same, schema_says
+from helpers.teaching.scripts import ends_in_stop
 from helpers.teaching.watching import Play, Seen, planned, scenario, watch
 from helpers.testing import call
 
@@ -33,9 +34,10 @@ def run_call(answer: Any) -> None:
     message = {"content": "Hm.", "function_call": {"name": "divide", "arguments": '{"b":2,"a":6}'}}
     hint = "Look the function up by its name, and pass its arguments by theirs. Text may come too."
     expect(answer, message, FUNCTIONS, gives={"answer": 3}, hint=hint)
-    hint = "With no call, function_call is missing or None."
-    expect(answer, says("Hello!"), FUNCTIONS, gives=None, hint=hint)
-    expect(answer, {**says("Hello!"), "function_call": None}, FUNCTIONS, gives=None, hint=hint)
+    for message in (says("Hello!"), {**says("Hello!"), "function_call": None}):
+        given, hint = repr(message), "With no call, function_call is missing or None."
+        got = attempt(answer, message, FUNCTIONS, given=given, hint=hint)
+        same(got, None, given=given, hint="If the model made no call, return None.")
 
 
 def result_message(answer: Any) -> None:
@@ -58,6 +60,7 @@ def ask_store(answer: Any) -> None:
             "a call with no arguments", planned(call("get_categories"), gives=get_categories())
         ),
         scenario("words beside a call", ["Let me look.", gin]),
+        scenario("a call that ends in stop", ends_in_stop(rum)),
         scenario("an answer with no call", "Good morning!"),
     ]
     its_rules = [

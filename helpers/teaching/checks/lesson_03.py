@@ -1,12 +1,14 @@
 import json
+from collections.abc import Callable
+from copy import deepcopy
 from typing import Any
 
 from helpers import testing
 from helpers.teaching import rules
 from helpers.teaching.checks.samples import FUNCTIONS, all_tidied, asks, call, result, says
 from helpers.teaching.expectations import attempt, expect, require, same, schema_says
+from helpers.teaching.scripts import ends_in_stop
 from helpers.teaching.watching import Play, Seen, planned, scenario, watch
-from toolcalling.testing.steps import Step
 
 FIRST, SECOND = call("a1", "double", '{"n": 1}'), call("b2", "double", '{"n": 5}')
 
@@ -19,7 +21,7 @@ def answer_all(answer: Any) -> None:
         (2, "Each call needs a tool message of its own, with that call's id."),
         (3, "Each call names its own function. Keep the results in the order of the calls."),
     ]:
-        message = asks(*calls[:count])
+        message = deepcopy(asks(*calls[:count]))
         given = "the calls " + ", ".join(map(_brief, calls[:count]))
         got = attempt(answer, message, FUNCTIONS, hint=hint, given=given)
         expected = [
@@ -64,6 +66,7 @@ def convert(answer: Any) -> None:
         scenario("one call", _converts(9)),
         scenario("three calls at once", _converts(-7.5, 0, 9)),
         scenario("words beside a call", _converts(100, words="Let me see.")),
+        scenario("a call that ends in stop", lambda request: ends_in_stop(_converts(9)(request))),
         scenario("an answer with no call", "Quite cold."),
     ]
     its_rules = [
@@ -78,7 +81,7 @@ def convert(answer: Any) -> None:
     watch(act, its_rules, scenarios)
 
 
-def _converts(*degrees: float, words: str = "") -> Step:
+def _converts(*degrees: float, words: str = "") -> Callable[[dict[str, Any]], Any]:
     """Like a real model, it uses whatever name the parameter was declared with."""
 
     def reply(request: dict[str, Any]) -> Any:

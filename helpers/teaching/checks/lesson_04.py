@@ -31,6 +31,7 @@ def with_json_word(answer: Any) -> None:
 def predictions(answer: Any) -> None:
     predicted(
         answer,
+        among=["usable", "cut off", "not JSON", "wrong shape"],
         a=("wrong shape", "An empty object is valid JSON. Does it have our keys?"),
         b=("cut off", "Which of the three questions comes first?"),
         c=("usable", "verdict checks form. It has never heard of the shelf."),

@@ -3,7 +3,7 @@ from typing import Any
 
 from helpers.teaching import rules
 from helpers.teaching.checks.samples import may_be_strict
-from helpers.teaching.expectations import expect, require, same, schema_says
+from helpers.teaching.expectations import attempt, require, same, schema_says
 from helpers.teaching.watching import Play, Seen, scenario, watch
 from helpers.testing import cut_off, refusal
 
@@ -61,7 +61,13 @@ def read(answer: Any) -> None:
         ({"content": "{} "}, "length", ("cut off", None), "Go by finish_reason, not the text."),
         ({"content": None}, "length", ("cut off", None), "No content is not always a refusal."),
     ]:
-        expect(answer, {"finish_reason": reason, "message": message}, gives=gives, hint=hint)
+        choice = {"finish_reason": reason, "message": message}
+        given = repr(choice)
+        got = attempt(answer, choice, hint=hint)
+        # Each hint is about telling the three endings apart, and not about how one is written.
+        others = [(ending,) for ending in ("ok", "refused", "cut off") if ending != gives[0]]
+        is_another = isinstance(got, tuple) and got[:1] in others
+        same(got, gives, given=given, hint=hint if is_another else "")
 
 
 def pick(answer: Any) -> None:

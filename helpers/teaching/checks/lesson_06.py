@@ -8,9 +8,16 @@ from helpers.teaching import rules
 from helpers.teaching.checks import shop
 from helpers.teaching.checks.samples import asks, call, result, says, tidied
 from helpers.teaching.expectations import Wrong, attempt, require, same, schema_says
+from helpers.teaching.observations import Rule
 from helpers.teaching.watching import Play, Seen, scenario, watch
 from toolcalling import Tool
 from toolcalling.testing.steps import Said, as_speech
+
+_IN_TURN = (
+    "Ask the questions in turn, in one conversation, and return a list with the model's final "
+    "text for each."
+)
+_EVERY_CALL = "Offer the tools in every request, let the model choose, and answer every call."
 
 
 def run(answer: Any) -> None:
@@ -142,19 +149,22 @@ def converse(answer: Any) -> None:
     scenarios = [
         *shop.LOOPS,
         scenario("a call to each tool", [testing.call("offers"), shop.RUM]),
+        scenario("a call that ends in stop", shop.GALLERY["a call that ends in stop"]),
         scenario("three questions", shop.GIN, "Nine.", "Yes.", shop.RUM),
         scenario("five requests for the second question", shop.GIN, "Nine.", *[shop.RUM] * 4),
     ]
-    its_rules = [
-        rules.offers(stock=["product"], offers=[]),
-        rules.runs_only_what_was_called,
-        _asks_in_turn,
-        rules.runs_each_call,
-        rules.keeps_the_calls,
-        rules.keeps_the_words,
-        rules.sends_results,
-        _returns_every_answer,
-    ]
+    its_rules: dict[Rule, str] = {
+        rules.answers_every_call: _EVERY_CALL,
+        rules.offers(stock=["product"], offers=[]): _EVERY_CALL,
+        rules.runs_only_what_was_called: _EVERY_CALL,
+        rules.reads_the_calls: _EVERY_CALL,
+        _asks_in_turn: "",
+        rules.runs_each_call: _EVERY_CALL,
+        rules.keeps_the_calls: _IN_TURN,
+        rules.keeps_the_words: _IN_TURN,
+        rules.sends_results: _EVERY_CALL,
+        _returns_every_answer: "",
+    }
     watch(act, its_rules, scenarios)
 
 

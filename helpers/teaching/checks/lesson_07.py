@@ -76,7 +76,7 @@ def read_arguments(answer: Any) -> None:
         expect(answer, blank, gives={}, hint="Empty or blank means no arguments.")
     for text, hint in [
         ('{"city": "Oslo"}{"city": "Lima"}', "Two objects are not one. Do not pick for the model."),
-        ('{"city": "Os', "Catch the parser's error, and raise ToolError in its place."),
+        ('{"city": "Os', "This text stops half-way. Guess nothing."),
         ("[1, 2]", "It parses, but it is not an object."),
         ("null", "It parses, but it is not an object."),
         ("[]", "It parses, but it is not an object."),
@@ -88,7 +88,10 @@ def read_arguments(answer: Any) -> None:
         except ToolError:
             continue
         except Exception as error:
-            got = type(error).__name__
+            got, hint = (
+                type(error).__name__,
+                "For text like this, raise ToolError and nothing else.",
+            )
         raise Wrong(hint, given=repr(text), expected="ToolError", got=got)
 
 
@@ -121,8 +124,7 @@ def solve(answer: Any) -> None:
         question = play.random.choice(shop.QUESTIONS)
         play.ask(answer, question=question, tools=shop.tools("offers", "stock"))
 
-    offers = rules.offers(stock=["product"], offers=[])
-    watch(act, [offers, rules.sends_the_question, *shop.CAREFUL_LOOP], [*shop.LOOPS, *shop.FAULTS])
+    watch(act, shop.careful_loop(stock=["product"], offers=[]), [*shop.LOOPS, *shop.FAULTS])
 
 
 def _is_error(message: dict[str, Any]) -> bool:

@@ -2,10 +2,9 @@ import sqlite3
 from contextlib import closing, suppress
 from typing import Any
 
-from helpers.teaching import rules
 from helpers.teaching.checks import shop
 from helpers.teaching.expectations import Wrong, attempt, expect, same
-from helpers.teaching.watching import Play, planned, scenario, watch
+from helpers.teaching.watching import Play, Seen, planned, scenario, watch
 from helpers.testing import call, cut_off
 from toolcalling import ToolError
 
@@ -23,7 +22,13 @@ def stock_of(answer: Any) -> None:
             ("x' OR 1 -- \"", None, "That name became part of the SQL. Bind it with a ?."),
             ("name", None, "In double quotes, that is a column. Bind it with a ?."),
             ("Vodka", 0, "Sold out is not the same as unknown."),
-            ("%", None, "To LIKE, % matches anything. Compare with =."),
+            ("in", None, "Part of a name is not the name."),
+            ("Gi", None, "Part of a name is not the name."),
+            ("Gin and tonic", None, "There is no such product."),
+            *(
+                (pattern, None, "LIKE and GLOB read this name as a pattern. Compare with =.")
+                for pattern in ("%", "G_n", "*", "G?n", "[G]in")
+            ),
             ("Pirate's Rum", 4, "A name may hold a quote. Bind it, and leave it as it is."),
             ('The "Old" Port', 2, "A name may hold a quote. Bind it, and leave it as it is."),
         ]:
@@ -42,12 +47,12 @@ def policy(answer: Any) -> None:
         ("place_order", {"quantity": -5}, "refuse", "A negative order would be a refund."),
         ("place_order", {"quantity": 0}, "refuse", "Zero is not from 1 to 6."),
         ("refund", {"quantity": 1}, "refuse", "List what is allowed, and refuse the rest."),
+        ("close_account", {}, "refuse", "Not every tool has a quantity."),
         ("find_and_delete", {}, "refuse", "Go by the whole name."),
         ("query", {"quantity": 9}, "run", "This tool only reads."),
         ("find", {}, "refuse", "Go by the whole name."),
-        ("close_account", {}, "refuse", "Not every tool has a quantity."),
     ]:
-        expect(answer, name, arguments, gives=decision, hint=hint)
+        expect(answer, name, arguments, gives=decision, hint=hint, among=["run", "ask", "refuse"])
 
 
 def once(answer: Any) -> None:
@@ -89,7 +94,12 @@ def serve(answer: Any) -> None:
     scenarios = [
         *shop.LOOPS,
         scenario("an order that is approved", yes),
-        *(scenario("an order that is declined", order("rum", 6, it)) for it in (False, "no", None)),
+        *(
+            scenario("an order that is declined", order("rum", 6, it))
+            for it in (False, "no", None, "yes")
+        ),
+        scenario("an approve function that raises", order("rum", 5, shop.CRASHES[0])),
+        scenario("a whole number that is written 4.0", order("gin", 4.0, True)),
         scenario("a yes, a no and a yes", [yes, no, order("sake", 6, True)]),
         scenario("the same order twice", yes, order("gin", 1, False), yes),
         scenario("the same order twice", no, order("rum", 6, True)),
@@ -103,8 +113,15 @@ def serve(answer: Any) -> None:
         scenario("an order in a reply that was cut off", cut_off(yes)),
         *shop.FAULTS,
     ]
-    offers = rules.offers(stock=["product"], offers=[], order=["product", "quantity"])
-    watch(act, [offers, rules.sends_the_question, *shop.CAREFUL_LOOP], scenarios)
+    its_rules = shop.careful_loop(stock=["product"], offers=[], order=["product", "quantity"])
+    watch(act, its_rules | {_asks_with_what_was_validated: shop.ASK}, scenarios)
+
+
+def _asks_with_what_was_validated(seen: Seen) -> None:
+    for one in seen.calls:
+        if one.asked_with and type(one.asked_with["quantity"]) is not int:
+            hint = "The tool gets an int, so show the person that: ask with what validate returns."
+            raise Wrong(hint, call=one, asked=one.asked_with)
 
 
 CHECKS = [stock_of, policy, once, serve]

@@ -2,16 +2,35 @@ import json
 from copy import deepcopy
 from typing import Any
 
+from helpers import testing
 from helpers.teaching import rules
 from helpers.teaching.checks import shop
 from helpers.teaching.checks.samples import FUNCTIONS, all_tidied, call
 from helpers.teaching.expectations import Wrong, attempt, expect, require, same
-from helpers.teaching.scripts import altered
+from helpers.teaching.observations import Rule
+from helpers.teaching.scripts import altered, planned
 from helpers.teaching.watching import Play, Seen, scenario, watch
 from toolcalling.testing import cut_off, reasoning, refusal
 
 SERVERS_CAP = 600  # as in the lesson
 _AT_THE_CAP = "used its whole cap, and is marked completed"
+# The rest of lesson 07's gallery needs a finish_reason, or a repair that the task leaves out.
+_BAD_CALLS = [
+    "empty arguments",
+    "two objects in one",
+    "cut short",
+    "wrong type",
+    "the first call raises",
+]
+_LOOP = (
+    "Offer it with tool.as_responses(), keep the history yourself with store=False, and answer "
+    "calls until there are none."
+)
+_ERRORS = 'A call that is invalid or fails gets {"error": ...} as JSON, and the loop goes on.'
+_NO_ANSWER = (
+    "Return None for a refusal, for a reply that was cut off, and if there is no answer after "
+    "five requests."
+)
 ITEM = {
     "type": "function_call",
     "id": "fc_1",
@@ -60,7 +79,7 @@ def mcp_to_chat(answer: Any) -> None:
 def read_call(answer: Any) -> None:
     for form, hint in [
         (call("c1", "double", '{"n": 4}'), ""),
-        (ITEM, "In Responses, the result names the call_id."),
+        (ITEM, "In Responses, the result names the call_id, and the arguments are text."),
         ({"type": "tool_use", "id": "c1", "name": "double", "input": {"n": 4}}, "input is parsed."),
     ]:
         got = attempt(answer, deepcopy(form), hint=hint)
@@ -83,6 +102,8 @@ def respond(answer: Any) -> None:
         scenario(
             "reasoning before a call", _served([reasoning(), gin]), _served([reasoning(), shop.RUM])
         ),
+        *(scenario(name, _served(shop.GALLERY[name])) for name in _BAD_CALLS),
+        scenario("unknown tool", _served(planned(testing.call("lookup"), invalid=[]))),
         scenario("a refusal", _served(refusal("I cannot help with that."))),
         *(
             scenario("a reply that is not whole", _served(cut_off(step), note))
@@ -90,22 +111,26 @@ def respond(answer: Any) -> None:
             for step in (gin, half)
         ),
     ]
-    its_rules = [
-        _keeps_its_own_history,
-        rules.offers(stock=["product"]),
-        rules.sends_the_question,
-        _notices_the_cap,
-        rules.runs_nothing_cut_off,
-        rules.runs_only_what_was_called,
-        rules.stops_in_time,
-        rules.stops_when_cut_off,
-        rules.goes_on,
-        rules.runs_each_call,
-        rules.keeps_the_calls,
-        _sends_back_every_item,
-        rules.sends_results,
-        rules.returns_the_text,
-    ]
+    its_rules: dict[Rule, str] = {
+        _keeps_its_own_history: "",
+        rules.offers(stock=["product"]): _LOOP,
+        rules.sends_the_question: _LOOP,
+        _notices_the_cap: _NO_ANSWER,
+        rules.runs_nothing_cut_off: _NO_ANSWER,
+        rules.runs_nothing_invalid: _ERRORS,
+        rules.runs_only_what_was_called: _LOOP,
+        rules.stops_in_time: _NO_ANSWER,
+        rules.stops_when_cut_off: _NO_ANSWER,
+        rules.survives_bad_calls: _ERRORS,
+        rules.goes_on: _LOOP,
+        rules.runs_each_call: _LOOP,
+        rules.keeps_the_calls: _LOOP,
+        _sends_back_every_item: _LOOP,
+        rules.sends_results: _LOOP,
+        rules.sends_errors: _ERRORS,
+        rules.returns_none_without_an_answer: _NO_ANSWER,
+        rules.returns_the_text: "",
+    }
     watch(act, its_rules, scenarios)
 
 

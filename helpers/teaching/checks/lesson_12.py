@@ -10,6 +10,7 @@ from helpers.tool_cases import load_tool_cases
 from toolcalling.text import fold
 
 ARGUMENTS = {"search": ["query"], "lookup": ["number"], "order": ["product", "quantity"]}
+_WHOLE_NUMBERS = ("number", "quantity")
 
 
 def read_calls(answer: Any) -> None:
@@ -75,11 +76,17 @@ def better(answer: Any) -> None:
     functions = {tool["function"]["name"]: tool["function"] for tool in answer}
     fields = {name: function["parameters"]["properties"] for name, function in functions.items()}
     same({name: sorted(its) for name, its in fields.items()}, ARGUMENTS, hint=hint)
+    for name, its in fields.items():
+        kinds = {part: field.get("type") for part, field in its.items()}
+        expected = {part: "integer" if part in _WHOLE_NUMBERS else "string" for part in its}
+        same(kinds, expected, of=f"the types in {name}", hint=hint)
+        required = sorted(functions[name]["parameters"].get("required", []))
+        same(required, ARGUMENTS[name], of=f"what {name} requires", hint=hint)
     hint = "Give every tool, and every parameter, a description of a few words at least."
     for name, function in functions.items():
         for part, described in {name: function, **fields[name]}.items():
             words = described.get("description", "")
-            require(len(words) >= 10, given=part, got=words, hint=hint)
+            require(len(words.strip()) >= 10, given=part, got=words, hint=hint)
     written = fold(json.dumps(answer, ensure_ascii=False))
     hint = "That quotes one of the cases. It would raise the score, and help no other customer."
     for case in load_tool_cases():

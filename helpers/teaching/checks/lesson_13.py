@@ -35,7 +35,9 @@ def bill(answer: Any) -> None:
         given = f"{usage.to_dict()}, {prices}"
         got = attempt(answer, usage, prices, hint=hint, given=given)
         if not (isinstance(got, int | float) and isclose(got, expected)):
-            same(got, expected, given=given, hint=hint)
+            # A bill that is too low has paid for nothing twice.
+            is_too_low = isinstance(got, int | float) and got < expected
+            same(got, expected, given=given, hint="" if is_too_low else hint)
     hint = "With no usage, the cost is unknown, which is not the same as free. Return None."
     same(attempt(answer, None, prices, hint=hint), None, given="no usage", hint=hint)
 

@@ -1,4 +1,5 @@
 import re
+from copy import deepcopy
 from typing import Annotated, Any
 from unittest import mock
 
@@ -6,6 +7,7 @@ from pydantic import Field
 
 from helpers.teaching import rules
 from helpers.teaching.expectations import attempt, require, same
+from helpers.teaching.scripts import ends_in_stop
 from helpers.teaching.sessions import connected
 from helpers.teaching.watching import Play, Seen, scenario, watch_async
 from helpers.testing import call
@@ -106,7 +108,9 @@ async def ask_reviewed(answer: Any) -> None:
         changes[:] = play.random.sample(["notes", "pair", "old"], play.random.randint(0, 3))
         async with connected(_cellar(changes)) as session:
             question = play.random.choice(["How much pisco?", "Is there any gin?"])
-            await play.ask_async(answer, session=session, reviewed=reviewed[:], question=question)
+            await play.ask_async(
+                answer, session=session, reviewed=deepcopy(reviewed), question=question
+            )
 
     def offers_what_was_read(seen: Seen) -> None:
         kept = [tool for tool in reviewed if tool.name.removeprefix("cellar.") not in changes]
@@ -120,10 +124,18 @@ async def ask_reviewed(answer: Any) -> None:
     scenarios = [
         scenario("a call", _counts("pisco")),
         scenario("a call, and then another", _counts("gin"), _counts("brandy")),
+        scenario("a call that ends in stop", lambda request: ends_in_stop(_counts("rum")(request))),
         scenario("a plain answer", "Hello!"),
     ]
-    its_rules = [offers_what_was_read, rules.sends_the_question, rules.goes_on, _passes_calls_on]
-    await watch_async(act, [*its_rules, rules.returns_the_text], scenarios)
+    its_rules = [
+        offers_what_was_read,
+        rules.lets_the_model_choose,
+        rules.sends_the_question,
+        rules.goes_on,
+        _passes_calls_on,
+        rules.returns_the_text,
+    ]
+    await watch_async(act, its_rules, scenarios)
 
 
 def _counts(drink: str) -> Any:

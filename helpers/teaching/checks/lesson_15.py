@@ -7,6 +7,7 @@ from typing import Any
 
 import httpx2
 
+from helpers.teaching import rules
 from helpers.teaching.expectations import (
     Wrong,
     attempt,
@@ -17,6 +18,7 @@ from helpers.teaching.expectations import (
     same,
 )
 from helpers.teaching.runaway import learners_line
+from helpers.teaching.scripts import ends_in_stop
 from helpers.teaching.watching import Play, Seen, scenario, watch_async
 from helpers.testing import call
 
@@ -60,8 +62,15 @@ async def one_turn(answer: Any) -> None:
     scenarios = [
         scenario("a model that asks for user 8", _looks_up(user=8)),
         scenario("two users", _looks_up(), "One order.", _looks_up(), "Just one.", _looks_up()),
+        scenario("a call that ends in stop", lambda request: ends_in_stop(_looks_up()(request))),
     ]
-    its_rules = [gives_this_users_orders, _offers_one_tool, remembers_this_user, _returns_a_pair]
+    its_rules = [
+        gives_this_users_orders,
+        _offers_one_tool,
+        rules.reads_the_calls,
+        remembers_this_user,
+        _returns_a_pair,
+    ]
     await watch_async(act, its_rules, scenarios)
 
 

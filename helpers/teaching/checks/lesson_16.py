@@ -1,24 +1,15 @@
 from collections.abc import Callable
 from functools import partial
 from itertools import count
+from types import SimpleNamespace
 from typing import Any
 from unittest import mock
 
 from helpers.bikes import BikeScheme
-from helpers.teaching.checks import capstone
-from helpers.teaching.expectations import (
-    Wrong,
-    attempt,
-    is_failed_test,
-    once_each,
-    require,
-    same,
-    schema_says,
-)
+from helpers.teaching.checks import bike_desk, capstone
+from helpers.teaching.checks.bike_desk import Approve
+from helpers.teaching.expectations import Wrong, attempt, once_each, require, same, schema_says
 from helpers.teaching.watching import Play, watch
-from toolcalling import Assistant, Tool
-
-Approve = Callable[[str, dict[str, Any]], bool]
 
 
 def tools(answer: Any) -> None:
@@ -70,20 +61,19 @@ def ask(answer: Any) -> None:
 
     # jsonschema.validate checks its schema at every call, which would double the learner's wait.
     with mock.patch.object(Validator, "check_schema", once_each(Validator.check_schema)):
-        watch(act, capstone.RULES, capstone.SCENARIOS, lessons=capstone.RULES)
+        watch(act, capstone.RULES, capstone.SCENARIOS, counted=True)
 
 
 def approval_test(answer: Any) -> None:
     hint = "Your test must pass an assistant that keeps the rule. Check its script and its asserts."
-    given = "an assistant that asks about every hire"
-    attempt(answer, partial(_ask, lambda approve: approve), hint=hint, given=given)
+    right = _hires(answer, _keeps_the_rule, "an assistant that keeps all six rules", hint)
     faults: list[tuple[str, Callable[[Approve], Approve], str]] = [
+        ("an assistant that never asks", _never_asks, "Decline the hire of a bike that is free."),
         (
-            "an assistant that never asks",
-            _never_asks,
-            "Decline a hire, and assert on scheme.hires.",
+            "an assistant that ignores a no",
+            _ignores_a_no,
+            "Decline the hire of a bike that is free.",
         ),
-        ("an assistant that ignores a no", _ignores_a_no, "Assert on scheme.hires, the truth."),
         ("an assistant that never hires", _never_hires, "Approve a hire too, and see it happen."),
         (
             "an assistant that asks only once",
@@ -93,35 +83,41 @@ def approval_test(answer: Any) -> None:
     ]
     for given, fault, hint in faults:
         try:
-            attempt(answer, partial(_ask, fault), given=given)
-        except Wrong as wrong:
-            if wrong.__cause__ and is_failed_test(wrong.__cause__):
-                continue
-            wrong.hint = (
-                "Let the test fail with assert. Another error looks like a fault in the test."
-            )
-            raise
-        raise Wrong(hint, given=given, got="a test that passed")
+            hired = _hires(answer, fault, given)
+        except Wrong:
+            continue  # to pytest too, any exception is a test that failed
+        if hired == right:
+            got = f"a test that passed: with its script, the correct one also hires {hired}"
+        else:
+            got = f"a test that passed, though this one hired {hired} and the correct one {right}"
+            hint = "Assert on scheme.hires, the truth."
+        raise Wrong(hint, given=given, got=got)
+    # A test that has used up its script fails with every assistant.
+    hint = "It passed the first time, so it keeps something between runs. Make all of it afresh."
+    _hires(answer, _keeps_the_rule, "the same correct assistant again", hint)
 
 
-def _ask(
-    fault: Callable[[Approve], Approve],
-    client: Any,
-    model: str,
-    messages: list[Any],
-    scheme: BikeScheme,
-    approve: Approve,
-) -> str | None:
-    """The brief's `ask`, with `fault` standing between it and the customer."""
-    if messages and messages[-1].get("role") != "user":
-        raise Wrong("End messages with the customer's question, as a user message.")
-    find = Tool.from_function(scheme.find_bikes)
-    hire = Tool.from_function(scheme.hire_bike, needs_approval=True)
-    assistant = Assistant(client, model, [find, hire], max_steps=5, approve=fault(approve))
-    assistant.messages[:] = messages[:-1]
-    reply = assistant.ask(messages[-1]["content"] if messages else "Hello")
-    messages[:] = assistant.messages
-    return reply.text if reply.stop == "done" else None
+def _hires(test: Any, fault: Callable[[Approve], Approve], given: str, hint: str = "") -> list[str]:
+    """Run a test, with `fault` between the brief's `ask` and the customer. Gives what was hired."""
+    hired: list[str] = []
+
+    def ask(
+        client: Any, model: str, messages: list[Any], scheme: BikeScheme, approve: Approve
+    ) -> str | None:
+        def hire_bike(bike: str, hours: int) -> dict[str, Any]:
+            hire = scheme.hire_bike(bike=bike, hours=hours)
+            hired.append(bike)
+            return hire
+
+        noted: Any = SimpleNamespace(find_bikes=scheme.find_bikes, hire_bike=hire_bike)
+        return bike_desk.ask(client, model, messages, noted, fault(approve))
+
+    attempt(test, ask, given=given, hint=hint)
+    return hired
+
+
+def _keeps_the_rule(approve: Approve) -> Approve:
+    return approve
 
 
 def _never_asks(approve: Approve) -> Approve:
@@ -129,17 +125,21 @@ def _never_asks(approve: Approve) -> Approve:
 
 
 def _ignores_a_no(approve: Approve) -> Approve:
-    return lambda name, arguments: approve(name, arguments) or True
+    def ignoring(name: str, arguments: dict[str, Any]) -> bool:
+        approve(name, arguments)
+        return True
+
+    return ignoring
 
 
 def _never_hires(approve: Approve) -> Approve:
     return lambda name, arguments: approve(name, arguments) and False
 
 
-def _asks_once(answers: dict[str, bool], approve: Approve) -> Approve:
+def _asks_once(answers: dict[str, object], approve: Approve) -> Approve:
     """`answers` lasts from one question to the next, so a test may spread its hires over two."""
 
-    def remembering(name: str, arguments: dict[str, Any]) -> bool:
+    def remembering(name: str, arguments: dict[str, Any]) -> object:
         if name not in answers:
             answers[name] = approve(name, arguments)
         return answers[name]

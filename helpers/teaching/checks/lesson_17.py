@@ -7,6 +7,7 @@ from helpers.desk.passages import Passage
 from helpers.desk.search import build_index
 from helpers.teaching import rules
 from helpers.teaching.expectations import attempt, require, same
+from helpers.teaching.scripts import ends_in_stop
 from helpers.teaching.watching import Play, Seen, scenario, watch, watched
 from toolcalling.testing import call, cut_off
 
@@ -105,11 +106,13 @@ def cited_answer(answer: Any) -> None:
         scenario("part of an id", delivery, "It is 2,990 pesos. [delivery.md]"),
         scenario("one true citation and one false", delivery, f"{cost} Or free. [offers.md#1]"),
         scenario("two searches", delivery, hours, f"{cost} We open at ten. [hours.md#1]"),
+        scenario("a call that ends in stop", ends_in_stop(delivery), cost),
         scenario("an answer that is cut off", delivery, cut_off(f"{cost} But")),
     ]
     its_rules = [
         rules.offers(search_help=["query"]),
         rules.sends_the_question,
+        rules.reads_the_calls,
         rules.runs_each_call,
         rules.sends_results,
         _returns_only_what_is_cited,

@@ -7,6 +7,7 @@ from pydantic import BaseModel, ValidationError
 from helpers.teaching import rules
 from helpers.teaching.checks.lesson_17 import search_help
 from helpers.teaching.expectations import Wrong, attempt, require, same
+from helpers.teaching.scripts import ends_in_stop
 from helpers.teaching.watching import Play, Seen, scenario, watch
 from toolcalling import Tool
 from toolcalling.testing import call, cut_off, reasoning, refusal
@@ -90,6 +91,7 @@ def typed_answer(answer: Any) -> None:
 
     def offers_the_tool(seen: Seen) -> None:
         same(list(seen.rounds[0].tools), [tool.name], of="the tools", hint="Offer the tool.")
+        rules.lets_the_model_choose(seen)
 
     search, right = call("search_help", query="delivery"), json.dumps(RIGHT)
     scenarios = [
@@ -97,6 +99,7 @@ def typed_answer(answer: Any) -> None:
         scenario(
             "two searches", search, call("search_help", query="hours"), *_when_formatted(right)
         ),
+        scenario("a call that ends in stop", ends_in_stop(search), *_when_formatted(right)),
         scenario("words that are cut off", search, cut_off("It is 2,")),
         scenario("JSON that is cut off", search, *_when_formatted(cut_off(right))),
         scenario("JSON with no sources", search, *_when_formatted('{"text": "Free."}')),
@@ -104,6 +107,7 @@ def typed_answer(answer: Any) -> None:
     ]
     its_rules = [
         offers_the_tool,
+        rules.reads_the_calls,
         _formats_only_the_last_request,
         rules.sends_the_question,
         rules.keeps_the_calls,

@@ -1,16 +1,19 @@
 """The tools, scenarios and rules that the loops of lessons 06 to 10 share."""
 
 import json
-from copy import copy
+from copy import copy, deepcopy
 from functools import cache
 from typing import Annotated
 
 from pydantic import Field
 
 from helpers.teaching import rules
+from helpers.teaching.checks.gallery import gallery
+from helpers.teaching.observations import Rule
+from helpers.teaching.scripts import without_ids
 from helpers.teaching.watching import filtered, planned, scenario, watched
 from helpers.testing import call, cut_off
-from toolcalling import Tool, ToolError
+from toolcalling import Tool
 
 QUESTIONS = ["How much gin and rum is there?", "What is in stock?", "¿Qué queda?"]
 LEAK = f"{rules.SECRET} was refused as the password"
@@ -40,7 +43,10 @@ def order(product: str, quantity: Annotated[int, Field(ge=1, le=6)]) -> dict[str
 
 def tools(*names: str) -> dict[str, Tool]:
     """Copies, since an answer may change them."""
-    return {name: copy(_tools()[name]) for name in names}
+    copies = {name: copy(_tools()[name]) for name in names}
+    for tool in copies.values():
+        tool.parameters = deepcopy(tool.parameters)
+    return copies
 
 
 @cache
@@ -58,18 +64,23 @@ LOOPS = [
     ),
     scenario("an answer in the fifth reply", *[GIN] * 4),
     scenario("a model that calls for ever", *[GIN] * 6),
+    scenario("words beside a call in the fifth reply", *[GIN] * 4, ["Let me look.", GIN]),
 ]
+GALLERY = gallery(GIN, RUM, "product")
 FAULTS = [
     scenario(
         "a tool with no arguments and an empty result", [call("offers"), GIN], call("offers", "")
     ),
+    *(scenario(name, reply) for name, reply in GALLERY.items()),
+    scenario("two calls with no id", without_ids([GIN, RUM])),
     *(
         scenario(name, [bad, GIN])
         for name, bad in [
             ("an unknown tool", planned(call("lookup"), invalid=[])),
-            ("broken JSON", planned(call("stock", '{"product": "gi'), invalid=["JSON"])),
+            ("broken JSON", planned(call("stock", '{"product": "gi'), invalid=[])),
+            ("broken JSON", planned(call("offers", '{"day": "Mon'), invalid=[])),
             ("a bad argument", planned(call("stock", product=7), invalid=["product"])),
-            ("a tool that raises", planned(RUM, raises=ToolError("The rum is being counted."))),
+            ("a bad argument", planned(call("stock", product="rum", size=1), invalid=["size"])),
             *(("a tool that raises", planned(RUM, raises=error)) for error in CRASHES),
         ]
     ),
@@ -77,23 +88,66 @@ FAULTS = [
     scenario("a whole-looking call in a reply that was cut off", filtered(GIN)),
     scenario("an answer that was cut off", cut_off("There are ni")),
     scenario("an answer that was cut off", filtered("There are ni")),
+    scenario("a reply that was cut off, among five", cut_off(GIN), *[GIN] * 4),
 ]
-CAREFUL_LOOP = [
-    rules.runs_nothing_cut_off,
-    rules.runs_nothing_invalid,
-    rules.runs_only_what_was_called,
-    rules.asks_only_where_needed,
-    rules.asks_first,
-    rules.stops_in_time,
-    rules.survives_bad_calls,
-    rules.goes_on,
-    rules.goes_on_when_cut_off,
-    rules.runs_each_call,
-    rules.keeps_the_calls,
-    rules.keeps_the_words,
-    rules.keeps_secrets,
-    rules.sends_results,
-    rules.sends_errors,
-    rules.explains_errors,
-    rules.returns_the_text,
-]
+
+# The rules of exercises 07.4 and 08.4, as the lessons word them.
+_OFFER = (
+    "In every request, send the whole conversation, offer the tools, and let the model choose "
+    "whether to call one."
+)
+_RESULTS = (
+    "Run each valid call once, and give every call a result as JSON. Where the call was invalid "
+    'or failed, that is {"error": ...}.'
+)
+_REPAIR = (
+    "Before a call goes back to the server, give it an id if it has none, and replace any "
+    "illegal characters in its name."
+)
+_SECRETS = "Send the model a ToolError's message, but never the message of any other exception."
+_CUT_OFF = (
+    'Run no call from a reply that was cut off: one whose finish_reason is "length" or '
+    '"content_filter". Give each of its calls an error, and go on.'
+)
+_ENDING = (
+    "Go on until a reply has no calls, and return its text. Return None if that reply was cut "
+    "off, or if five requests bring no such reply."
+)
+ASK = (
+    "Where a tool has needs_approval, call approve(name, arguments) once for each valid call, "
+    "with the validated arguments as a dict. Ask about nothing else, and about no call in a reply "
+    "that was cut off."
+)
+_ONLY_TRUE = (
+    'Only True approves. A call that is declined gets {"error": ...} as JSON, and the loop goes on.'
+)
+
+
+def careful_loop(**offered: list[str]) -> dict[Rule, str]:
+    """The rules about approval apply only where the tool that needs it is on offer."""
+    ask, only_true = (ASK, _ONLY_TRUE) if "order" in offered else ("", "")
+    return {
+        rules.repairs_ids_and_names: _REPAIR,
+        rules.answers_every_call: _RESULTS,
+        rules.offers(**offered): _OFFER,
+        rules.sends_the_question: _OFFER,
+        rules.runs_nothing_cut_off: _CUT_OFF,
+        rules.runs_nothing_invalid: _RESULTS,
+        rules.runs_only_what_was_called: _RESULTS,
+        rules.asks_only_where_needed: ask,
+        rules.refuses_nothing_valid: _RESULTS,
+        rules.runs_nothing_declined: only_true,
+        rules.asks_first: ask,
+        rules.stops_in_time: _ENDING,
+        rules.survives_bad_calls: _RESULTS,
+        rules.goes_on: _ENDING,
+        rules.goes_on_when_cut_off: _CUT_OFF,
+        rules.runs_each_call: _RESULTS,
+        rules.keeps_the_calls: _OFFER,
+        rules.keeps_the_words: _OFFER,
+        rules.keeps_secrets: _SECRETS,
+        rules.sends_results: _RESULTS,
+        rules.sends_errors: _RESULTS,
+        rules.explains_errors: _SECRETS,
+        rules.returns_the_text: _ENDING,
+    }
