@@ -29,16 +29,16 @@ def watch(
     rules: Iterable[Rule],
     scenarios: Sequence[Scenario],
     *,
-    counted: bool = False,
+    lessons: dict[Rule, str] | None = None,
 ) -> None:
     """`act` hands the answer to `play.ask`. Raises `Wrong` for the first rule seen broken.
 
     `rules` may be a dict, from each rule to the words in which the exercise states it.
-    With `counted`, the report also says how many of the scenarios passed.
+    With `lessons`, which says where rules are taught, the report also counts the scenarios.
     """
     # Nothing in it waits unless `act` does, so it runs to its end in one step, with no event loop.
     with suppress(StopIteration):
-        watch_async(act, rules, scenarios, counted=counted).send(None)
+        watch_async(act, rules, scenarios, lessons=lessons).send(None)
 
 
 async def watch_async(
@@ -46,10 +46,11 @@ async def watch_async(
     rules: Iterable[Rule],
     scenarios: Sequence[Scenario],
     *,
-    counted: bool = False,
+    lessons: dict[Rule, str] | None = None,
 ) -> None:
     """The same, where `act` awaits `play.ask_async`."""
-    judge = _Judge(act, rules if isinstance(rules, Mapping) else dict.fromkeys(rules, ""))
+    words = rules if isinstance(rules, Mapping) else dict.fromkeys(rules, "")
+    judge = _Judge(act, words, lessons or {})
     random = Random(0)
     extra = [dealt(scenarios, random) for _ in range(RANDOM_CONVERSATIONS)]
     for seed, one in enumerate([*scenarios, *extra]):
@@ -57,7 +58,7 @@ async def watch_async(
             # It may be asking a real model, which we must not make it do again and again.
             if wrong.hint != NO_REQUEST:
                 wrong = await judge.shortest(one.steps, seed, wrong)
-                wrong.evidence |= await judge.score(scenarios, seed) if counted else {}
+                wrong.evidence |= await judge.score(scenarios, seed) if lessons else {}
             wrong.evidence = {"Scenario": one.name} | wrong.evidence
             raise wrong
 
@@ -66,6 +67,7 @@ async def watch_async(
 class _Judge:
     act: Callable[[Play], Any]
     rules: Mapping[Rule, str]
+    lessons: dict[Rule, str]
 
     async def play(self, steps: Sequence[Step], seed: int) -> Wrong | None:
         play = Play(steps, lambda seen: self._judge(play, seen), Random(seed))
@@ -134,6 +136,8 @@ class _Judge:
             except Exception as error:
                 wrong = as_wrong(error)
                 wrong.rule = self.rules.get(rule, "")
+                if rule in self.lessons:
+                    wrong.evidence = {"Reread": f"lesson {self.lessons[rule]}", **wrong.evidence}
                 return wrong
         return None
 

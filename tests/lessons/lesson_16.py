@@ -38,6 +38,7 @@ WRONG = {
             "tool_call_id",
         ),
         ('("length", "content_filter")', '("length",)', "Rule:     6. "),
+        ('("length", "content_filter")', '["length"]', "Reread:   lesson 07"),
         (
             "        jsonschema.validate(",
             '        if type(arguments) is dict and type(arguments.get("hours")) is int:\n'

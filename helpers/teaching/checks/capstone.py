@@ -100,6 +100,9 @@ RULES: dict[Rule, str] = {
     rules.returns_none_without_an_answer: _STOP,
     rules.returns_the_text: _TASK,
 }
+# Only where one lesson teaches the whole of a rule.
+_TAUGHT = {_CARRY_ON: "07", _SECRETS: "07", _STOP: "07", _APPROVAL: "08"}
+LESSONS = {rule: _TAUGHT[words] for rule, words in RULES.items() if words in _TAUGHT}
 
 
 def _hire(bike: Any, hours: Any, approval: Any = True, **plan: Any) -> Any:

@@ -61,7 +61,7 @@ def ask(answer: Any) -> None:
 
     # jsonschema.validate checks its schema at every call, which would double the learner's wait.
     with mock.patch.object(Validator, "check_schema", once_each(Validator.check_schema)):
-        watch(act, capstone.RULES, capstone.SCENARIOS, counted=True)
+        watch(act, capstone.RULES, capstone.SCENARIOS, lessons=capstone.LESSONS)
 
 
 def approval_test(answer: Any) -> None:
