@@ -4,7 +4,7 @@ import shutil
 
 import nbformat
 import pytest
-from nbformat.v4 import new_markdown_cell
+from nbformat.v4 import new_code_cell, new_markdown_cell, new_output
 from site_support import write_lesson
 from support import cells, run, write_notebook
 
@@ -208,6 +208,21 @@ def test_a_lesson_that_1_2_recorded_is_published_from_its_original(course, publi
     originals.keep_originals(course)
     rehearse(course)
     assert (is_as_recorded if is_clean else is_refused)(published())
+
+
+@pytest.mark.parametrize("part", ["outputs", "attachments"])
+def test_a_cell_that_was_emptied_may_still_hold_something_private(course, published, part):
+    notebook = nbformat.read(course / MINE, 4)
+    notebook.cells.append(new_code_cell())
+    nbformat.write(notebook, course / MINE)
+    assert is_as_recorded(published())
+    emptied = {
+        "outputs": new_code_cell(outputs=[new_output("stream", text="Private")]),
+        "attachments": new_markdown_cell(attachments={"a.png": {"image/png": "UHJpdmF0ZQ=="}}),
+    }
+    notebook.cells.append(emptied[part])
+    nbformat.write(notebook, course / MINE)
+    assert is_refused(published())
 
 
 def test_recording_again_publishes_an_edit(course, published):

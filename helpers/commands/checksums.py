@@ -15,18 +15,19 @@ from helpers.ipynb import parse
 from toolcalling import CourseError
 
 CHECKSUM = "course_checksum"
+_CONTENT = ("source", "outputs", "attachments")
 
 
 def checksum(notebook: Any) -> str:
     """Of all that a reader sees. Opening a lesson and saving it changes none of that."""
     cells = [
         [
-            *(cell.get(part) or None for part in ("cell_type", "source", "outputs", "attachments")),
+            *(cell.get(part) or None for part in ("cell_type", *_CONTENT)),
             cell.get("metadata", {}).get("tags") or None,
             slide_type(cell),
         ]
         for cell in notebook.cells
-        if cell.get("source")
+        if any(map(cell.get, _CONTENT))  # Shift+Enter leaves an empty cell at the end
     ]
     return digest(json.dumps(cells, sort_keys=True).encode())
 

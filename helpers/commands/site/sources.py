@@ -112,7 +112,7 @@ class Sources:
         return not english or checksum(english) != checksum(recorded)
 
     def _public(self, notebook: Any) -> Any:
-        """With no speaker's notes, comments or keys, and nothing that the checksum leaves out."""
+        """With no speaker's notes, comments or keys, and only the metadata that Jupyter needs."""
         notebook.cells = [cell for cell in notebook.cells if slide_type(cell) != "notes"]
         for cell in notebook.cells:
             if cell.cell_type == "markdown":
