@@ -19,7 +19,8 @@ def run(folder: Path, lang: str | None = None) -> int:
     is_new = not lessons_in(main)
     edition = Edition(main, lang if lang and is_new else language_of(main).language)
     try:
-        releases.stamp(folder)
+        if is_new:
+            releases.stamp(folder)
         if edition.language != "en" or (main / LANGUAGE_FILE).exists():
             edition.mark()
         written = [_copy(path, folder, edition) for path in _contents()]
