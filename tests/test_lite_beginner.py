@@ -48,6 +48,37 @@ def course_menu(page, words):
     page.locator(".lm-Menu").get_by_text(words).click()
 
 
+def test_cells_that_wait_behind_a_failure_are_aborted_and_a_widget_is_not(page, site, asked):
+    open_lesson(page, site.url, LESSON)
+    box = output_of(page, "import ipywidgets\n(box := ipywidgets.Text())").get_by_role("textbox")
+    expect(box).to_be_visible()
+    cells, held = page.locator(".jp-CodeCell"), []
+    prompts = cells.locator(".jp-InputPrompt")
+
+    # This cell cannot fail until the test lets it, by answering its request.
+    with page.context.route("**/held.txt", lambda route: held.append(route)):
+        failing = f"from pyodide.http import pyfetch\nawait pyfetch('{site.url}/held.txt')\n1 / 0"
+        with page.context.expect_event("request", lambda to: to.url.endswith("held.txt")):
+            run_cell(page, cells.nth(1), failing)
+        page.keyboard.press("ArrowDown")
+        while prompts.all_text_contents().count("[*]:") < 4:
+            page.keyboard.press("Shift+Enter")
+        waiting = [n for n, text in enumerate(prompts.all_text_contents()) if text == "[*]:"]
+        box.fill("typed meanwhile")
+        held[0].fulfill(body="")
+
+    expect(cells.nth(1)).to_contain_text("ZeroDivisionError")
+    for number in waiting[1:]:
+        expect(prompts.nth(number)).to_have_text("[ ]:")
+        expect(cells.nth(number).locator(".jp-OutputArea")).to_be_empty()
+    expect(output_of(page, "box.value.upper()")).to_contain_text("TYPED MEANWHILE")
+
+    asking = output_of(page, "name = input('Name?')\nname.upper()")
+    asking.get_by_role("textbox").fill("ada")
+    page.keyboard.press("Enter")
+    expect(asking).to_contain_text("ADA")
+
+
 def test_an_endless_cell_is_capped_and_stopped_and_a_lesson_starts_again(page, site, asked):
     open_lesson(page, site.url, LESSON)
     # Python was started before the service worker, and still has the file browser's files.
