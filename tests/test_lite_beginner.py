@@ -182,5 +182,10 @@ def test_on_a_phone_lesson_00_has_the_screen_and_names_no_command(page, site, as
     page.locator(".jp-Notebook h1").wait_for()
     page.wait_for_function("document.querySelector('.jp-Notebook').clientWidth > 300")
     expect(page.locator("#filebrowser")).to_be_hidden()
+    page.set_viewport_size({"width": 900, "height": 390})
+    page.locator(".lm-TabBar-tab[data-id=filebrowser]").click()
+    expect(page.locator("#filebrowser")).to_be_visible()
+    page.set_viewport_size({"width": 390, "height": 700})
+    expect(page.locator("#filebrowser")).to_be_hidden()
     lesson = (site.folder / "lite/files/notebooks/00_start_here.ipynb").read_text("utf-8")
     assert [words for words in ("`course ", "start.py", ".env", "folder") if words in lesson] == []

@@ -31,6 +31,7 @@ export default (lab) => ({
     // JupyterLite opens the file browser for the lesson in a link, and it would cover the lesson.
     const makeRoom = () => NARROW.matches && shell.collapseLeft();
     restored.then(makeRoom);
+    NARROW.addEventListener("change", makeRoom);
     shell.currentChanged.connect(() => setTimeout(makeRoom));
     commands.commandExecuted.connect((_, { id, result }) => {
       if (id === "docmanager:show-in-file-browser") result.then(makeRoom);
