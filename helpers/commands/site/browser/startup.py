@@ -92,6 +92,9 @@ def start() -> None:
     shell = importlib.import_module("pyodide_kernel").ipython_shell
     shell.Completer.use_jedi = False  # it is 5 MB, and IPython can complete names without it
     shell.system = run_command
+    # Pyodide calls this hook for a failed request even when the cell catches the error, and
+    # IPython's own would then show a JsException and fail the cell. Uncaught errors do not use it.
+    shell.excepthook = lambda *error: None
     shell.kernel.run = keeping_progress(capping_output(shell.kernel.run, OutputCap(shell)))
     shell.events.register("pre_execute", _follow_language)
     importlib.import_module("helpers.lesson")  # slow, so it is done while JupyterLab is loading
