@@ -25,6 +25,7 @@ class StandIn(Loopback):
     def __init__(self, key=None, origins=None, headers=None):
         super().__init__(self._answer)
         self.key, self.origins, self.headers = key, origins, headers
+        self.models = ["one", "two"]  # or the status with which it refuses to list them
         self.script = []  # answers to give before the polite ones
 
     def _answer(self, request):
@@ -38,10 +39,17 @@ class StandIn(Loopback):
         if self.key and request.headers["authorization"] != f"Bearer {self.key}":
             return 401, {"error": {"code": "invalid_api_key"}}, cors
         if request.path == "/v1/models":
-            return 200, {"data": [{"id": "one"}, {"id": "two"}]}, cors
+            if isinstance(self.models, int):
+                return self.models, {}, cors
+            return 200, {"data": [{"id": name} for name in self.models]}, cors
         answer = self.script.pop(0) if self.script else polite_model(request)
+        answer = answer() if callable(answer) else answer
         status, body, *more = answer if isinstance(answer, tuple) else (200, answer)
         return status, body, cors | dict(*more)
+
+    @property
+    def questions(self):
+        return [request for request in self.requests if request.body]
 
 
 @pytest.fixture
@@ -61,12 +69,14 @@ def weather():
         yield server
 
 
-def submit(form, server, **fields):
-    form.get_by_label("Server").select_option(server)
+def submit(form, server=None, **fields):
+    if server:
+        form.get_by_label("Server").select_option(server)
     form.locator("details").evaluate("(more) => more.open = true")
     for name, value in fields.items():
         form.locator(f"[name={name}]").fill(value)
-    form.get_by_role("button", name="Connect", exact=True).click()
+    form.locator("[name=connect]").click()
+    expect(form.locator("[name=connect]")).not_to_have_text("Connecting…")
 
 
 def shows(page, cell, source, words):

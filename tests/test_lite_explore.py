@@ -49,6 +49,7 @@ def test_a_learner_connects_asks_and_disconnects(page, site, asked, weather, tmp
     assert {urlsplit(u).netloc for u in asked if u.startswith("http")} == {urlsplit(origin).netloc}
 
     with StandIn(origins=[], headers=OLLAMAS_HEADERS) as ollama:
+        ollama.models = ["qwen3:4b-instruct"]
         submit(form, "Ollama, on this computer", address=f"{ollama.url}/v1")
         expect(form).to_contain_text(f"set OLLAMA_ORIGINS={origin} and")
         found = Axe().run(page, context=".course-model")
@@ -61,6 +62,7 @@ def test_a_learner_connects_asks_and_disconnects(page, site, asked, weather, tmp
     form.get_by_role("button", name="Disconnect").click()
 
     with StandIn(key=KEY) as openai:
+        openai.models = ["gpt-6-luna"]
         submit(form, "OpenAI", address=f"{openai.url}/v1", key="sk-wrong")
         expect(form).to_contain_text("rejected the key")
         submit(form, "OpenAI", address=f"{openai.url}/v1", key=f" {KEY} ", weather=weather.url)

@@ -3,6 +3,7 @@ export const SITES_OWN = new URL("../../../v1", import.meta.url).href;
 export const PATIENT = 1800; // seconds: a small computer may have a whole class to answer first
 const LOOPBACK = /^(localhost|127\.[\d.]+|\[::1\])$/;
 const CHECK_TIMEOUT = 30_000;
+const MODELS_SHOWN = 6;
 
 let current = null;
 const watchers = new Set();
@@ -27,25 +28,60 @@ export function disconnect() {
 }
 
 // Throws an error for the learner to read, unless the server answers this page and takes the key.
-export async function connect({ address, name = "", key = "", weather = "", timeout = PATIENT }) {
+export async function connect({ address, name = "", key = "", base = "", weather = "", timeout = PATIENT }) {
   const attempt = ++attempts;
-  [name, key] = [name.trim(), key.trim()];
-  address = usable(address, "The address").replace(/\/chat\/completions$/, "");
+  [name, key, base] = [name.trim(), key.trim(), base.trim()];
+  address = apiAddress(address);
+  key ||= keyFor(address);
   weather = weather.trim() && usable(weather, "The weather's address");
   if (/[^!-~]|["']/.test(key)) {
     throw new Error("The key holds a space, a quote or an invisible character. Paste it again.");
   }
   // The name is shown in outputs, which are saved.
-  if (name.startsWith("sk-") || (key.length >= 8 && name.includes(key))) {
+  if ([name, base].some((text) => text.startsWith("sk-") || (key.length >= 8 && text.includes(key)))) {
     throw new Error("The model's name looks like a key. Move it to Key.");
   }
-  const offered = await modelsAt(address, key);
-  if (!name && offered.length !== 1) {
-    const some = offered.length ? ` This server has ${offered.slice(0, 8).join(", ")}.` : "";
-    throw new Error(`Give the model's name.${some}`);
-  }
-  if (attempt === attempts) change({ address, name: name || offered[0], key, weather, timeout });
+  name = checked(name, base, await modelsAt(address, key));
+  if (attempt === attempts) change({ address, name, key, base, weather, timeout });
 }
+
+// An edit keeps the key, but only for the very address that it was given for.
+const keyFor = (address) => (current?.address === address ? current.key : "");
+
+export function keepsKey(address) {
+  try {
+    return Boolean(keyFor(apiAddress(address)));
+  } catch {
+    return false;
+  }
+}
+
+// The model to ask for. `offered` is null if the server will not say what it has.
+function checked(name, base, offered) {
+  if (offered?.length === 0) throw new Error("This server has no models yet. Download one to it first.");
+  if (!name && offered?.length === 1) return offered[0];
+  // Ollama lists "llama3" as "llama3:latest", and Gemini puts "models/" before each name.
+  const isOffered = (model) => [model, `${model}:latest`, `models/${model}`].some((id) => offered.includes(id));
+  if (name && (!offered || isOffered(name) || isOffered(base))) return name;
+  const some = offered ? ` It has ${likeliest(base || name, offered)}.` : "";
+  throw new Error(
+    name
+      ? `This server has no model of that name.${some} For a name that it does not list, such as a ` +
+          "deployment's, also give the listed model under More, as Based on."
+      : `Give the name of one of this server's models.${some}`,
+  );
+}
+
+// A server may have hundreds, so show those that share the most pairs of letters with what was typed.
+function likeliest(typed, offered) {
+  const pairs = (text) => new Set([...text].map((_, at) => text.toLowerCase().slice(at, at + 2)));
+  const wanted = pairs(typed);
+  const likeness = (id) => [...pairs(id)].filter((pair) => wanted.has(pair)).length / (pairs(id).size + wanted.size);
+  const names = [...offered].sort((a, b) => likeness(b) - likeness(a)).slice(0, MODELS_SHOWN);
+  return names.join(", ") + (offered.length > MODELS_SHOWN ? ` and ${offered.length - MODELS_SHOWN} more` : "");
+}
+
+const apiAddress = (text) => usable(text, "The address").replace(/\/chat\/completions$/, "");
 
 // What was typed is never quoted: keys get pasted in the wrong box.
 function usable(text, label) {
@@ -86,7 +122,7 @@ async function modelsAt(address, key) {
   if (response.status === 401) {
     throw new Error(key ? `${host} rejected the key. Check it, or ask for a new link.` : `${host} needs a key.`);
   }
-  if (response.status === 403) return []; // a key may be allowed to ask, and not to list
+  if (response.status === 403) return null; // a key may be allowed to ask, and not to list
   if (response.status === 429 || response.status >= 500) {
     throw new Error(`${host} is busy or failing (HTTP ${response.status}). Try again in a moment.`);
   }

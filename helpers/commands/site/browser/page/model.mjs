@@ -9,6 +9,7 @@ function formDialog() {
   const [dialog, form] = [document.createElement("dialog"), modelForm()];
   form.insertAdjacentHTML("beforeend", '<button name="close" type="button">Close</button>');
   form.elements.close.onclick = () => dialog.close();
+  dialog.onclose = () => form.reset();
   dialog.append(form);
   return document.body.appendChild(dialog);
 }
@@ -19,7 +20,7 @@ export default (lab) => ({
     let name, dialog;
     commands.addCommand("course:model", {
       label: ({ toolbar }) => (name ? `Model: ${name}` : toolbar ? "Connect a model" : "Connect a Model…"),
-      caption: "Choose the model that answers new questions, or disconnect it",
+      caption: "Choose the model that answers new questions, change its settings, or disconnect it",
       execute: () => (dialog ??= formDialog()).showModal(),
     });
     watch((connection) => {
