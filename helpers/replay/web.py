@@ -9,12 +9,14 @@ from requests.adapters import BaseAdapter, HTTPAdapter
 from helpers.settings import DISCONNECTED, IN_BROWSER, load_settings
 from toolcalling import CourseError
 from toolcalling.live.network import PROXY_ADVICE, trusted_certificates
+from toolcalling.live.settings import DEFAULT_TIMEOUT
 
 
 class WebAdapter(HTTPAdapter):
     def __init__(self, timeout: float) -> None:
         super().__init__()
-        self.timeout = timeout
+        # A browser cannot interrupt a request, so it gets none of a slow model's patience.
+        self.timeout = min(timeout, DEFAULT_TIMEOUT) if IN_BROWSER else timeout
 
     def send(self, request: requests.PreparedRequest, *args: Any, **options: Any) -> Any:
         options["timeout"] = options.get("timeout") or self.timeout

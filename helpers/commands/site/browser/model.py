@@ -18,8 +18,11 @@ LABELS = {
     "OPENAI_BASE_URL": "the address (press Model, above the lesson)",
     "OPENAI_MODEL": "the model (press Model, above the lesson)",
     "OPENAI_API_KEY": "the key",
-    "COURSE_TIMEOUT in .env": "the timeout (press Model, above the lesson)",
+    "COURSE_TIMEOUT in .env": "the timeout (press Model, above the lesson, and then More)",
+    "COURSE_BASE_MODEL": "Based on (press Model, above the lesson, and then More)",
+    "COURSE_WEATHER_URL": "the weather's address (press Model, above the lesson, and then More)",
 }
+STOPPED = "You stopped waiting for the model. Ask again, or press Model to choose another."
 
 
 def settings() -> Settings:
@@ -29,6 +32,7 @@ def settings() -> Settings:
         mode="explore",
         base_url=connection["address"],
         model=connection["name"],
+        base_model=connection["base"] or None,
         api_key="kept-by-the-page",
         timeout=float(connection["timeout"]),
         weather_url=connection["weather"] or None,
@@ -97,4 +101,6 @@ def _failing_as(kind: type[httpx2.NetworkError]) -> Iterator[None]:
     except ffi.JsException as error:
         if error.name == "Disconnected":
             raise CourseError(DISCONNECTED) from None
+        if error.name == "Stopped":
+            raise CourseError(STOPPED) from None
         raise (httpx2.ReadTimeout if error.name == "TimeoutError" else kind)(error.name) from None

@@ -1,8 +1,9 @@
-// Stopping a cell, and a kernel that does not start.
+// Stopping a cell, a model that is slow to answer, and a kernel that does not start.
 import { around, shownTab } from "./shared.mjs";
 import { onNotice } from "./workers.mjs";
 
 const STOP = ["notebook:interrupt-kernel", "kernelmenu:interrupt"];
+const LONG_WAIT = 8000;
 
 export default (lab) => ({
   activate({ commands, shell, restored }) {
@@ -21,6 +22,9 @@ export default (lab) => ({
       location.reload();
     }
 
+    const waits = new Map(); // by worker: its wait for the model
+    const stopWaiting = (worker) => worker.postMessage({ courseStop: true });
+
     let hasFailed = false;
     const NOTICES = {
       started: () => slow && lab.Notification.dismiss(slow),
@@ -28,6 +32,16 @@ export default (lab) => ({
         const actions = [{ label: "Try again", callback: tryAgain }];
         const words = "Python is still loading. The network may be slow, or down.";
         slow ??= lab.Notification.warning(words, { autoClose: false, actions });
+      },
+      waiting(wait, worker) {
+        const { timer, notice } = waits.get(worker) ?? {};
+        clearTimeout(timer);
+        if (notice) lab.Notification.dismiss(notice);
+        if (!wait) return waits.delete(worker);
+        const words = `Still waiting for the model at ${wait.host}, which may be slow or busy. To stop, press ■.`;
+        const actions = wait.canStop ? [{ label: "Stop waiting", callback: () => stopWaiting(worker) }] : [];
+        wait.timer = setTimeout(() => (wait.notice = lab.Notification.info(words, { autoClose: false, actions })), LONG_WAIT);
+        waits.set(worker, wait);
       },
       async failed(cause) {
         if (hasFailed) return; // one outage fails several files
@@ -42,8 +56,8 @@ export default (lab) => ({
       },
     };
     restored.then(() =>
-      onNotice(({ command, text }) =>
-        command in NOTICES ? NOTICES[command](text) : commands.execute(`course:${command}`, { text }),
+      onNotice(({ command, text }, worker) =>
+        command in NOTICES ? NOTICES[command](text, worker) : commands.execute(`course:${command}`, { text }),
       ),
     );
 
@@ -51,14 +65,18 @@ export default (lab) => ({
     around(commands, "execute", async (execute, id, ...rest) => {
       const session = STOP.includes(id) && shell.currentWidget?.sessionContext;
       if (session?.session?.kernel?.status !== "busy") return execute(id, ...rest);
+      const waiting = [...waits.keys()].filter((worker) => waits.get(worker).canStop);
+      const how = waiting.length
+        ? "Python is waiting for the model. You can stop waiting, which keeps your variables, or restart Python."
+        : "In a browser, the only way to stop a cell is to restart Python.";
+      const restart = warnButton({ label: "Restart Python" });
       const { button } = await lab.showDialog({
         title: "Stop this cell?",
-        body:
-          "In a browser, the only way to stop a cell is to restart Python. Your notebook and your " +
-          "passes are kept. Afterwards, run the cells above this one again.",
-        buttons: [cancelButton({ label: "Keep waiting" }), warnButton({ label: "Restart Python" })],
+        body: `${how} Your notebook and your passes are kept. After a restart, run the cells above this one again.`,
+        buttons: [cancelButton({ label: "Keep waiting" }), restart, ...(waiting.length ? [okButton({ label: "Stop waiting" })] : [])],
       });
-      if (button.accept) await session.restartKernel();
+      if (button.label === restart.label) await session.restartKernel();
+      else if (button.accept) waiting.forEach(stopWaiting);
     });
   },
 });

@@ -14,7 +14,7 @@ class KernelWorker extends Worker {
   constructor() {
     super(SCRIPT, { type: "module" });
     this.unwatch = watch((courseModel) => this.postMessage({ courseModel }));
-    const tell = async (notice) => (await listener)(notice);
+    const tell = (this.tell = async (notice) => (await listener)(notice, this));
     this.waiting = setTimeout(() => tell({ command: "slow" }), SLOW);
     const failed = () => tell({ command: "failed", text: "a script could not be loaded" });
     this.addEventListener("error", failed);
@@ -29,6 +29,7 @@ class KernelWorker extends Worker {
   terminate() {
     clearTimeout(this.waiting);
     this.unwatch();
+    this.tell({ command: "waiting" }); // for nothing any more
     super.terminate();
   }
 }
