@@ -96,11 +96,14 @@ def test_an_endless_cell_is_capped_and_stopped_and_a_lesson_starts_again(page, s
     expect(page.get_by_text("Python (Pyodide) | Idle")).to_be_visible()
     expect(first_cell(page).locator(".cm-content")).to_have_text(flood)
 
+    weather = "from helpers.weather import get_current_weather\nget_current_weather('Lima')"
+    expect(output_of(page, weather)).to_contain_text("or press Connect a model for today's")
     miss = f"""from helpers import connect
 lesson = connect("{LESSON}")
 lesson.client.chat.completions.create(model="m", messages=[dict(role="user", content="New?")])"""
     expect(output_of(page, miss)).to_contain_text("Start again")
     expect(first_cell(page)).not_to_contain_text("start.py")
+    expect(output_of(page, "connect('mine')")).to_contain_text("your own, press Connect a model")
     expect(output_of(page, "!course doctor")).to_contain_text("no terminal")
 
     page.locator("[data-jp-item-name=again]").click()

@@ -67,7 +67,7 @@ def test_a_learner_connects_asks_and_disconnects(page, site, asked, weather, tmp
         expect(form).to_contain_text("rejected the key")
         submit(form, "OpenAI", address=f"{openai.url}/v1", key=f" {KEY} ", weather=weather.url)
         expect(form).to_contain_text("Connected to gpt-6-luna")
-        shows(page, cell, "assistant.ask('And you?')", "no longer connected to that model")
+        shows(page, cell, "assistant.ask('And you?')", "a new reply from gpt-6-luna")
         shows(page, cell, ASK, "Hello.")
         check_streams(page, cell, openai)
         check_a_full_queue(page, cell, openai)

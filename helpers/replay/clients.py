@@ -8,8 +8,9 @@ from weakref import WeakSet
 
 import openai
 
+from helpers.replay.following import FollowingTransport, follow_the_form
 from helpers.replay.policy import Policy
-from helpers.settings import Settings, load_settings
+from helpers.settings import IN_BROWSER, Settings, load_settings
 from toolcalling import CourseError
 from toolcalling.live.clients import clients_over
 from toolcalling.live.settings import OFFLINE_URL
@@ -30,7 +31,8 @@ def open_clients(policy: Policy) -> tuple[openai.OpenAI, openai.AsyncOpenAI, Htt
     settings, sends = policy.settings, policy.run.mode != "replay"
     if policy.run.mode == "live":
         settings.require_server()
-    transport = ReplayTransport(policy, LiveTransport(settings, policy.notify))
+    kind = FollowingTransport if IN_BROWSER else ReplayTransport
+    transport = kind(policy, LiveTransport(settings, policy.notify))
     base_url = settings.base_url if sends else OFFLINE_URL
 
     @cache
@@ -42,6 +44,7 @@ def open_clients(policy: Policy) -> tuple[openai.OpenAI, openai.AsyncOpenAI, Htt
         return session_over(adapter, trust_env=sends)
 
     for earlier in _policies:  # or one could go on spending money under a Replay banner
+        follow_the_form(earlier)
         earlier.is_retired |= _destination(earlier) != _destination(policy)
     _policies.add(policy)
     _current = policy, http  # for the weather function, which takes no client
@@ -54,15 +57,17 @@ def current_web() -> tuple["requests.Session", Settings]:
 
     if _current:
         policy, http = _current
+        follow_the_form(policy)
         if policy.run.mode == "live" and not policy.is_recording:
             return http(), policy.settings
         # A recording has to replay for people with no key, so its weather is Open-Meteo's.
         return http(), replace(policy.settings, openweather_key=None)
     settings = load_settings()
     if not settings.live:
+        how = "press Connect a model" if IN_BROWSER else "set COURSE_MODE=live"
         raise CourseError(
             'Nothing is connected. Call connect("03_tools") to replay that lesson\'s weather, '
-            "or set COURSE_MODE=live for today's."
+            f"or {how} for today's."
         )
     return session_over(WebAdapter(settings.timeout)), settings
 

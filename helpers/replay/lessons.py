@@ -8,7 +8,7 @@ from helpers.replay.journal import Journal
 from helpers.replay.policy import Policy
 from helpers.replay.recordings import Recording, recording_path
 from helpers.run import Run, current_run
-from helpers.settings import Settings
+from helpers.settings import IN_BROWSER, Settings
 from toolcalling import CourseError
 
 
@@ -20,9 +20,11 @@ def lesson_policy(name: str, settings: Settings, notify: Callable[[str], None]) 
         path = Path(run.recordings, path.name)
     if run.mode == "replay" and not path.exists():
         known = ", ".join(sorted(other.stem for other in path.parent.glob("*.json")))
+        advice = f"For a new lesson, make it with `course record {name}`."
+        if IN_BROWSER:
+            advice = "For a notebook of your own, press Connect a model, and run this again."
         raise CourseError(
-            f"There is no data/recordings/{name}.json. For a new lesson, make it with "
-            f"`course record {name}`. These are recorded: {known}."
+            f"There is no data/recordings/{name}.json. {advice} These are recorded: {known}."
         )
     return Policy(Recording.load(path), run, settings, journal, notify, name)
 

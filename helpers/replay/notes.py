@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from helpers.replay.recordings import is_for_weather
+from helpers.settings import IN_BROWSER
 from toolcalling.live.bridges import Bridge
 from toolcalling.replay.exchanges import Exchange, Request, Source
 
@@ -29,7 +30,7 @@ def replayed(exchange: Exchange, mode: str, instead_of: str | None) -> Iterator[
     elif instead_of:
         yield (
             f"Recorded from {source.model}, not {instead_of}: replay cannot ask another model. "
-            "Explore mode and live mode can."
+            + ("Press Connect a model." if IN_BROWSER else "Explore mode and live mode can.")
         )
     elif mode == "explore":
         yield f"Replayed: recorded from {source.model or source.server} on {source.date}."

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from helpers.replay.clients import current_web
 from helpers.weather.places import Query
-from helpers.weather.services import OpenMeteo, OpenWeather
+from helpers.weather.services import OWN_URL, OpenMeteo, OpenWeather
 from toolcalling import ToolError, scripted
 
 __all__ = ["get_current_weather"]
@@ -26,7 +26,7 @@ def get_current_weather(
 
     http, settings = current_web()
     key, url = settings.openweather_key, settings.weather_url
-    service = OpenWeather(http, url, key) if key else OpenMeteo(http, url)
+    service = (OpenWeather if key else OpenMeteo)(http, url, settings.label(OWN_URL), key)
     try:
         place = next(filter(None, map(query.choose, service.searches(query))), None)
         if place is None:

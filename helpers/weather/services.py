@@ -14,6 +14,7 @@ from toolcalling.secrets import redact
 from toolcalling.text import printable, shorten
 
 TIMEOUT_SECONDS = 10
+OWN_URL = "COURSE_WEATHER_URL"
 KEY_ADVICE = (
     " A new key can take a few hours to become active. "
     "Check OPENWEATHER_API_KEY, or clear it to use Open-Meteo."
@@ -48,6 +49,7 @@ class Service:
 
     http: requests.Session
     own_url: str | None  # a server of your own, in place of the public hosts
+    own_url_label: str  # what the learner knows that setting as
     key: str | None = field(default=None, repr=False)
     scripted: bool = False  # whether the latest response was a replayed sample
 
@@ -69,7 +71,8 @@ class Service:
                 "Set SSL_CERT_FILE, in your shell, to your network's CA certificate."
             )
         except requests.RequestException:
-            problem = "could not be reached. Check the network connection."
+            also = f", and {self.own_url_label}" if self.own_url else ""
+            problem = f"could not be reached. Check the network connection{also}."
         # Raised out here so that it is not chained to an error that quotes the URL and its key.
         raise ToolError(f"{self.name} {problem}")
 
@@ -87,7 +90,7 @@ class Service:
             return f"did not authorise the request (HTTP 401).{KEY_ADVICE if self.key else ''}"
         if status == 404 and self.own_url:
             advice = GEOCODER_ADVICE if path == "/v1/search" else "Check that address, or clear it."
-            return f"has no {path} at COURSE_WEATHER_URL (HTTP 404). {advice}"
+            return f"has no {path} at {self.own_url_label} (HTTP 404). {advice}"
         if status == 429:
             return f"has had too many requests (HTTP 429).{reason}"
         if status >= 500:

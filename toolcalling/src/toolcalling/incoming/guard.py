@@ -21,6 +21,7 @@ TIMEOUTS_IN_ALL = 20
 MAX_PACKETS = 200_000
 MAX_BYTES = 100_000_000
 MAX_CHARACTERS = 1_000_000
+TIMEOUT_LABEL = "timeout_label"  # a request's extension, where the timeout goes by another name
 
 _NO_LONGER_TRUE = (b"content-encoding", b"content-length", b"transfer-encoding", b"set-cookie")
 
@@ -123,11 +124,10 @@ class Guard(httpx2.SyncByteStream, httpx2.AsyncByteStream):
             raise not_connected(message, self._response.request) from None
 
     def _silent(self, how: str) -> CourseError:
-        message = (
-            f"Timed out: the server {how} for {self._timeout:g} seconds. Try again, or raise the "
-            "client's timeout (COURSE_TIMEOUT)."
-        )
-        return timed_out(message, self._response.request)
+        request = self._response.request
+        limit = request.extensions.get(TIMEOUT_LABEL, "the client's timeout (COURSE_TIMEOUT)")
+        message = f"Timed out: the server {how} for {self._timeout:g} seconds. Try again, or raise"
+        return timed_out(f"{message} {limit}.", request)
 
     def _endless(self, limit: str) -> CourseError:
         message = f"The reply had not ended at the limit of {limit}. Give it a cap on tokens."
