@@ -3,7 +3,7 @@
 # ruff: noqa: F811  (a fixture is imported, and then named as an argument)
 import pytest
 from chromium import Axe, expect, page  # noqa: F401
-from lite import browser, site  # noqa: F401
+from lite import browser, no_python, site  # noqa: F401
 from lite_models import StandIn, asked, submit  # noqa: F401
 from support import KEY
 
@@ -52,6 +52,14 @@ def test_every_form_shows_the_learners_own_settings_even_after_disconnect(new_fo
     expect(form.get_by_label("Server")).to_be_focused()
     for shown in (form, earlier, new_form()):
         assert_shows(shown, server="Another server", key="", **mine)
+
+
+def test_after_a_teachers_link_the_form_has_the_sites_own_address(page, site, asked, no_python):
+    page.route("**/v1/models", lambda route: route.fulfill(json={"data": [{"id": "ours"}]}))
+    page.goto(f"{site.url}/lite/lab/index.html?path=notebooks/00_start_here.ipynb#key={KEY}")
+    expect(form := page.locator(".jp-Cell .course-model")).to_contain_text("Connected to ours")
+    form.get_by_role("button", name="Disconnect").click()
+    assert_shows(form, server="This site's own model", address=f"{site.url}/v1", key="")
 
 
 def test_an_edit_keeps_the_key_only_for_its_own_address(new_form):
