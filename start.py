@@ -19,6 +19,8 @@ SOURCES = (ROOT, ROOT / "toolcalling" / "src")
 VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 STAMP = VENV / "installed.txt"
+PYTHONS = ("3.11", "3.12", "3.13", "3.14", "3.15")  # CI checks that the pins have wheels for these
+THIS_PYTHON = f"{sys.version_info[0]}.{sys.version_info[1]}"
 UV = "uv==0.13.15"
 UV_NAMES = {
     "index-url": "UV_DEFAULT_INDEX", "extra-index-url": "UV_INDEX", "find-links": "UV_FIND_LINKS",
@@ -37,22 +39,47 @@ WINDOWS_MAX_PATH = 260
 
 
 def set_up() -> None:
-    # The folder is part of it because an installed course stops working when it is moved.
-    wanted = hashlib.sha256((ROOT / "requirements.txt").read_bytes() + bytes(ROOT)).hexdigest()
-    if PYTHON.exists() and STAMP.exists() and STAMP.read_text() == wanted:
+    """Another Python's .venv is kept if it works: it may be in use, or hold your own packages."""
+    version = venv_version()
+    if version and STAMP.exists() and STAMP.read_text() == stamp(version):
+        say_if_another(version)
         return
     check_path_length()
-    if not (PYTHON.exists() and succeeds(PYTHON, "-c", "import pip")):
+    if version not in (*PYTHONS, THIS_PYTHON) or not succeeds(PYTHON, "-c", "import pip"):
         print("Making .venv", flush=True)
         if not succeeds(sys.executable, "-m", "venv", "--clear", VENV):
             sys.exit("Could not make .venv. On Debian or Ubuntu, install python3-venv first.")
-    install()
+        version = THIS_PYTHON
+    say_if_another(version)
+    install(version)
     for link in links_to_course():
         # Python may read this file in a Windows code page, so keep the folder's name out of it.
         link.write_text(
             "".join(os.path.relpath(top, link.parent.resolve()) + "\n" for top in SOURCES)
         )
-    STAMP.write_text(wanted)
+    STAMP.write_text(stamp(version))
+
+
+def venv_version() -> str:
+    """Such as "3.12". It is empty if there is no .venv, or the Python that made it has gone."""
+    ask = "import sys; print(*sys.version_info[:2], sep='.')"
+    try:
+        answer = subprocess.run([PYTHON, "-c", ask], capture_output=True).stdout
+    except OSError:
+        return ""
+    return os.fsdecode(answer).strip()
+
+
+def stamp(version: str) -> str:
+    """An installed course stops working when it is moved, or the system upgrades its Python."""
+    pins = (ROOT / "requirements.txt").read_bytes()
+    return hashlib.sha256(pins + bytes(ROOT) + os.fsencode(version)).hexdigest()
+
+
+def say_if_another(version: str) -> None:
+    if version != THIS_PYTHON:
+        note = f"Using .venv's Python {version}. To use {THIS_PYTHON}, delete .venv."
+        print(note, file=sys.stderr, flush=True)
 
 
 def check_path_length() -> None:
@@ -70,7 +97,7 @@ def check_path_length() -> None:
     trial.unlink()
 
 
-def install() -> None:
+def install(version: str) -> None:
     settings = pip_settings()
     for name in ELSEWHERE:
         if settings.get(name):
@@ -89,10 +116,13 @@ def install() -> None:
             return
         print("Using pip alone, which takes a minute or two.", flush=True)
     if not pip_install("-r", "requirements.txt", *source):
-        sys.exit(
-            "The install failed, and pip's message above says why. "
-            f"If it could not find a package, check {cause}. Then try again."
-        )
+        advice = f"If it could not find a package, check {cause}. Then try again."
+        if version not in PYTHONS:
+            advice += (
+                f" If it could not build one, run this with Python {PYTHONS[-1]}: "
+                f"the course's packages are older than Python {version}."
+            )
+        sys.exit(f"The install failed, and pip's message above says why. {advice}")
 
 
 def pip_install(*words: str) -> bool:

@@ -14,11 +14,14 @@ from support import ROOT, run
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="the stand-in Python is a shell script")
 
 STAND_IN = """#!/bin/sh
+case "$*" in *version_info*) echo "$ITS_VERSION"; exit;; esac
 env > "$LOG.$2"
 echo "$* [$UV_DEFAULT_INDEX] [$PYTHONPATH]" >> "$LOG"
 case "$*" in *"config list"*) printf "$PIP_SETTINGS";; $FAILS) exit 3;; esac
 """
 PIP = "-m pip install -q -r requirements.txt"
+THIS_PYTHON = f"{sys.version_info[0]}.{sys.version_info[1]}"
+ANOTHER_PYTHON = "3.12" if THIS_PYTHON == "3.11" else "3.11"
 
 
 @pytest.fixture
@@ -32,6 +35,7 @@ def project(tmp_path, monkeypatch):
     (folder / "requirements.txt").write_text("six==1.17.0\n")
     shutil.copy(ROOT / "start.py", folder)
     monkeypatch.setenv("LOG", str(tmp_path / "log"))
+    monkeypatch.setenv("ITS_VERSION", THIS_PYTHON)
     monkeypatch.setenv("PYTHONPATH", "")
     monkeypatch.setenv("PIP_USER", "no")
     monkeypatch.delenv("UV_DEFAULT_INDEX", raising=False)
@@ -140,14 +144,55 @@ def test_a_failed_install_runs_nothing_and_is_tried_again(project):
 def test_the_link_to_the_course_reads_the_same_in_any_code_page(project):
     start(project)
     assert link(project).read_bytes().isascii()
-    find = "import site, sys; site.addsitedir(sys.argv[1]); print(sys.path[-1] == sys.argv[2])"
-    assert run(sys.executable, "-c", find, link(project).parent, project)[1] == "True\n"
+    sources = [project, project / "toolcalling/src"]
+    sources[1].mkdir(parents=True)
+    find = "import site, sys; site.addsitedir(sys.argv[1]); print(sys.path[-2:] == sys.argv[2:])"
+    assert run(sys.executable, "-c", find, link(project).parent, *sources)[1] == "True\n"
 
 
 def imported(folder):
     spec = importlib.util.spec_from_file_location("start", folder / "start.py")
     spec.loader.exec_module(module := importlib.util.module_from_spec(spec))
     return module
+
+
+def test_a_working_venv_of_another_python_is_used_and_named(project):
+    for installs in (True, False):
+        done = start(project, ITS_VERSION=ANOTHER_PYTHON)
+        assert done.code == 0 and ("install" in done.asked) == installs
+        assert f"Python {ANOTHER_PYTHON}. To use {THIS_PYTHON}, delete .venv" in done.output
+    assert "delete .venv" not in start(project).output
+
+
+@pytest.mark.parametrize(
+    "since",
+    [
+        {"ITS_VERSION": ""},
+        {"ITS_VERSION": ANOTHER_PYTHON, "FAILS": "*import?pip"},
+        {"ITS_VERSION": "3.9"},
+        {"ITS_VERSION": "3.99"},
+    ],
+    ids=["uninstalled", "upgraded in place", "too old", "too new"],
+)
+def test_a_venv_whose_python_cannot_run_the_course_is_made_again(project, monkeypatch, since):
+    start(project)
+    for name, value in {**since, "PIP_SETTINGS": ""}.items():
+        monkeypatch.setenv(name, value)
+    module = imported(project)
+    module.sys = SimpleNamespace(executable=module.PYTHON)  # which notes what it is asked
+    module.set_up()
+    after = Path(os.environ["LOG"]).read_text("utf-8").partition("-m venv --clear")[2]
+    assert "-m uv pip install" in after
+    assert "install" not in start(project, ITS_VERSION=THIS_PYTHON).asked
+
+
+def test_a_failed_install_on_a_python_newer_than_the_pins_names_one_that_works(
+    project, monkeypatch
+):
+    monkeypatch.setenv("FAILS", "*install*")
+    module = imported(project)
+    with pytest.raises(SystemExit, match=f"run this with Python {module.PYTHONS[-1]}"):
+        module.install("3.99")
 
 
 def test_the_course_is_found_where_icloud_has_hidden_the_link(project, monkeypatch):
