@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterable, Iterator
 from difflib import SequenceMatcher
-from os.path import commonprefix
 from typing import Any
 
 from toolcalling.replay.exchanges import Request
@@ -55,6 +54,8 @@ def likeness(one: str | None, other: str | None) -> float:
 
 def _excerpts(recorded: str, sent: str) -> tuple[str, str]:
     """Start just before the first difference, which may be deep in a long prompt."""
-    start = max(len(commonprefix([recorded, sent])) - 40, 0)
+    shared = min(len(recorded), len(sent))
+    first = next((n for n in range(shared) if recorded[n] != sent[n]), shared)
+    start = max(first - 40, 0)
     lead = "…" if start else ""
     return lead + shorten(recorded[start:], 120), lead + shorten(sent[start:], 120)
