@@ -10,7 +10,7 @@ from pathlib import Path
 from helpers.files import course_root
 from helpers.run import current_run
 from toolcalling import CourseError
-from toolcalling.live.layers import Layer, choose, from_dotenv, from_shell
+from toolcalling.live.layers import Layer, choose, from_dotenv, from_shell, from_shell_and_dotenv
 from toolcalling.live.settings import MODEL_NAMES, ModelSettings, model_fields
 
 MODES = ("replay", "explore", "live")
@@ -58,9 +58,11 @@ def load_settings(mode: str | None = None, folder: Path | None = None) -> Settin
     if IN_BROWSER:
         of_the_tab: Settings = import_module("browser.model").settings()
         return of_the_tab
-    shell, dotenv = from_shell(NAMES), from_dotenv(folder or course_root(), NAMES)
+    folder = folder or course_root()
     if not os.environ.get(OWN_MODEL):
+        shell, dotenv = from_shell_and_dotenv(folder, NAMES)
         return _settings([shell, dotenv], forced, shell)
+    shell, dotenv = from_shell(NAMES), from_dotenv(folder, NAMES)
     weather = {name: value for name, value in dotenv.values.items() if "WEATHER" in name}
     return _settings([shell, Layer(dotenv.name, weather)], forced, None)
 

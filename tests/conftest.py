@@ -29,7 +29,7 @@ def isolated(request, monkeypatch, shared_course):
         if not os.environ.get("COURSE_TEST_LIVE"):
             pytest.skip("set COURSE_TEST_LIVE=1 to run this against the configured server")
         return
-    for name in (*NAMES, VARIABLE, OWN_MODEL, "OPENAI_API_BASE"):
+    for name in (*NAMES, VARIABLE, OWN_MODEL, "OPENAI_API_BASE", "VSCODE_CWD"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.chdir(shared_course)
 

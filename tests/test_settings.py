@@ -1,6 +1,7 @@
 import os
 import sys
 from itertools import product
+from pathlib import Path
 
 import pytest
 from support import KEY, run
@@ -9,7 +10,7 @@ from helpers import CourseError, connect
 from helpers.commands import classroom
 from helpers.settings import OWN_MODEL, load_settings
 from toolcalling.live.layers import OPENAI_URL
-from toolcalling.live.settings import DEFAULT_MODEL
+from toolcalling.live.settings import DEFAULT_MODEL, load_model_settings
 
 
 @pytest.mark.parametrize(
@@ -113,7 +114,7 @@ def test_a_conflict_and_its_winner_are_named(course, monkeypatch, capsys):
     connect("03_tools")
     banner = capsys.readouterr().out
     assert "OPENAI_API_KEY differs" in banner and "the environment wins" in banner
-    assert "sk-" not in banner
+    assert "restart the kernel" in banner and "sk-" not in banner
     assert load_settings().api_key == KEY
 
 
@@ -173,6 +174,73 @@ def test_a_key_goes_only_to_the_address_beside_it(course, monkeypatch, key, addr
         assert sent == (owners.get(url) or None)
         if (shell_key or file_key) and not sent:
             assert any(f"{key} in" in line and "not sent" in line for line in found.warnings)
+
+
+@pytest.fixture
+def vs_code(course, monkeypatch):
+    """Start a kernel as VS Code does, with .env laid over the shell. Then edit .env."""
+
+    def start(shell, dotenv, edited):
+        for name, value in {"VSCODE_CWD": "/", **shell, **dotenv}.items():
+            monkeypatch.setenv(name, value)
+        (course / ".env").write_text("\n".join(map("=".join, edited.items())))
+
+    return start
+
+
+@pytest.mark.parametrize(
+    "load", [load_settings, lambda: load_model_settings(Path.cwd())], ids=["course", "library"]
+)
+def test_in_vs_code_an_edit_applies(vs_code, load):
+    before = {"OPENAI_BASE_URL": CLASS, "OPENAI_API_KEY": "old", "OPENAI_MODEL": "small"}
+    vs_code({}, before, before)
+    assert load().warnings == ()
+    vs_code({}, before, {"OPENAI_BASE_URL": MINE, "OPENAI_API_KEY": "new", "OPENAI_MODEL": "big"})
+    assert (load().base_url, load().api_key, load().model) == (MINE, "new", "big")
+    assert "unset" not in str(load().warnings)
+
+
+def test_in_vs_code_a_line_that_was_taken_out_needs_a_restart(vs_code):
+    vs_code({}, {"COURSE_MODE": "explore"}, {})
+    [warning] = load_settings().warnings
+    assert "COURSE_MODE" in warning and "restart the kernel" in warning
+
+
+@pytest.mark.parametrize(("key", "address"), PAIRS)
+def test_in_vs_code_a_key_still_goes_only_to_the_address_beside_it(
+    vs_code, monkeypatch, key, address
+):
+    public = OPENAI_URL if key == "OPENAI_API_KEY" else None
+    urls = [None, CLASS, MINE]
+
+    def places(its_key):
+        return [
+            {name: value for name, value in {key: each, address: url}.items() if value}
+            for each, url in product([None, its_key], urls)
+        ]
+
+    for shell, dotenv, edited in product(places("shell-key"), places("old-key"), places("new-key")):
+        monkeypatch.delenv(key, raising=False)
+        monkeypatch.delenv(address, raising=False)
+        vs_code(shell, dotenv, edited)
+        found = load_settings()
+        sent, url = (
+            (found.api_key, found.base_url)
+            if public
+            else (found.openweather_key, found.weather_url)
+        )
+        allowed = [
+            (place.get(key), place.get(address, public)) for place in (shell, dotenv, edited)
+        ]
+        assert not sent or (sent, url) in allowed, (shell, dotenv, edited)
+        if key in edited and (address in edited or address not in shell | dotenv):
+            assert sent == "new-key"
+
+
+def test_in_vs_code_the_shells_key_still_reaches_openai(vs_code):
+    for dotenv in ({"COURSE_MODE": "live"}, {"OPENAI_BASE_URL": OPENAI_URL}):
+        vs_code({"OPENAI_API_KEY": KEY}, dotenv, dotenv)
+        assert load_settings().api_key == KEY
 
 
 def test_a_personal_key_does_not_reach_the_classs_server(course, server, monkeypatch):

@@ -20,6 +20,7 @@ Names = Mapping[str, str | None]  # each setting's name; for a key, with that of
 OPENAI_URL = "https://api.openai.com/v1"
 
 _DEFAULT_ADDRESS = {"OPENAI_BASE_URL": OPENAI_URL}
+_VS_CODE = "VSCODE_CWD"  # set for its kernels and its test runner, and not in its terminals
 _NOT_READ = "is not a setting that is read. Write it as"
 # What other programs call the server's address.
 _AN_ADDRESS = re.compile(
@@ -87,9 +88,43 @@ def _winner(
     if len({place.values[name] for place in offers}) > 1:
         warnings.append(
             f"{name} differs between the environment and .env, and the environment wins. "
-            "To use .env, unset it in your shell and start again."
+            "To use .env, restart the kernel: some editors copy .env into it when it starts. "
+            "If this is still said, unset it in your shell and start again."
         )
     return offers[0] if offers else None
+
+
+def from_shell_and_dotenv(folder: Path, names: Names) -> tuple[Layer, Layer]:
+    shell, dotenv = from_shell(names), from_dotenv(folder, names)
+    if _VS_CODE in os.environ:
+        if (folder / ".env").is_file():
+            _drop_copies(shell, dotenv, names)
+        if shell.values:
+            shell.warnings.append(
+                f"The environment sets {', '.join(shell.values)}. If you took a line out of .env, "
+                "restart the kernel: VS Code copies that file when the kernel starts."
+            )
+    return shell, dotenv
+
+
+def _drop_copies(shell: Layer, dotenv: Layer, names: Names) -> None:
+    """VS Code lays `.env` over the shell's variables, and that copy misses any later edit.
+
+    So a key and an address that are both in the environment may never have been side by side.
+    """
+    for name, address in names.items():
+        if name not in shell.values:
+            continue
+        if name in dotenv.values:
+            if shell.values[name] != dotenv.values[name]:
+                shell.warnings.append(f"{name} differs in the environment. In VS Code, .env wins.")
+        elif address and shell.address(address) != _DEFAULT_ADDRESS.get(address, ""):
+            shell.warnings.append(
+                f"{name} in the environment is not sent, because VS Code mixes .env into the "
+                f"environment. If that server needs a key, put it and {address} in .env."
+            )
+            del shell.values[name]
+    shell.values = {name: text for name, text in shell.values.items() if name not in dotenv.values}
 
 
 def from_shell(names: Names) -> Layer:

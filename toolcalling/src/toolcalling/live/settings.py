@@ -14,8 +14,7 @@ from toolcalling.live.layers import (
     Layer,
     Names,
     choose,
-    from_dotenv,
-    from_shell,
+    from_shell_and_dotenv,
 )
 
 DEFAULT_MODEL = "gpt-6-luna"
@@ -99,8 +98,8 @@ def host_of(url: str) -> str:
 
 def load_model_settings(folder: Path) -> ModelSettings:
     """From the environment, and then from the `.env` in this folder."""
-    shell = from_shell(MODEL_NAMES)
-    chosen = choose([shell, from_dotenv(folder, MODEL_NAMES)], MODEL_NAMES)
+    shell, dotenv = from_shell_and_dotenv(folder, MODEL_NAMES)
+    chosen = choose([shell, dotenv], MODEL_NAMES)
     chosen.require_addresses()
     return ModelSettings(**model_fields(chosen, shell))
 
