@@ -15,7 +15,7 @@ import sys
 from pathlib import Path
 
 # These two have been run together. Change either only with tests/test_real_model.py.
-PACKAGES = ["llama.cpp ==9222", "ollama ==0.24.0 cpu*"]
+LLAMA_CPP_VERSION, OLLAMA_VERSION = "9222", "0.24.0"
 _NEEDED = {"avx2", "bmi2", "f16c", "fma"}
 _BORROWED = re.compile(
     rb"ggml_vec_dot_(f16|bf16|f32|q[458]_0_q8_0|q[2-6]_K_q8_K|iq4_nl_q8_0|iq4_xs_q8_K)"
