@@ -20,7 +20,7 @@ import requests
 from real_model import empty_site, settings_in, started
 from responses_wire import response, said
 from starlette.testclient import TestClient
-from support import ROOT
+from support import ROOT, link
 from test_model_files import gguf_with
 
 from helpers.commands import model
@@ -96,7 +96,7 @@ def test_the_key_for_this_machine_is_kept_and_private(file):
 def test_a_site_and_the_model_share_an_address_but_not_a_key(file, tmp_path):
     (site := tmp_path / "site").mkdir()
     (empty_site(site) / "index.html").write_text("The lessons")
-    (site / "leak").symlink_to(file)
+    link(site / "leak", file)
     words = ("model", "--file", file, "--port", 0, "--site", site)
     with started(*words, until="Ctrl-C") as (_, said, _):
         address, key = re.search(r"(\S+)/#key=(\S+)", said).groups()
@@ -162,7 +162,8 @@ def test_the_server_ends_even_if_its_keeper_is_killed(file):
 
 
 def test_with_no_file_it_serves_the_download_under_the_recordings_name(file, monkeypatch):
-    monkeypatch.setattr(download, "fetch", lambda *name: {server.WEIGHTS: file}[name])
+    pinned = (*server.WEIGHTS, "4965cb60b150737b68a0408c36aeefb65078f894", 1_915_305_312)
+    monkeypatch.setattr(download, "fetch", lambda *asked: {pinned: file}[asked])
     with server.serving(None, Address("127.0.0.1", 0), "key") as served:
         assert str(file) in get(served.address.url, "key").json()["words"]
         assert served.settings()["OPENAI_MODEL"] == "SmolLM3-3B-Q4_K_M"

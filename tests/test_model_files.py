@@ -35,6 +35,7 @@ class Hub(BaseHTTPRequestHandler):
     def do_HEAD(self):
         state = self.server.state
         if "/resolve/" in self.path:
+            state.path = self.path
             allowed = state.token is None or self.headers["authorization"] == state.token
             self.send_response(state.status if allowed else 401)
             self.send_header("location", "/file")
@@ -103,12 +104,32 @@ def test_a_damaged_download_is_never_served(stand_in, tmp_path, earlier):
 
 
 @pytest.mark.parametrize(
-    ("change", "message"), [({"status": 403}, "HTTP 403"), ({"tagged": False}, "sign in")]
+    ("change", "message"),
+    [
+        ({"status": 403}, "HTTP 403"),
+        ({"status": 404}, "does not have it"),
+        ({"status": 429}, "HTTP 429.*set HF_TOKEN"),
+        ({"tagged": False}, "sign in"),
+    ],
 )
 def test_a_refusal_names_its_cause(stand_in, change, message):
     vars(stand_in).update(change)
     with pytest.raises(CourseError, match=message):
         fetch()
+
+
+def test_only_the_pinned_revision_at_its_size_is_served(stand_in, tmp_path):
+    pinned = ("maker/model", "m.gguf", "4965cb", len(WEIGHTS))
+    stand_in.file = WEIGHTS + b"newer"
+    with pytest.raises(CourseError, match="offers a m.gguf of 307,205 bytes"):
+        download.fetch(*pinned)
+    assert (stand_in.path, stand_in.sent) == ("/maker/model/resolve/4965cb/m.gguf", 0)
+    stand_in.file = WEIGHTS
+    assert download.fetch(*pinned).read_bytes() == WEIGHTS
+    (tmp_path / "m.gguf").write_bytes(WEIGHTS[:1000])
+    with pytest.raises(CourseError, match="has 1,000 bytes, and should have 307,200"):
+        download.fetch(*pinned)
+    assert (tmp_path / "m.gguf").exists()
 
 
 def test_a_mirror_need_not_give_the_size(stand_in):
@@ -185,6 +206,13 @@ def test_only_smollm3s_template_is_changed(stand_in, tmp_path):
     assert template_for(texts, tmp_path) == changed
     assert template_for(texts | {"general.architecture": "granite"}, tmp_path) is None
     assert stand_in.sent == 0
+
+
+def test_the_model_is_still_told_the_date(tmp_path):
+    today = 'strftime_now("%d %B %Y")'
+    known = " ".join([*CHANGES, today])
+    texts = {"general.architecture": "smollm3", "tokenizer.chat_template": known}
+    assert template_for(texts, tmp_path).endswith(today)
 
 
 @pytest.mark.parametrize(

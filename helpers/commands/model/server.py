@@ -29,7 +29,8 @@ from toolcalling import CourseError
 from toolcalling.files import write_whole
 
 WEIGHTS = ("ggml-org/SmolLM3-3B-GGUF", "SmolLM3-Q4_K_M.gguf")
-WEIGHTS_SIZE = 1_900_000_000
+WEIGHTS_REVISION = "4965cb60b150737b68a0408c36aeefb65078f894"
+WEIGHTS_SIZE = 1_915_305_312
 RECORDING_MODEL = "SmolLM3-3B-Q4_K_M"
 TIMEOUT = 1800
 # llama-server reads these from the environment, so the user's own values can overrule them.
@@ -97,7 +98,7 @@ def serving(
     _require_memory(file.stat().st_size if file else WEIGHTS_SIZE)
     program = llama_server()
     name = re.sub(r"[^\w.-]+", "-", file.stem) if file else RECORDING_MODEL
-    file = file or download.fetch(*WEIGHTS)
+    file = file or download.fetch(*WEIGHTS, WEIGHTS_REVISION, WEIGHTS_SIZE)
     template = template_for(texts or read_texts(file), file)
     address = address.claimed()  # again, because a download takes a while
 

@@ -1,6 +1,6 @@
 """SmolLM3's chat template, changed as it was for the recordings.
 
-As published, it thinks aloud, holds today's date, and drops earlier tool calls from the history.
+As published, it thinks aloud, and drops earlier tool calls from the history.
 Its wording about tools is left alone: with a paraphrase, the model often failed to call them.
 """
 
@@ -20,7 +20,6 @@ CHANGES = {
     + _TEXT.format("messages[0].content"),
     'message.content if message.content is string else ""': _TEXT.format("message.content"),
     "{%- if enable_thinking -%}": "{%- if false -%}",
-    'strftime_now("%d %B %Y")': '"25 December 2026"',
     "(tool | string)": "(tool.function | tojson)",
     r'{{- content.lstrip("\n") + "<|im_end|>\n" -}}': _CALLS,
     r'"user\n"  + content + ': r'"user\n<tool_response>\n" + content + "\n</tool_response>" + ',
