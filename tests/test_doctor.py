@@ -21,6 +21,7 @@ def listed(output, which):
 def test_the_whole_command_passes_in_replay():
     code, output = course_command("doctor")
     assert code == 0 and re.search("ok +kernel +starts", output), output
+    assert [line for line in output.splitlines() if not line.startswith("ok ")] == ["", "Ready."]
 
 
 def test_doctor_shows_origins_but_no_key_or_path(examine, course, monkeypatch):

@@ -12,6 +12,7 @@ from pathlib import Path
 from jupyter_client.kernelspec import NoSuchKernel
 from jupyter_client.manager import start_new_kernel
 from jupyter_core.paths import jupyter_path
+from jupyter_core.utils import ensure_event_loop
 
 from helpers.cases import load_cases
 from helpers.commands import releases
@@ -97,6 +98,7 @@ def run() -> int:
 
 def _kernel() -> str:
     fix = "Run `python -m ipykernel install --sys-prefix` with the course's Python."
+    ensure_event_loop(prefer_selector_loop=True)  # on Windows' default loop, zmq prints a warning
     try:
         manager, client = start_new_kernel(kernel_name="python3", stderr=subprocess.DEVNULL)
     except (NoSuchKernel, RuntimeError, OSError):
