@@ -7,6 +7,7 @@ from functools import partial
 import openai
 import pytest
 from fastapi.testclient import TestClient
+from support import link
 
 from helpers.desk.assistant import SORRY, Answer, Desk
 from helpers.desk.database import invite, opened, set_up
@@ -72,10 +73,7 @@ def test_hidden_files_and_links_are_not_published(tmp_path):
     (tmp_path / "docs/.git").mkdir(parents=True)
     for name in ("secret.md", "docs/.git/secret.md", "docs/.secret.md"):
         (tmp_path / name).write_text("secret")
-    try:
-        (tmp_path / "docs/link.md").symlink_to(tmp_path / "secret.md")
-    except OSError:
-        pytest.skip("this account cannot make links")
+    link(tmp_path / "docs/link.md", tmp_path / "secret.md")
     skipped = []
     assert list(read_folder(tmp_path / "docs", skipped.append)) == []
     assert len(skipped) == 1 and "link.md" in skipped[0]

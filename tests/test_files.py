@@ -1,12 +1,12 @@
 import os
 
 import pytest
+from support import link
 
 from toolcalling.files import write_whole
 
-pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs modes and links")
 
-
+@pytest.mark.skipif(os.name != "posix", reason="Windows has no file modes")
 @pytest.mark.parametrize("mode", [0o600, 0o640, 0o755])
 def test_a_file_that_is_replaced_keeps_its_mode(tmp_path, mode):
     (path := tmp_path / "grades.csv").write_text("old")
@@ -24,6 +24,6 @@ def test_a_new_file_has_the_usual_mode(tmp_path):
 def test_a_link_is_written_through(tmp_path):
     (real := tmp_path / "shared/grades.csv").parent.mkdir()
     real.write_text("old")
-    (link := tmp_path / "grades.csv").symlink_to("shared/grades.csv")
-    write_whole(link, "new")
-    assert link.is_symlink() and real.read_text() == "new"
+    link(path := tmp_path / "grades.csv", real.relative_to(tmp_path))
+    write_whole(path, "new")
+    assert path.is_symlink() and real.read_text() == "new"

@@ -4,7 +4,7 @@ import os
 import re
 
 import pytest
-from support import COURSE, ROOT, course_command
+from support import COURSE, ROOT, course_command, link
 
 from helpers.replay.recordings import Recording
 
@@ -14,7 +14,7 @@ pytestmark = pytest.mark.live
 @pytest.fixture(autouse=True)
 def configured(course, monkeypatch):
     if (ROOT / ".env").exists():
-        (course / ".env").symlink_to(ROOT / ".env")
+        link(course / ".env", ROOT / ".env")
     monkeypatch.setenv("COURSE_MODE", "live")
 
 
