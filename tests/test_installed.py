@@ -1,5 +1,6 @@
 """The course as a package, used from a folder outside the checkout."""
 
+import json
 import os
 import re
 import shutil
@@ -8,7 +9,7 @@ import tomllib
 import venv
 
 import pytest
-from support import ROOT, Loopback, copy_course, polite_model, run
+from support import LESSONS, ROOT, Loopback, copy_course, polite_model, run
 
 PIP = [sys.executable, "-m", "pip", "-q"]
 OFFLINE = ["--no-deps", "--no-index", "--no-build-isolation"]
@@ -121,3 +122,9 @@ def test_requirements_are_pinned_and_name_no_index():
 
 def test_the_pins_leave_out_the_grammar_that_stalls_a_kernel():
     assert "rfc3987-syntax" not in (ROOT / "requirements.txt").read_text()
+
+
+def test_the_dev_container_opens_the_first_lesson():
+    container = json.loads((ROOT / ".devcontainer/devcontainer.json").read_bytes())
+    [opened] = container["customizations"]["codespaces"]["openFiles"]
+    assert ROOT / opened == LESSONS[0]
