@@ -20,7 +20,7 @@ def source(tmp_path):
     folder = copy_course(tmp_path / "source")
     for package in ("helpers", "toolcalling"):
         shutil.copytree(ROOT / package, folder / package)
-    for name in ("pyproject.toml", "README.md", ".env.example", ".gitignore"):
+    for name in ("pyproject.toml", "README.md", "CHANGELOG.md", ".env.example", ".gitignore"):
         shutil.copy(ROOT / name, folder)
     (folder / ".env").write_text("OPENAI_API_KEY=never-packaged")
     return folder
@@ -63,6 +63,7 @@ def test_init_then_check_uses_the_new_folders_own_files(source, tmp_path, packag
     code, output = course("check", "0", cwd=mine)
     assert code == 0, output
     assert course("site", "pages", cwd=mine)[0] == 0
+    assert (mine / "pages/CHANGELOG.html").exists() and (mine / "CHANGELOG.md").exists()
 
     catalogue = mine / "data/liquors.json"
     catalogue.write_bytes(catalogue.read_bytes().replace(b"44990", b"12345"))
