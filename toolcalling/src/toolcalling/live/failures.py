@@ -138,7 +138,8 @@ def _advice(complaint: Complaint, response: httpx2.Response, settings: ModelSett
     if complaint.is_refusal and complaint.param in _MODEL_OPTIONS and _is_ours(complaint):
         return (
             f"{_model_of(response)} needs other options than we send. If that is a deployment's "
-            f"name, set COURSE_BASE_MODEL to the model behind it. If not, change {model}."
+            f"name, set {settings.label('COURSE_BASE_MODEL')} to the model behind it. If not, "
+            f"change {model}."
         )
     if complaint.is_refusal:
         return None
