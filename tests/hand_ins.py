@@ -18,7 +18,7 @@ def worked_lesson(course, name, code=None):
     notebook = nbformat.read(course / f"notebooks/{name}.ipynb", as_version=4)
     setup = next(cell for cell in notebook.cells if cell.cell_type == "code")
     first, second, *_ = (c for c in notebook.cells if "exercise" in c.metadata.get("tags", []))
-    board = next(cell for cell in notebook.cells if cell.source.startswith("progress("))
+    board = next(cell for cell in notebook.cells if 'progress("' in cell.source)
     later = dropwhile(lambda cell: cell is not first, notebook.cells)
     solution = next(cell for cell in later if "solution" in cell.metadata.get("tags", []))
     answer = re.search(r"```python\n(.*?)```", solution.source, re.DOTALL)[1]

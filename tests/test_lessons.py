@@ -7,7 +7,7 @@ import re
 
 import nbformat
 import pytest
-from lesson_runner import exercises, has_tag, notes_on, problems_in, saved_texts
+from lesson_runner import execute, exercises, has_tag, notes_on, problems_in, saved_texts
 from support import KEY, LESSONS, ROOT, cells
 
 from helpers.replay.recordings import Recording
@@ -49,7 +49,15 @@ def test_each_exercise_is_followed_by_a_hint_and_then_a_solution(path):
         assert all(exercise.to_paste.endswith(exercise.check) for exercise in exercises(page))
     if numbers := [exercise.number for exercise in exercises(page)]:
         assert sorted(numbers) == sorted(checks_of(path.name[:2]))
-        assert sum(cell.source == f'progress("{path.name[:2]}")' for cell in page) == 1
+        assert sum(cell.source.endswith(f'progress("{path.name[:2]}")') for cell in page) == 1
+
+
+@each_lesson
+def test_the_score_can_be_run_by_itself_after_a_restart(path, course):
+    """Its saved copy says to run the cell."""
+    if path.name[:2] <= LAST_OF_THE_COURSE:
+        [board] = [cell for cell in cells(path) if re.search(r"(?m)^progress\(", cell.source)]
+        assert "passed" in asyncio.run(execute(board.source, {}))
 
 
 @pytest.mark.parametrize("number", ["06.4", "07.4", "08.4", "10.4", "16.2"])

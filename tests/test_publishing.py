@@ -148,7 +148,7 @@ def rehearsed():
     again = new_code_cell(right.source, outputs=right.outputs)
     notebook.cells[places[2] + 1 : places[2] + 1] = [new_code_cell("# my first try")]
     notebook.cells.append(again)
-    board = next(cell for cell in notebook.cells if cell.source.startswith("progress("))
+    board = next(cell for cell in notebook.cells if 'progress("' in cell.source)
     board.outputs = verdict("03.1 passed, 03.2 to do: 1 of 2 passed")
     return notebook
 
