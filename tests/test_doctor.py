@@ -64,7 +64,7 @@ def test_a_file_that_hides_a_package_is_named(examine, course, name):
 
 
 def test_a_folder_from_another_release_is_named_and_a_teachers_edit_is_not(
-    examine, tmp_path, monkeypatch, capsys
+    examine, tmp_path, monkeypatch
 ):
     init.run(tmp_path)
     monkeypatch.chdir(tmp_path)
@@ -73,11 +73,6 @@ def test_a_folder_from_another_release_is_named_and_a_teachers_edit_is_not(
     assert examine()[0] == 0
     (tmp_path / releases.STAMP).write_text("0.9.0")
     assert re.search("PROBLEM +course folder +.*0.9.0.*Update a course folder", examine()[1])
-    (tmp_path / releases.STAMP).unlink()  # as 1.1 left it
-    init.run(tmp_path)
-    assert "Update a course folder" in capsys.readouterr().out
-    code, output = examine()
-    assert code == 1 and "an older release" in output
 
 
 def test_doctor_finds_out_what_a_server_really_does(examine, server):

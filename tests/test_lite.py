@@ -86,7 +86,7 @@ def test_a_learner_passes_an_exercise_comes_back_and_hands_it_in(
     download(page, inbox, "Ada Paz")
     for name in ("ada_paz", "Bo"):
         (inbox / f"{name}_03_tools.ipynb").write_text(installed_work, "utf-8")
-    code, output = course_command("report", inbox, "--csv", tmp_path / "marks.csv")
+    code, output = course_command("report", inbox, "--by", "file", "--csv", tmp_path / "marks.csv")
     assert code == 0, output
     marks = csv.DictReader((tmp_path / "marks.csv").read_text("utf-8-sig").splitlines())
     rows = [(row["Learner"], row[f"Exercise {EXERCISE}"], row["Passed"]) for row in marks]
