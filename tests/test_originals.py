@@ -8,7 +8,7 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_output
 from site_support import write_lesson
 from support import cells, run, write_notebook
 
-from helpers.commands import checksums, originals
+from helpers.commands import checksums, init, originals
 from helpers.commands.editions import lessons_folder
 from helpers.commands.main import main
 
@@ -223,6 +223,20 @@ def test_a_cell_that_was_emptied_may_still_hold_something_private(course, publis
     notebook.cells.append(emptied[part])
     nbformat.write(notebook, course / MINE)
     assert is_refused(published())
+
+
+@pytest.mark.parametrize("has_a_clean_copy", [True, False])
+def test_init_hands_out_no_rehearsal(course, published, tmp_path, monkeypatch, has_a_clean_copy):
+    for module in (init, originals, checksums):
+        monkeypatch.setattr(module, "SHIPPED", course)
+    (course / ".env.example").touch()
+    if has_a_clean_copy:
+        originals.keep_originals(course)
+    rehearse(course)
+    shutil.copy(course / MINE, course / "notebooks/my notes.ipynb")
+    assert (main(["init", str(tmp_path / "class")]) == 0) == has_a_clean_copy
+    copies = [path.read_text("utf-8") for path in (tmp_path / "class").rglob("*.ipynb")]
+    assert len(copies) == 2 * has_a_clean_copy and all(map(is_as_recorded, copies))
 
 
 def test_recording_again_publishes_an_edit(course, published):

@@ -3,8 +3,9 @@
 from pathlib import Path
 
 from helpers.commands import releases
+from helpers.commands.checksums import checksum, last_recorded, notebook_in
 from helpers.commands.editions import SHEET, Edition, lessons_folder
-from helpers.commands.notebooks import files_in, is_scratch, lessons_in
+from helpers.commands.notebooks import as_bytes, files_in, is_scratch, lessons_in, recorded_in
 from helpers.commands.originals import ORIGINALS
 from helpers.files import FOLDERS, PACKAGE_PAGES, SHIPPED, write_new
 from helpers.languages import LANGUAGE_FILE, language_of
@@ -43,7 +44,8 @@ def run(folder: Path, lang: str | None = None) -> int:
 
 
 def _contents() -> list[Path]:
-    found = (path for name in FOLDERS for path in files_in(SHIPPED / name) if not is_scratch(path))
+    found = {path for name in FOLDERS for path in files_in(SHIPPED / name) if not is_scratch(path)}
+    found -= set(lessons_in(SHIPPED / "notebooks")) - set(recorded_in(SHIPPED))  # private notebooks
     pages = [name for name in PACKAGE_PAGES if (SHIPPED / name).is_file()]
     return [*sorted(path.relative_to(SHIPPED) for path in found), *map(Path, [*FILES, *pages])]
 
@@ -51,8 +53,20 @@ def _contents() -> list[Path]:
 def _copy(path: Path, folder: Path, edition: Edition) -> bool:
     content = (SHIPPED / path).read_bytes()
     if path.match("notebooks/*.ipynb"):
+        content = _as_recorded(path.name, content)
         write_new(folder / ORIGINALS / path.name, content)
         content = edition.lesson(path.stem, content)
     elif path == Path("docs", SHEET):
         content = edition.cheat_sheet()
     return write_new(folder / path, content)
+
+
+def _as_recorded(name: str, content: bytes) -> bytes:
+    """The course may be a teacher's clone, and their rehearsal is not for their class."""
+    recorded, working = last_recorded(SHIPPED, name), notebook_in(content)
+    if recorded is None:
+        raise CourseError(
+            f"The installed course's {name} has changed since it was recorded, so it was not "
+            "copied. Put a clean copy there, or run `course record LESSON --offline` on it."
+        )
+    return content if working and checksum(working) == checksum(recorded) else as_bytes(recorded)
