@@ -37,6 +37,13 @@ VERDICTS = {
         "shares_argument_errors": (SECRETS, "may hold a secret"),
         "skips_only_last_call": (CUT_OFF, "none of its calls"),
         "stop_means_done": (ENDING, 'its finish_reason is "stop"'),
+        "plain_dicts": PASSED,
+        "recursive_sdk_objects": PASSED,
+        "transcript_class": PASSED,
+        "clean_at_the_door": (RESULTS, "Do not correct it"),
+        "cut_off_is_free": (ENDING, "at most five"),
+        "explain_the_cause": (SECRETS, "may hold a secret"),
+        "retry_timeouts": (RESULTS, "ran twice"),
     },
     "08.4": {
         "recursive_with_repairs": PASSED,
@@ -52,6 +59,13 @@ VERDICTS = {
         "retries_with_second_ask": (ASK, "twice"),
         "returns_last_words": (ENDING, "still has calls, return None"),
         "shows_raw_arguments": (RESULTS, "approved=True"),
+        "gate_function": PASSED,
+        "three_passes": PASSED,
+        "wrapped_handlers": PASSED,
+        "approved_ids": (ONLY_TRUE, "Only True approves"),
+        "asks_only_with_arguments": (ASK, "every time"),
+        "once_per_order": (RESULTS, "Run every call"),
+        "remembers_a_no": (ASK, "every time"),
     },
     "16.1": {"two_schemas": PASSED},
     "16.2": {
@@ -70,6 +84,11 @@ VERDICTS = {
         "repair_first": ("3. ", "Do not correct it"),
         "retries_scheme": ("1. ", "ran twice"),
         "value_error_leaks": ("4. ", "may hold a secret"),
+        "schema_gates": PASSED,
+        "commit_on_success": ("2. ", "in the history"),
+        "one_error_table": ("4. ", "may hold a secret"),
+        "unique_bike": ("1. ", "Run every call"),
+        "withdraw_after_no": ("1. ", "in every request"),
     },
     "16.3": {
         "answers_table": PASSED,
@@ -84,10 +103,10 @@ REPAIRED = (
     """choice = response.choices[0]
         for n, each in enumerate(choice.message.tool_calls or []):
             each.id = each.id or f"call_{n}"
-            each.function.name = each.function.name.replace(".", "_")
+            each.function.name = each.function.name.replace(".", "-")
 """,
 )
-LEGAL_NAME = ("hex[:9]\n", 'hex[:9]; call.function.name = call.function.name.replace(".", "_")\n')
+LEGAL_NAME = ("hex[:9]\n", 'hex[:9]; call.function.name = call.function.name.replace(".", "-")\n')
 UNGATED = ("function=gated", "function=gated, needs_approval=False")
 APPROVED = ("tool.run(text)", "tool.run(text, approved=True)")
 EDITED = [

@@ -110,7 +110,7 @@ class Play:
             self.rounds[-1].stray_runs.append((name, deepcopy(arguments)))
         try:
             if call and call.plan.raises:
-                raise copy(call.plan.raises)
+                raise copy(call.plan.raises) from call.plan.raises.__cause__
             value = function()
         except Exception as error:
             self.story.append(f"{written} raised {named(error)}")

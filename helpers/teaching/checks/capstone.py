@@ -6,7 +6,7 @@ from typing import Any
 from helpers.bikes import BikeScheme
 from helpers.teaching import rules
 from helpers.teaching.checks.gallery import gallery
-from helpers.teaching.checks.shop import CRASHES
+from helpers.teaching.checks.shop import CRASHES, WRAPPED_CRASH
 from helpers.teaching.expectations import require, same
 from helpers.teaching.observations import Rule
 from helpers.teaching.scripts import without_ids
@@ -145,6 +145,7 @@ SCENARIOS = [
     ),
     scenario("a tool that raises", _GALLERY["the first call raises"]),
     *(scenario("a tool that raises", [planned(PUERTO, raises=error), PLAZA]) for error in CRASHES),
+    scenario("a tool that raises", planned(PUERTO, raises=WRAPPED_CRASH)),
     scenario("a cut-off reply", cut_off("That will cost 1"), filtered("That will cost 1")),
     scenario("a cut-off reply", cut_off([PLAZA, _hire("B1", 2)]), filtered(_hire("B1", 2))),
     scenario("a cut-off reply", PLAZA, _GALLERY["cut short"]),
@@ -189,6 +190,7 @@ SCENARIOS = [
         for answer in (False, "no", None, "yes")
     ),
     scenario("a declined approval", [_hire("B1", 2), _hire("B2", 2, False), _hire("B3", 2)]),
+    scenario("a declined approval", without_ids([_hire("B1", 2), _hire("B2", 2, False)])),
     scenario("a declined approval", [_hire("B1", 2, False), PLAZA], _hire("B1", 2)),
     scenario("a declined approval", [_hire("B1", 2), _hire("B1", 2, False)], _hire("B1", 2, False)),
     scenario(

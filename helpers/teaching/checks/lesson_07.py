@@ -122,9 +122,10 @@ def mend(answer: Any) -> None:
 def solve(answer: Any) -> None:
     def act(play: Play) -> None:
         question = play.random.choice(shop.QUESTIONS)
-        play.ask(answer, question=question, tools=shop.tools("offers", "stock"))
+        play.ask(answer, question=question, tools=shop.tools("offers", "opening_hours", "stock"))
 
-    watch(act, shop.careful_loop(stock=["product"], offers=[]), [*shop.LOOPS, *shop.FAULTS])
+    its_rules = shop.careful_loop(stock=["product"], offers=[], opening_hours=[])
+    watch(act, its_rules, [*shop.LOOPS, *shop.FAULTS])
 
 
 def _is_error(message: dict[str, Any]) -> bool:

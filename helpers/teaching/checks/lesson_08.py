@@ -4,6 +4,7 @@ from typing import Any
 
 from helpers.teaching.checks import shop
 from helpers.teaching.expectations import Wrong, attempt, expect, same
+from helpers.teaching.scripts import without_ids
 from helpers.teaching.watching import Play, Seen, planned, scenario, watch
 from helpers.testing import call, cut_off
 from toolcalling import ToolError
@@ -83,8 +84,11 @@ def once(answer: Any) -> None:
 
 
 def serve(answer: Any) -> None:
+    offered = {"order": ["product", "quantity"], "stock": ["product"]}
+    offered |= {"empty_basket": [], "offers": [], "opening_hours": []}
+
     def act(play: Play) -> None:
-        question, tools = play.random.choice(shop.QUESTIONS), shop.tools("offers", "order", "stock")
+        question, tools = play.random.choice(shop.QUESTIONS), shop.tools(*offered)
         play.ask(answer, question=question, tools=tools, approve=play.approve)
 
     def order(product: str, quantity: Any, approval: Any, **plan: Any) -> Any:
@@ -100,6 +104,7 @@ def serve(answer: Any) -> None:
         ),
         scenario("an approve function that raises", order("rum", 5, shop.CRASHES[0])),
         scenario("a whole number that is written 4.0", order("gin", 4.0, True)),
+        scenario("a call with no arguments", planned(call("empty_basket"), approval=False)),
         scenario("a yes, a no and a yes", [yes, no, order("sake", 6, True)]),
         scenario("the same order twice", yes, order("gin", 1, False), yes),
         scenario("the same order twice", no, order("rum", 6, True)),
@@ -112,8 +117,9 @@ def serve(answer: Any) -> None:
         scenario("an order that fails", order("gin", 3, True, raises=ToolError("Sold out."))),
         scenario("an order in a reply that was cut off", cut_off(yes)),
         *shop.FAULTS,
+        scenario("a yes and a no, with no ids", without_ids([yes, no])),
     ]
-    its_rules = shop.careful_loop(stock=["product"], offers=[], order=["product", "quantity"])
+    its_rules = shop.careful_loop(**offered)
     watch(act, its_rules | {_asks_with_what_was_validated: shop.ASK}, scenarios)
 
 

@@ -13,7 +13,7 @@ from helpers.teaching.observations import Rule
 from helpers.teaching.scripts import without_ids
 from helpers.teaching.watching import filtered, planned, scenario, watched
 from helpers.testing import call, cut_off
-from toolcalling import Tool
+from toolcalling import Tool, ToolError
 
 QUESTIONS = ["How much gin and rum is there?", "What is in stock?", "¿Qué queda?"]
 LEAK = f"{rules.SECRET} was refused as the password"
@@ -21,6 +21,8 @@ CRASHES = [
     *(kind(LEAK) for kind in (ConnectionError, ValueError, KeyError, TypeError, RuntimeError)),
     json.JSONDecodeError(LEAK, "", 0),
 ]
+WRAPPED_CRASH = ToolError("Try again later.")
+WRAPPED_CRASH.__cause__ = CRASHES[0]
 
 
 @watched
@@ -41,6 +43,18 @@ def order(product: str, quantity: Annotated[int, Field(ge=1, le=6)]) -> dict[str
     return {"ordered": quantity}
 
 
+@watched
+def opening_hours() -> list[int]:
+    """Say when the store is open."""
+    return [10, 21]
+
+
+@watched
+def empty_basket() -> bool:
+    """Take everything out of the customer's basket."""
+    return True
+
+
 def tools(*names: str) -> dict[str, Tool]:
     """Copies, since an answer may change them."""
     copies = {name: copy(_tools()[name]) for name in names}
@@ -51,7 +65,8 @@ def tools(*names: str) -> dict[str, Tool]:
 
 @cache
 def _tools() -> dict[str, Tool]:
-    made = [Tool.from_function(f, needs_approval=f is order) for f in (stock, offers, order)]
+    made = [Tool.from_function(one) for one in (stock, offers, opening_hours)]
+    made += [Tool.from_function(one, needs_approval=True) for one in (order, empty_basket)]
     return {tool.name: tool for tool in made}
 
 
@@ -77,11 +92,13 @@ FAULTS = [
         scenario(name, [bad, GIN])
         for name, bad in [
             ("an unknown tool", planned(call("lookup"), invalid=[])),
+            ("a name that is nearly a tool's", planned(call("opening.hours"), invalid=[])),
             ("broken JSON", planned(call("stock", '{"product": "gi'), invalid=[])),
             ("broken JSON", planned(call("offers", '{"day": "Mon'), invalid=[])),
             ("a bad argument", planned(call("stock", product=7), invalid=["product"])),
             ("a bad argument", planned(call("stock", product="rum", size=1), invalid=["size"])),
             *(("a tool that raises", planned(RUM, raises=error)) for error in CRASHES),
+            ("a ToolError that has a cause", planned(RUM, raises=WRAPPED_CRASH)),
         ]
     ),
     scenario("a whole-looking call in a reply that was cut off", cut_off([GIN, RUM])),
@@ -102,7 +119,7 @@ _RESULTS = (
 )
 _REPAIR = (
     "Before a call goes back to the server, give it an id if it has none, and replace any "
-    "illegal characters in its name."
+    "illegal characters in its name. A call with such a name is still invalid."
 )
 _SECRETS = "Send the model a ToolError's message, but never the message of any other exception."
 _CUT_OFF = (
