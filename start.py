@@ -98,6 +98,8 @@ def check_path_length() -> None:
 
 
 def install(version: str) -> None:
+    # PyYAML has no wheel for Python 3.11 on Windows on Arm. With this, it needs no compiler.
+    os.environ.setdefault("PYYAML_FORCE_LIBYAML", "0")
     settings = pip_settings()
     for name in ELSEWHERE:
         if settings.get(name):

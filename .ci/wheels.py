@@ -16,7 +16,7 @@ PLATFORMS = (
     "x86_64-pc-windows-msvc",
     "aarch64-pc-windows-msvc",
 )
-# No release of PyYAML has a wheel for this one. With no compiler, it installs as plain Python.
+# No release of PyYAML has a wheel for this one. start.py has it built as plain Python.
 FROM_SOURCE = {("aarch64-pc-windows-msvc", "3.11"): "pyyaml"}
 
 

@@ -38,6 +38,8 @@ def project(tmp_path, monkeypatch):
     monkeypatch.setenv("ITS_VERSION", THIS_PYTHON)
     monkeypatch.setenv("PYTHONPATH", "")
     monkeypatch.setenv("PIP_USER", "no")
+    monkeypatch.setenv("PYYAML_FORCE_LIBYAML", "")  # so that what start.py sets is undone
+    monkeypatch.delenv("PYYAML_FORCE_LIBYAML")
     monkeypatch.delenv("UV_DEFAULT_INDEX", raising=False)
     return folder
 
@@ -115,6 +117,12 @@ def test_uv_looks_in_every_other_place_that_pip_would(project):
     told = environment_of("uv")
     assert told["UV_INDEX"] == "https://a.invalid https://b.invalid"
     assert told["UV_FIND_LINKS"] == "/one,/two"
+
+
+def test_pyyaml_is_told_to_do_without_a_compiler(project):
+    start(project, FAILS="-m?uv*")
+    for installer in ("uv", "pip"):
+        assert environment_of(installer)["PYYAML_FORCE_LIBYAML"] == "0"
 
 
 def test_pip_installs_into_the_venv_wherever_it_usually_does(project):
