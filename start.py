@@ -9,6 +9,7 @@ import ast
 import hashlib
 import os
 import re
+import signal
 import stat
 import subprocess
 import sys
@@ -194,6 +195,8 @@ def main() -> int:
         command = [str(PYTHON), "-P", "-m", "helpers.commands", *words]
     if os.name == "posix":
         os.execv(PYTHON, command)
+    # Ctrl-C reaches the command too. If it interrupted this call, the command would be killed.
+    signal.signal(signal.SIGINT, lambda *_: None)
     return subprocess.call(command)
 
 

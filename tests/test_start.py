@@ -218,6 +218,25 @@ def test_the_course_is_found_where_icloud_has_hidden_the_link(project, monkeypat
     assert seen == [f"{project}{os.pathsep}{project / 'toolcalling/src'}"]
 
 
+@pytest.mark.parametrize(
+    "launch",
+    [
+        "import start as it; it.set_up = list; it.PYTHON = sys.executable = program; go = it.main",
+        "import helpers.commands.lab as it; sys.executable = program; go = lambda: it.become([])",
+    ],
+    ids=["start.py", "lab"],
+)
+def test_on_windows_ctrl_c_leaves_the_command_to_end_by_itself(project, launch):
+    (program := project / "command").write_text("#!/bin/sh\nkill -INT $PPID; sleep 1; exit 7")
+    program.chmod(0o755)
+    script = (
+        f"import os, sys, types; program = sys.argv.pop(); {launch};"
+        "it.os = types.SimpleNamespace(**vars(os) | {'name': 'nt'}); sys.exit(go())"
+    )
+    code, output = run(sys.executable, "-c", script, program, cwd=project)
+    assert code == 7, output
+
+
 def test_a_path_that_is_too_deep_for_windows_is_named_before_any_install(project, monkeypatch):
     def as_on_windows(path):
         raise FileNotFoundError

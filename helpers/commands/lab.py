@@ -1,6 +1,7 @@
 """`course lab`"""
 
 import os
+import signal
 import subprocess
 import sys
 import sysconfig
@@ -68,4 +69,5 @@ def become(words: list[str]) -> int:
     sys.stdout.flush()
     if os.name == "posix":
         os.execv(sys.executable, [sys.executable, *words])
+    signal.signal(signal.SIGINT, lambda *_: None)  # an interrupted call would kill its child
     return subprocess.call([sys.executable, *words])
