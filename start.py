@@ -46,7 +46,8 @@ def set_up() -> None:
         say_if_another(version)
         return
     check_path_length()
-    if version not in (*PYTHONS, THIS_PYTHON) or not succeeds(PYTHON, "-c", "import pip"):
+    has_pip = "import importlib.util, sys; sys.exit(not importlib.util.find_spec('pip'))"
+    if version not in (*PYTHONS, THIS_PYTHON) or not succeeds(PYTHON, "-c", has_pip):
         print("Making .venv", flush=True)
         if not succeeds(sys.executable, "-m", "venv", "--clear", VENV):
             sys.exit("Could not make .venv. On Debian or Ubuntu, install python3-venv first.")

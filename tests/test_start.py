@@ -176,7 +176,7 @@ def test_a_working_venv_of_another_python_is_used_and_named(project):
     "since",
     [
         {"ITS_VERSION": ""},
-        {"ITS_VERSION": ANOTHER_PYTHON, "FAILS": "*import?pip"},
+        {"ITS_VERSION": ANOTHER_PYTHON, "FAILS": "*find_spec*"},
         {"ITS_VERSION": "3.9"},
         {"ITS_VERSION": "3.99"},
     ],
