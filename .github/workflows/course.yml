@@ -39,6 +39,8 @@ jobs:
     timeout-minutes: 30
     steps:
       - uses: actions/checkout@v5
+        with:
+          fetch-depth: 0 # some tests open what earlier releases stored
       - uses: actions/setup-python@v6
         with:
           python-version: ${{ matrix.python }}
