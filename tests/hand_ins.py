@@ -6,6 +6,7 @@ import sys
 from itertools import dropwhile
 
 import nbformat
+from jupyter_core.utils import ensure_event_loop
 from nbclient import NotebookClient
 
 
@@ -26,6 +27,7 @@ def worked_lesson(course, name, code=None):
     first.source = f"{answer.replace(checking, '')}\n{checking}"
     second.source = f'check("{name[:2]}.2", lambda *arguments: 7)'
 
+    ensure_event_loop(prefer_selector_loop=True)  # or zmq warns, on Windows
     client = NotebookClient(notebook, resources={"metadata": {"path": course / "notebooks"}})
     environment = os.environ | ({"PYTHONPATH": str(code)} if code else {})
     environment["PATH"] = os.pathsep.join([os.path.dirname(sys.executable), environment["PATH"]])

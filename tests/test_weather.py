@@ -1,3 +1,4 @@
+import shutil
 import socket
 import ssl
 import threading
@@ -309,6 +310,7 @@ def test_no_error_holds_the_address_or_the_key(service, server, monkeypatch, fau
     assert not any(private in said for private in (WEATHER_KEY, "127.0.0.1", "private"))
 
 
+@pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl to make a certificate")
 def test_the_weather_trusts_what_ssl_cert_file_names(service, tmp_path, monkeypatch):
     make = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test"
     names = "-addext subjectAltName=IP:127.0.0.1 -keyout key -out cert"

@@ -12,7 +12,7 @@ from typing import Any
 
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
-from jupyter_core.utils import run_sync
+from jupyter_core.utils import ensure_event_loop, run_sync
 from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError, DeadKernelError
 from rich.progress import MofNCompleteColumn, Progress
@@ -165,6 +165,7 @@ def _rehearse_chat(run: Run) -> None:
 
 def _execute(path: Path, run: Run) -> Any:
     notebook = read(path)
+    ensure_event_loop(prefer_selector_loop=True)  # on Windows' default loop, zmq prints a warning
     # With no folders to search, "python3" can only mean this interpreter.
     manager = AsyncKernelManager(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
     with Progress(*Progress.get_default_columns()[:2], MofNCompleteColumn()) as bar:

@@ -1,9 +1,10 @@
 """What is left of each file's path once the course's own words are taken out of it."""
 
-import os
 import re
 import unicodedata
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 
 from helpers.commands.report.reading import Work
@@ -49,6 +50,11 @@ def spelling(name: str) -> str:
     return re.sub(r"[\s_.-]+", " ", unicodedata.normalize("NFC", name).casefold()).strip() or name
 
 
+def shared_start(rows: Iterable[Sequence[str]]) -> int:
+    """How many items all of them begin with."""
+    return len(list(takewhile(lambda column: len(set(column)) == 1, zip(*rows, strict=False))))
+
+
 def _folders(files: dict[Path, Work], title: re.Pattern[str]) -> dict[Path, tuple[str, ...]]:
     trails = {}
     for path in files:
@@ -56,7 +62,7 @@ def _folders(files: dict[Path, Work], title: re.Pattern[str]) -> dict[Path, tupl
         names = (_joined(title.split(part)) if title.search(part) else part for part in kept)
         trails[path] = tuple(filter(None, names))
     # A file's own folder never counts as wrapping: a hand-in may hold only one learner.
-    wrapping = len(os.path.commonprefix([trail[:-1] for trail in trails.values()]))
+    wrapping = shared_start(trail[:-1] for trail in trails.values())
     return {path: trail[wrapping:] for path, trail in trails.items()}
 
 

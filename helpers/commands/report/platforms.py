@@ -1,12 +1,11 @@
 """How learning platforms name a download's folders and files."""
 
-import os
 import re
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 
-from helpers.commands.report.places import Names, parts, spelling
+from helpers.commands.report.places import Names, parts, shared_start, spelling
 
 
 def apart(people: dict[Path, tuple[str, str]]) -> Names:
@@ -39,9 +38,8 @@ def _blackboard(paths: list[Path]) -> Names:
     found = _matches(r"(.+_.+?)_attempt_\d{4}-", paths)
     words = {path: match[1].split("_") for path, match in found.items()}
     titles = [["0" if re.fullmatch(r"\d\d?", w) else w for w in ws[1:-1]] for ws in words.values()]
-    shared = os.path.commonprefix(titles)
     # The title is the first word and those that all share, up to its number if it has one.
-    first = next(iter(words.values()), [])[: 1 + len(shared)]
+    first = next(iter(words.values()), [])[: 1 + shared_start(titles)]
     numbered = [count for count, word in enumerate(first, 1) if re.search(r"\d", word)]
     length = max(numbered, default=len(first))
     return {path: "_".join(ws[length:]) for path, ws in words.items()}
@@ -49,7 +47,7 @@ def _blackboard(paths: list[Path]) -> Names:
 
 def _matches(pattern: str, paths: list[Path]) -> dict[Path, re.Match[str]]:
     # A folder around the whole download may look like a learner's, so it is tried last.
-    shared = len(os.path.commonprefix([path.parent.parts for path in paths]))
+    shared = shared_start(path.parent.parts for path in paths)
     found = {}
     for path in paths:
         names = parts(path)[shared:] + parts(path)[:shared][::-1]
