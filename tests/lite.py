@@ -162,6 +162,8 @@ def texts(cell):
     """What a cell prints, and what it displays. A saved lesson has its printing in one piece."""
     printed = "".join(o.text for o in cell.outputs if "text" in o)
     displayed = "\n".join(o.data.get("text/plain", "") for o in cell.outputs if "data" in o)
+    # A saved verdict names Python's exception, and leaves out Python's words for it.
+    displayed = re.sub(r"(?m)^(Raised: +\w+): .*", r"\1", displayed)
     return printed.split(), displayed.split()
 
 
