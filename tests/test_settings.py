@@ -237,6 +237,14 @@ def test_in_vs_code_a_key_still_goes_only_to_the_address_beside_it(
             assert sent == "new-key"
 
 
+def test_in_vs_code_the_shells_key_does_not_reach_a_deleted_files_address(vs_code, course):
+    vs_code({"OPENAI_API_KEY": KEY}, {"OPENAI_BASE_URL": CLASS}, {})
+    (course / ".env").unlink()
+    found = load_settings()
+    assert found.api_key is None
+    assert any("not sent" in warning for warning in found.warnings)
+
+
 def test_in_vs_code_the_shells_key_still_reaches_openai(vs_code):
     for dotenv in ({"COURSE_MODE": "live"}, {"OPENAI_BASE_URL": OPENAI_URL}):
         vs_code({"OPENAI_API_KEY": KEY}, dotenv, dotenv)

@@ -97,8 +97,7 @@ def _winner(
 def from_shell_and_dotenv(folder: Path, names: Names) -> tuple[Layer, Layer]:
     shell, dotenv = from_shell(names), from_dotenv(folder, names)
     if _VS_CODE in os.environ:
-        if (folder / ".env").is_file():
-            _drop_copies(shell, dotenv, names)
+        _drop_copies(shell, dotenv, names)  # even with no .env, which may have been deleted since
         if shell.values:
             shell.warnings.append(
                 f"The environment sets {', '.join(shell.values)}. If you took a line out of .env, "
