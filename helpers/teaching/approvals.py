@@ -7,8 +7,8 @@ from functools import partial
 
 import ipywidgets
 
+from helpers.teaching.controls import blue_button
 from helpers.teaching.views import panel
-from helpers.teaching.widgets import blue_button
 from toolcalling.history.messages import PendingCall
 from toolcalling.text import readable_json
 

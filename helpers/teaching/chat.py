@@ -11,9 +11,9 @@ import openai
 from helpers.lesson import Lesson, latest_lesson
 from helpers.overflow import is_too_long
 from helpers.teaching.approvals import Approvals
+from helpers.teaching.controls import Interactive, QuestionBox, blue_button
 from helpers.teaching.transcripts import ENDINGS, show
 from helpers.teaching.views import View, box, collecting_notes, kernel, panel, small_print, stack
-from helpers.teaching.widgets import Interactive, QuestionBox, blue_button
 from toolcalling import Assistant, CourseError, Event, Reply
 from toolcalling.history.messages import is_question
 from toolcalling.secrets import redact
