@@ -68,6 +68,7 @@ def notes_on(path):
         "RELEASED_WRONG": {},
         "STILL_RIGHT": {},
         "FACTS": [],
+        "FACTS_AFTER_EDITS": [],
         "HEAVY": False,
     }
     return SimpleNamespace(**empty | (runpy.run_path(str(file)) if file.exists() else {}))

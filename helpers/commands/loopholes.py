@@ -57,7 +57,7 @@ def unused_exchanges(path: Path, journal: Path) -> list[str]:
     if used is None:  # it has no recording of its own
         return []
     file = path.parent.parent / "data" / "recordings" / f"{path.stem}.json"
-    unused = [exchange.request for exchange in Recording.load(file) if exchange not in used]
+    unused = [e.request for e in Recording.load(file) if e not in used and not e.optional]
     if not unused:
         return []
     return [

@@ -33,6 +33,7 @@ from helpers.commands.originals import as_original, original_notebook
 from helpers.commands.saving import keep_only_saved_views
 from helpers.commands.staging import Stage, staging
 from helpers.commands.starters import as_starters, passed_exercises
+from helpers.commands.try_this import as_tried, edits_in
 from helpers.files import CHAT
 from helpers.languages import LANGUAGE_FILE
 from helpers.replay.journal import used_in
@@ -135,7 +136,10 @@ def _record(path: Path, run: Run, prune: bool) -> Recording:
         _execute(path, run)
     else:
         _rehearse_chat(run)
-    used = used_in(Path(str(run.journal)))
+    needed = used = used_in(Path(str(run.journal)))
+    if path.suffix and edits_in(read(path).cells):
+        _execute(path, run, with_edits=True)
+        used = used_in(Path(str(run.journal)))
     if others := used.keys() - {path.stem}:
         raise CourseError(
             f"{path.name} would overwrite the recording of {min(others)}. "
@@ -146,6 +150,9 @@ def _record(path: Path, run: Run, prune: bool) -> Recording:
         return old
     pinned = [e for e in old if e.pinned and (e in used[path.stem] or not prune)]
     recording = Recording([*pinned, *used[path.stem]])
+    for exchange in recording:
+        if exchange in used[path.stem]:  # it is optional if only a Try this asks for it
+            exchange.optional = exchange not in needed.get(path.stem, [])
     counts = ", ".join(f"{n} {kind}" for kind, n in recording.counts().items() if n)
     print(f"      {counts or 'empty'}")
     return recording
@@ -163,8 +170,11 @@ def _rehearse_chat(run: Run) -> None:
         raise CourseError(f"The chat failed.\n{redact(cause.strip())}")
 
 
-def _execute(path: Path, run: Run) -> Any:
-    notebook = read(path)
+def _execute(path: Path, run: Run, with_edits: bool = False) -> Any:
+    notebook, name = read(path), path.name
+    if with_edits:
+        notebook.cells = as_tried(notebook.cells, edits_in(notebook.cells))
+        name += ", with its Try this edits,"
     ensure_event_loop(prefer_selector_loop=True)  # on Windows' default loop, zmq prints a warning
     # With no folders to search, "python3" can only mean this interpreter.
     manager = AsyncKernelManager(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
@@ -193,7 +203,7 @@ def _execute(path: Path, run: Run) -> Any:
         except CellExecutionError as error:
             cause = redact(without_colour(f"{error.ename}: {error.evalue}"))
             number = client.code_cells_executed
-            raise CourseError(f"{path.name} failed at code cell [{number}].\n{cause}") from None
+            raise CourseError(f"{name} failed at code cell [{number}].\n{cause}") from None
         except DeadKernelError:
             raise CourseError(f"The kernel stopped while running {path.name}.") from None
 

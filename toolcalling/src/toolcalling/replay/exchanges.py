@@ -129,6 +129,7 @@ class Exchange(BaseModel):
     source: Source
     pinned: bool = False
     by_name: bool = False  # the lesson named this model, in place of using its own
+    optional: bool = False  # a run may leave it unused
     request: Request
     response: Response
 
