@@ -2,16 +2,18 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import openai
 
 from helpers.replay.clients import Http, open_clients
 from helpers.replay.lessons import banner, lesson_policy
-from helpers.replay.recordings import Recording
+from helpers.replay.policy import Policy
 from helpers.settings import load_settings
 from helpers.teaching.views import Notes, panel, present
 from toolcalling.drivers.base import BaseAssistant
+from toolcalling.wire.bodies import body_of
+from toolcalling.wire.replies import as_dict
 
 if TYPE_CHECKING:
     import requests
@@ -28,7 +30,7 @@ class Lesson:
     async_client: openai.AsyncOpenAI = field(repr=False)
     _http: Http = field(repr=False)
     banner: tuple[str, list[str]] = field(repr=False, compare=False)  # its title and lines
-    _recording: Recording = field(repr=False)
+    _policy: Policy = field(repr=False)
 
     @property
     def http(self) -> "requests.Session":
@@ -43,9 +45,17 @@ class Lesson:
     def questions(self, assistant: BaseAssistant, stream: bool = False) -> list[str]:
         """What this assistant can be asked next in replay."""
         tools = [tool.as_chat() for tool in assistant.tools] or None
-        return self._recording.questions_after(
+        return self._policy.recording.questions_after(
             assistant.messages, tools=tools, stream=stream or None
         )
+
+    def traffic(self) -> list[tuple[dict[str, Any], dict[str, Any]]]:
+        """The latest requests to the model and their responses, as JSON, but for streams."""
+        return [
+            (as_dict(request.body), as_dict(body_of(response)))
+            for request, response in self._policy.traffic
+            if response.is_success and not as_dict(request.body).get("stream")
+        ]
 
 
 _latest: Lesson | None = None
@@ -67,4 +77,4 @@ def latest_lesson() -> Lesson | None:
 def open_lesson(name: str, notify: Callable[[str], None]) -> Lesson:
     policy = lesson_policy(name, settings := load_settings(), notify)
     clients, said = open_clients(policy), banner(policy.recording, settings)
-    return Lesson(name, policy.run.mode, policy.model, *clients, said, policy.recording)
+    return Lesson(name, policy.run.mode, policy.model, *clients, said, policy)

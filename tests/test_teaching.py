@@ -7,8 +7,8 @@ from support import HELLO, call, reply
 from helpers import Assistant, CourseError, connect
 from helpers.commands.saving import before_save
 from helpers.teaching import check, show, show_json, side_by_side, table
+from helpers.teaching.controls import Interactive
 from helpers.teaching.views import panel
-from helpers.teaching.widgets import picker, stepper
 from helpers.testing import FakeModel
 from toolcalling import scripted
 
@@ -52,16 +52,6 @@ def test_a_wrong_answer_gets_its_input_and_never_raises(capsys):
         check("03.9", None)
 
 
-def test_the_picker_and_the_stepper_follow_their_controls():
-    first, second = panel("First", [], "grey"), panel("Second", [], "grey")
-    menu, page = picker({"a": first, "b": second}).children
-    menu.value = "b"
-    assert "Second" in page.value
-    controls, page = stepper([first, second]).children
-    controls.children[1].value = 2
-    assert "Second" in page.value
-
-
 def test_a_scripted_reply_says_so_and_the_reply_beside_it_does_not():
     made_up = reply("Made up.", call("f", id="made-up"))
     scripted.mark_reply(made_up)
@@ -92,7 +82,7 @@ def test_a_sample_is_marked_wherever_it_is_shown(display):
 
 
 def test_saving_drops_a_widget_only_where_there_is_a_saved_view():
-    ours = picker({"a": panel("First", [], "grey")})._repr_mimebundle_()
+    ours = Interactive([], panel("First", [], "grey"))._repr_mimebundle_()
     theirs = ipywidgets.IntSlider()._repr_mimebundle_()
     cells = [{"outputs": [{"data": dict(ours)}, {"data": dict(theirs)}, {"text": "printed"}]}, {}]
     before_save({"type": "notebook", "content": {"cells": cells}}, path="a.ipynb")

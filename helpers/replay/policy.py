@@ -1,5 +1,6 @@
 """For each request: replay it, send it, or refuse it. Every client asks the same policy."""
 
+from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NoReturn
@@ -45,6 +46,8 @@ class Policy(ReplayPolicy):
     journal: Journal | None = None  # is told all that is used; in live mode, that is a recording
     notify: Callable[[str], None] = lambda note: None
     name: str = "this lesson"
+    # The latest requests to the model and their responses, for figures to draw on.
+    traffic: deque[tuple[Request, httpx2.Response]] = field(default_factory=lambda: deque([], 200))
     _credentials: dict[str, list[str]] = field(default_factory=dict)  # those sent, by request
     _unstored: dict[object, dict[str, Any]] = field(default_factory=dict)  # likewise
     _tokens: list[str] = field(default_factory=list)  # those that a service has handed out
@@ -85,11 +88,15 @@ class Policy(ReplayPolicy):
             response.headers["Course-Source"] = "scripted"
             if request.is_for_model:
                 scripted.mark_reply(body_of(response))
+        if request.is_for_model:
+            self.traffic.append((request, response))
         return response
 
     def received(self, request: Request, response: httpx2.Response, url: str) -> None:
         for note in notes.sent(request, Source.of(request, response, url), self.run.mode):
             self.notify(note)
+        if request.is_for_model:
+            self.traffic.append((request, response))
         if self.journal and self.is_recording:
             exchange = Exchange.received(request, response, url)
             if exchange.flaw:

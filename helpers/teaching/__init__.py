@@ -1,4 +1,4 @@
-"""What lessons use to show things and to check exercises. Widgets are in `widgets`."""
+"""What lessons use to show things and to check exercises. Figures are in `widgets`."""
 
 from helpers.teaching.boards import progress
 from helpers.teaching.exercises import check, check_async

@@ -8,6 +8,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 from toolcalling import scripted
@@ -23,6 +25,7 @@ COLOURS = {
     "violet": "139,92,246",
     "grey": "128,128,128",
 }
+FIGURE = "course-figure"
 _WRAP = "white-space:pre-wrap;overflow-wrap:anywhere"
 _SAMPLE_NOTE = "The weather above is a sample, whatever its source field says."
 
@@ -33,15 +36,26 @@ class View:
     text: str
 
     def _repr_html_(self) -> str:
-        return f'<div style="max-width:62em;line-height:1.45">{self.html}</div>'
+        script = _figure_script() if f"<{FIGURE}" in self.html else ""
+        return f'<div style="max-width:62em;line-height:1.45">{self.html}</div>{script}'
 
     def __repr__(self) -> str:
         return printable(self.text)
 
 
+@cache
+def _figure_script() -> str:
+    return f"<script>{Path(__file__).with_name('figures.js').read_text('utf-8')}</script>"
+
+
 def escape(text: object) -> str:
     # Jupyter typesets whatever lies between two dollar signs, unless a tag comes between.
     return re.sub(r"\$|\\(?=[(\[]|begin)", r"<span>\g<0></span>", html.escape(printable(str(text))))
+
+
+def label(text: str, tag: str = "span") -> str:
+    """A figure's own fixed words, marked so that they can be translated."""
+    return f'<{tag} class="course-label">{html.escape(text)}</{tag}>'
 
 
 def prose(text: object) -> str:
@@ -93,8 +107,8 @@ def _with_sample_note(view: View, value: Any) -> View:
     return stack(view, small_print(_SAMPLE_NOTE)) if holds_a_sample(plain(value)) else view
 
 
-def json_code(value: Any) -> View:
-    text = readable_json(plain(value), width=88)
+def json_code(value: Any, width: int = 88) -> View:
+    text = readable_json(plain(value), width=width)
     return View(code(text), text)
 
 
@@ -103,14 +117,17 @@ def show_json(value: Any) -> View:
 
 
 def side_by_side(values: Mapping[str, Any]) -> View:
-    """Several JSON values in columns, each under its title."""
-    texts = {title: readable_json(plain(value), width=44) for title, value in values.items()}
+    """Several JSON values or views in columns, each under its title."""
+    views = {
+        title: value if isinstance(value, View) else json_code(value, width=44)
+        for title, value in values.items()
+    }
     columns = "".join(
         '<div style="display:inline-block;vertical-align:top;width:27em;max-width:100%;'
-        f'margin-right:8px">{box("grey", title, code(text))}</div>'
-        for title, text in texts.items()
+        f'margin-right:8px">{box("grey", title, view.html)}</div>'
+        for title, view in views.items()
     )
-    text = "\n".join(f"{title}\n{text}" for title, text in texts.items())
+    text = "\n".join(f"{title}\n{view.text}" for title, view in views.items())
     return _with_sample_note(View(columns, text), values)
 
 

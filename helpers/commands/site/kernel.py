@@ -39,6 +39,7 @@ ASSETS = (
     "shop/page.html",
     "shop/recordings/test_service/test_a_clear_request_becomes_the_right_call.json",
     "shop/recordings/test_service/test_a_real_model_takes_an_order_to_the_end.json",
+    "teaching/figures.js",
     "teaching/live_boards.js",
 )
 INSTALLED_ONLY = ("commands", "translation")
