@@ -8,6 +8,7 @@ import openai
 
 from helpers.replay.clients import Http, open_clients
 from helpers.replay.lessons import banner, lesson_policy
+from helpers.replay.notes import STANDING
 from helpers.replay.policy import Policy
 from helpers.settings import load_settings
 from helpers.teaching.views import Notes, panel, present
@@ -64,7 +65,7 @@ _latest: Lesson | None = None
 def connect(name: str) -> Lesson:
     """Read the settings, say where replies will come from, and hand over the clients."""
     global _latest
-    _latest = open_lesson(name, Notes().add)
+    _latest = open_lesson(name, Notes(STANDING).add)
     present(panel(*_latest.banner, _COLOURS[_latest.mode]))
     return _latest
 

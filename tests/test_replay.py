@@ -4,6 +4,7 @@ import os
 import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import httpx2
 import pytest
@@ -11,7 +12,8 @@ from support import ROOT, Loopback, reply
 
 from helpers import CourseError, connect
 from helpers.replay.journal import used_in
-from helpers.replay.recordings import Recording
+from helpers.replay.notes import LEGACY_BRIDGE
+from helpers.replay.recordings import Recording, recording_path
 from helpers.run import Run
 from helpers.weather import get_current_weather
 from toolcalling import scripted
@@ -123,6 +125,21 @@ def test_another_model_gets_the_recorded_reply_and_is_told_so(capsys):
     for model, told in (("replay", False), (first.request.model, False), ("gpt-6-sol", True)):
         assert create(**{**first.request.body, "model": model}).id == first.response.body["id"]
         assert (f"from {first.source.model}, not" in capsys.readouterr().out) == told
+
+
+def test_the_legacy_bridge_is_noted_once_and_a_forced_call_in_each_cell(monkeypatch):
+    shell, said = SimpleNamespace(), []
+    monkeypatch.setattr("helpers.teaching.views.kernel", lambda: shell)
+    monkeypatch.setattr("IPython.display.display", lambda view, **_: said.append(view.text))
+    recording = Recording.load(recording_path("02_legacy_functions"))
+    forced = next(one for one in recording if "named_choice" in one.source.bridges)
+    for _ in range(2):  # connecting again starts afresh
+        lesson = connect("02_legacy_functions")
+        said.clear()
+        for _ in range(3):
+            shell.last_execution_result = object()
+            lesson.client.chat.completions.create(**forced.request.body)
+        assert said == [LEGACY_BRIDGE, *["via bridge: forced call"] * 3]
 
 
 def test_the_banner_leaves_bridges_to_the_lesson(capsys):

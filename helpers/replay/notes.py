@@ -8,8 +8,10 @@ from toolcalling.live.bridges import Bridge
 from toolcalling.replay.exchanges import Exchange, Request, Source
 
 SAMPLE_WEATHER = "Sample weather: these values are scripted, not observed."
+LEGACY_BRIDGE = "via bridge: legacy functions, here and in the rest of this lesson"
+STANDING = {LEGACY_BRIDGE}  # true of every later cell too, so once is enough
 _BRIDGED: dict[Bridge, str] = {
-    "functions": "via bridge: legacy functions",
+    "functions": LEGACY_BRIDGE,
     "named_choice": "via bridge: forced call",
     "started_call": "via bridge: forced call",
 }

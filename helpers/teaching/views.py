@@ -195,9 +195,13 @@ def collecting_notes(notes: list[str]) -> Iterator[None]:
 
 
 class Notes:
-    """Small print about where a reply came from, said once in each cell."""
+    """Small print about where a reply came from, said once in each cell.
 
-    def __init__(self) -> None:
+    A `standing` note is said only in the first cell that it is true of.
+    """
+
+    def __init__(self, standing: Iterable[str] = ()) -> None:
+        self._standing = set(standing)
         self._said: set[str] = set()
         self._previous_cell: object = None
 
@@ -208,7 +212,7 @@ class Notes:
         # Not the execution count, which stands still under nbval.
         previous_cell = kernel() and kernel().last_execution_result
         if previous_cell is not self._previous_cell:
-            self._said, self._previous_cell = set(), previous_cell
+            self._said, self._previous_cell = self._said & self._standing, previous_cell
         if text not in self._said:
             self._said.add(text)
             present(small_print(text))
