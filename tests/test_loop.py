@@ -2,11 +2,12 @@
 
 import json
 
+import openai
 import pytest
 from support import assert_legal
 
 from helpers import Assistant, Tool, ToolError, loop
-from helpers.testing import FakeModel, call, cut_off, refusal
+from helpers.testing import FakeModel, call, cut_off, http_error, refusal
 
 SCHEMA = {"type": "object", "properties": {"n": {"type": "integer", "maximum": 9}}}
 SCRIPTS = {
@@ -25,14 +26,14 @@ SCRIPTS = {
 }
 
 
-def counter(ran, refuse):
-    def count(n=0):
+def counter(ran, **options):
+    def count(n=0, m=0):  # the schema does not offer m
         ran.append(repr(n))
         if n > 6:
-            raise refuse("Too many.") if n == 7 else OSError("hunter2")
+            raise ToolError("Too many.") if n == 7 else OSError("hunter2")
         return {"n": n}
 
-    return count
+    return Tool("count", "", SCHEMA, count, **options)
 
 
 def outline(messages):
@@ -46,13 +47,60 @@ def outline(messages):
 @pytest.mark.parametrize("script", SCRIPTS.values(), ids=SCRIPTS)
 def test_they_run_the_same_calls_and_end_alike(script):
     plain_ran, messages = [], [{"role": "user", "content": "Count."}]
-    tools = {"count": ("", SCHEMA, counter(plain_ran, loop.Refused))}
-    text = loop.finish_turn(FakeModel(script).client, "a-model", messages, tools)
+    text = loop.finish_turn(FakeModel(script).client, "a-model", messages, [counter(plain_ran)])
 
     ran = []
-    tool = Tool("count", "", SCHEMA, counter(ran, ToolError))
-    assistant = Assistant(FakeModel(script).client, "a-model", [tool])
+    assistant = Assistant(FakeModel(script).client, "a-model", [counter(ran)])
     reply = assistant.ask("Count.")
 
     assert (text, plain_ran) == (reply.text if reply.stop == "done" else None, ran)
     assert outline(messages) == outline(assistant.messages)
+
+
+def turn(script, tools):
+    model, messages = FakeModel(script), [{"role": "user", "content": "Count."}]
+    loop.finish_turn(model.client, model.model, messages, tools)
+    return model.requests, messages
+
+
+def test_with_no_tools_it_offers_none():
+    requests, messages = turn([call("count"), "Sorry."], [])
+    assert ["tools" in request for request in requests] == [False, False]
+    assert "Unknown tool" in messages[2]["content"]
+
+
+def test_a_tool_errors_words_go_to_the_model_and_any_others_to_the_log(caplog):
+    requests, _ = turn([[call("count", n=7), call("count", n=8)], "Sorry."], [counter([])])
+    assert requests[1]["messages"][2]["content"] == '{"error": "Too many."}'
+    assert "hunter2" in caplog.text and "hunter2" not in str(requests)
+
+
+def test_a_call_that_needs_approval_is_not_run(caplog):
+    turn([call("count", n=1), "Sorry."], [counter(ran := [], needs_approval=True)])
+    assert ran == [] and "needs approval" in caplog.text
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    ["", None, "[1]", "null", '{"n": NaN}', '{"n": 1e999}', "{}{}", "[" * 100_000],
+    ids=lambda text: repr(text)[:20],
+)
+def test_a_call_goes_back_in_a_form_that_servers_take(arguments):
+    one = {"function": {"name": "shop.count" * 9, "arguments": arguments}}
+    [result] = loop.answer_calls({"message": {"tool_calls": [one]}, "finish_reason": "stop"}, [])
+    assert one["function"] == {"name": ("shop_count" * 9)[:64], "arguments": "{}"}
+    assert result["tool_call_id"] == one["id"] and len(one["id"]) == 9
+
+
+@pytest.mark.parametrize("reply", ["", refusal("No.")])
+def test_a_reply_with_no_text_leaves_a_message_with_some(reply):
+    assert turn([reply], [])[1][-1]["content"] in ("(no answer)", "No.")
+
+
+def test_after_a_failed_request_it_goes_on_and_runs_nothing_twice():
+    model = FakeModel([call("count", n=1), http_error(429), "One."])
+    messages, tools = [{"role": "user", "content": "Count."}], [counter(ran := [])]
+    with pytest.raises(openai.RateLimitError):
+        loop.finish_turn(model.client, model.model, messages, tools)
+    assert loop.finish_turn(model.client, model.model, messages, tools) == "One."
+    assert ran == ["1"] and model.requests[1] == model.requests[2]
