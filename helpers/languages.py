@@ -1,6 +1,9 @@
 """Which languages there are, and which of them a folder of lessons is in."""
 
+import html
 import os
+import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Literal
 
@@ -15,6 +18,7 @@ LANGUAGE_FILE = "language.json"
 LANGUAGE_MARK = "course_language"  # in the metadata of a notebook that has been translated
 # For a kernel that cannot see its notebook's folder, as in some browsers.
 LANGUAGE_FOLDER = "_COURSE_LANGUAGE_FOLDER"
+FIGURE_LABEL = re.compile(r'(?<= class="course-label">)[^<]+')  # as `label` in views.py marks one
 
 
 class FolderLanguage(BaseModel):
@@ -47,5 +51,18 @@ def language_of(folder: Path) -> FolderLanguage:
 
 def translated(hint: str) -> str:
     """A check's hint in the notebook's language, or as it is. A kernel starts in that folder."""
-    folder = Path(os.environ.get(LANGUAGE_FOLDER, "."))
-    return language_of(folder).hints.get(hint, hint)
+    return _hints().get(hint, hint)
+
+
+def translated_figures(markup: str) -> str:
+    """HTML, with its figures' fixed words in the notebook's language."""
+    hints = _hints() if FIGURE_LABEL.search(markup) else {}
+    return with_labels(markup, lambda words: hints.get(words, words))
+
+
+def with_labels(markup: str, translate: Callable[[str], str]) -> str:
+    return FIGURE_LABEL.sub(lambda found: html.escape(translate(html.unescape(found[0]))), markup)
+
+
+def _hints() -> dict[str, str]:
+    return language_of(Path(os.environ.get(LANGUAGE_FOLDER, "."))).hints

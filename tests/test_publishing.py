@@ -54,7 +54,7 @@ def put(course, files):
 def test_all_that_the_course_ships_is_published():
     sources = Sources()
     assert [name for name in sources.left_out() if not name.endswith(".py")] == []
-    assert "03_tools.ipynb" in sources.readme.core_path
+    assert "03_tools.ipynb" in sources.readme.short_route
 
 
 def test_private_files_are_left_out_and_named(small, capsys):

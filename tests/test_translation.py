@@ -35,7 +35,7 @@ def made_up(text):
 
 def english_of(lessons):
     notebooks = {path.name: nbformat.read(path, 4) for path in lessons}
-    return gather(notebooks, (ROOT / "docs/cheat-sheet.md").read_text("utf-8"))
+    return gather(notebooks, (ROOT / "docs/cheat-sheet.md").read_text("utf-8"), {}, [])
 
 
 @pytest.fixture(scope="module")
@@ -159,11 +159,13 @@ def test_init_translates_every_paragraph_and_nothing_else(copy):
 
 
 def test_a_link_follows_its_sections_heading(spanish):
-    links = "[a](#Your-turn) [b](../docs/cheat-sheet.md#common-errors) [c](x.md#Your-turn)"
+    links = "[a](#Key-points) [b](../docs/cheat-sheet.md#common-errors) [c](x.md#Key-points)"
     assert (
         Translator("es")
         .page(links, "03_tools")
-        .endswith("[a](#¡Your-turn) [b](../docs/cheat-sheet.md#¡Common-errors) [c](x.md#Your-turn)")
+        .endswith(
+            "[a](#¡Key-points) [b](../docs/cheat-sheet.md#¡Common-errors) [c](x.md#Key-points)"
+        )
     )
 
 
@@ -213,9 +215,12 @@ def test_a_translated_copy_has_its_english_too(copy):
 
 
 def reword(path):
-    old = "`tools`, which replaced it"
-    assert old in path.read_text("utf-8")
-    path.write_text(path.read_text("utf-8").replace(old, "`tools`, its successor"), "utf-8")
+    """Add to the lesson's question, whatever it is, and return what it was."""
+    notebook = nbformat.read(path, 4)
+    old = paragraphs(notebook.cells[0].source)[1]
+    notebook.cells[0].source = notebook.cells[0].source.replace(old, f"{old} Think first.")
+    nbformat.write(notebook, path)
+    return old
 
 
 def test_an_untouched_lesson_follows_the_english_and_is_never_stale(spanish, course, monkeypatch):
@@ -223,7 +228,7 @@ def test_an_untouched_lesson_follows_the_english_and_is_never_stale(spanish, cou
     lessons_folder(course, "es")
     reword(source / TOOLS)
     entries = paragraphs(prose(lessons_folder(course, "es") / "03_tools.ipynb"))
-    assert ["¡" in entry for entry in entries if "its successor" in entry] == [False]
+    assert ["¡" in entry for entry in entries if "Think first." in entry] == [False]
 
 
 def test_translate_lists_what_is_missing_and_keeps_the_rest(course, tmp_path, monkeypatch, capsys):
@@ -236,20 +241,25 @@ def test_translate_lists_what_is_missing_and_keeps_the_rest(course, tmp_path, mo
     assert main(["translate", "es"]) == 1
     assert "es/03_tools.po  # 03 · Tools  (missing)" in capsys.readouterr().out
 
-    for page, english in english_of([course / TOOLS]).items():
-        catalogues.update("es", page, english, {text: text for text in english})
+    for path in tmp_path.glob("catalogues/es/*.po"):
+        english = {
+            one.id: one.auto_comments[0] for one in catalogues.entries(catalogues.load(path))
+        }
+        catalogues.update("es", path.stem, english, {text: text for text in english})
     before = catalogues.path_of("es", "03_tools").read_bytes()
     assert main(["translate"]) == 0
     assert catalogues.path_of("es", "03_tools").read_bytes() == before
 
-    reword(course / TOOLS)
+    old = reword(course / TOOLS)
     assert main(["translate"]) == 0 and "left out: 03_tools." in capsys.readouterr().out
     write_lesson(course, cells(course / TOOLS), "03_tools")
     assert main(["translate"]) == 1
     assert capsys.readouterr().out.count("its English has changed") == 1
-    assert b"which replaced it" in catalogues.path_of("es", "03_tools").read_bytes()
+    assert (
+        catalogues.load(catalogues.path_of("es", "03_tools"))[f"{old} Think first."].string == old
+    )
     notebook = Translator("es").notebook(nbformat.read(course / TOOLS, 4), "03_tools")
-    assert "its successor" in notebook.cells[0].source
+    assert "Think first." in notebook.cells[0].source
 
 
 def test_translate_takes_only_what_the_site_takes(course, tmp_path, monkeypatch):

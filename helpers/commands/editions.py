@@ -5,10 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from helpers.commands.notebooks import as_bytes, files_in, recorded_in
-from helpers.commands.originals import original, original_notebook
-from helpers.files import SHIPPED, digest, write_new
+from helpers.commands.originals import ORIGINALS, original, original_notebook
+from helpers.files import SHIPPED, content_of, digest, write_new
 from helpers.ipynb import parse
 from helpers.languages import LANGUAGE_FILE, LANGUAGE_MARK, FolderLanguage, language_of
+from helpers.translation.diagrams import is_as_translated, shown_in
 from helpers.translation.translator import CHEAT_SHEET, Translator
 from toolcalling import CourseError
 from toolcalling.files import read_text, write_whole
@@ -64,19 +65,31 @@ def english_cheat_sheet(root: Path) -> str | None:
     return main_edition(root).translator.page_back(read_text(path), CHEAT_SHEET, shipped)
 
 
+def english_file(root: Path, name: str) -> bytes:
+    """A file of the course folder. A diagram that was edited after translation stays as it is."""
+    content = (root / name).read_bytes()
+    if not is_as_translated(content):
+        return content
+    kept = root / ORIGINALS / name.removeprefix("notebooks/")
+    return content_of(kept) or content_of(SHIPPED / name) or content
+
+
 def lessons_folder(root: Path, language: str | None) -> Path:
     """Where this course's lessons are in that language. They are put there if need be."""
     main = root / "notebooks"
     if language is None or language == language_of(main).language:
         return main
     edition = Edition(root / f"notebooks-{language}", language)
-    beside = (path for path in files_in(main) if path.suffix != ".ipynb")
-    files = {path.relative_to(main).as_posix(): path.read_bytes() for path in beside}
-    files.pop(LANGUAGE_FILE, None)
+    lessons = {p.name: english for p in recorded_in(root) if (english := original(root, p.name))}
+    diagrams = shown_in({name: parse(english, name) for name, english in lessons.items()})
+    files = {}
+    for path in files_in(main):
+        if path.suffix != ".ipynb" and path != main / LANGUAGE_FILE:
+            name = path.relative_to(root).as_posix()
+            content = edition.translator.diagram(english_file(root, name), diagrams.get(name))
+            files[name.removeprefix("notebooks/")] = content
     files[SHEET] = edition.cheat_sheet(english_cheat_sheet(root))
-    for path in recorded_in(root):
-        if english := original(root, path.name):
-            files[path.name] = edition.lesson(path.stem, english)
+    files |= {name: edition.lesson(Path(name).stem, english) for name, english in lessons.items()}
 
     about = language_of(edition.folder)
     for name, content in files.items():

@@ -9,6 +9,7 @@ from helpers.commands.notebooks import as_bytes, files_in, is_scratch, lessons_i
 from helpers.commands.originals import ORIGINALS
 from helpers.files import FOLDERS, PACKAGE_PAGES, SHIPPED, write_new
 from helpers.languages import LANGUAGE_FILE, language_of
+from helpers.translation.diagrams import shown_in
 from toolcalling import CourseError
 
 FILES = ("conftest.py", ".env.example")
@@ -24,7 +25,8 @@ def run(folder: Path, lang: str | None = None) -> int:
             releases.stamp(folder)
         if edition.language != "en" or (main / LANGUAGE_FILE).exists():
             edition.mark()
-        written = [_copy(path, folder, edition) for path in _contents()]
+        diagrams = _diagrams() if edition.language != "en" else {}
+        written = [_copy(path, folder, edition, diagrams) for path in _contents()]
         lessons = lessons_folder(folder, lang)
     except OSError as error:
         raise CourseError(
@@ -50,12 +52,20 @@ def _contents() -> list[Path]:
     return [*sorted(path.relative_to(SHIPPED) for path in found), *map(Path, [*FILES, *pages])]
 
 
-def _copy(path: Path, folder: Path, edition: Edition) -> bool:
+def _diagrams() -> dict[str, str]:
+    lessons = {path.name: last_recorded(SHIPPED, path.name) for path in recorded_in(SHIPPED)}
+    return shown_in({name: lesson for name, lesson in lessons.items() if lesson})
+
+
+def _copy(path: Path, folder: Path, edition: Edition, diagrams: dict[str, str]) -> bool:
     content = (SHIPPED / path).read_bytes()
     if path.match("notebooks/*.ipynb"):
         content = _as_recorded(path.name, content)
         write_new(folder / ORIGINALS / path.name, content)
         content = edition.lesson(path.stem, content)
+    elif lesson := diagrams.get(path.as_posix()):
+        write_new(folder / ORIGINALS / path.relative_to("notebooks"), content)
+        content = edition.translator.diagram(content, lesson)
     elif path == Path("docs", SHEET):
         content = edition.cheat_sheet()
     return write_new(folder / path, content)

@@ -4,7 +4,7 @@ from helpers.commands.notebooks import own_root
 from helpers.commands.site.sources import Sources
 from helpers.files import SHIPPED
 from helpers.languages import NAMES, available
-from helpers.translation import catalogues
+from helpers.translation import catalogues, diagrams
 from helpers.translation.english import gather
 from helpers.translation.faults import faults
 from helpers.translation.translator import Translator
@@ -19,11 +19,18 @@ def run(languages: list[str]) -> int:
     if not (languages := languages or available()) or not set(languages) <= set(known):
         raise CourseError(f"Name the languages to update, from: {', '.join(known)}.")
     sources = Sources()  # catalogues get committed, so they hold only what may be published
-    english = gather(sources.lessons(Translator("en")), sources.cheat_sheet() or "")
-    return max([_update(language, english) for language in languages])
+    lessons = sources.lessons(Translator("en"))
+    labels: dict[str, list[diagrams.Label]] = {}
+    for name, page in sources.diagrams.items():
+        labels.setdefault(page, []).extend(diagrams.labels_in(sources.read(name)))
+    parts = [entry for name in lessons for entry in sources.part_of(name)]
+    english = gather(lessons, sources.cheat_sheet() or "", labels, parts)
+    return max([_update(language, english, labels) for language in languages])
 
 
-def _update(language: str, english: dict[str, dict[str, str]]) -> int:
+def _update(
+    language: str, english: dict[str, dict[str, str]], labels: dict[str, list[diagrams.Label]]
+) -> int:
     pages = catalogues.translations(language)
     known = {text: translation for page in pages.values() for text, translation in page.items()}
     to_do = 0
@@ -32,6 +39,10 @@ def _update(language: str, english: dict[str, dict[str, str]]) -> int:
             text = str(message.id)
             if catalogues.is_done(message):
                 problems = faults(text, str(message.string), wanted[text] == catalogues.PROSE)
+                drawn = (label for label in labels.get(page, []) if label.text == text)
+                problems += sorted(
+                    {f for label in drawn for f in label.faults(str(message.string))}
+                )
             else:
                 problems = ["its English has changed" if message.string else "missing"]
             if problems:

@@ -12,6 +12,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from helpers.languages import translated_figures
+from helpers.run import current_run
 from toolcalling import scripted
 from toolcalling.history.messages import plain
 from toolcalling.text import json_or_text, printable, readable_json
@@ -37,7 +39,9 @@ class View:
 
     def _repr_html_(self) -> str:
         script = _figure_script() if f"<{FIGURE}" in self.html else ""
-        return f'<div style="max-width:62em;line-height:1.45">{self.html}</div>{script}'
+        # `course check` compares with saved outputs, which are in English.
+        shown = self.html if current_run() else translated_figures(self.html)
+        return f'<div style="max-width:62em;line-height:1.45">{shown}</div>{script}'
 
     def __repr__(self) -> str:
         return printable(self.text)

@@ -15,6 +15,7 @@ from toolcalling.files import write_whole
 COMMON = "common"
 # The kinds of entry. A translator sees these as comments.
 PROSE, HINT, LABEL = "Markdown", "feedback from a check, in plain text", "a label, in plain text"
+DIAGRAM = "a label in a diagram, in plain text, on no more lines than the English"
 _HEADER = "# Model-translated. docs/authors/translating.md has the glossary and the instructions."
 _CREATED = datetime(2026, 12, 26, tzinfo=UTC)  # a date that moved would change every file
 

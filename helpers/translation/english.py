@@ -3,12 +3,15 @@
 import ast
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from html import unescape
 from pathlib import Path
 from typing import Any
 
 from helpers.files import PACKAGE
-from helpers.translation.catalogues import COMMON, HINT, LABEL, PROSE
+from helpers.languages import FIGURE_LABEL
+from helpers.translation.catalogues import COMMON, DIAGRAM, HINT, LABEL, PROSE
+from helpers.translation.diagrams import Label
 from helpers.translation.paragraphs import paragraphs
 from helpers.translation.translator import CHEAT_SHEET, NOTICE, UNTRANSLATED
 
@@ -36,9 +39,15 @@ _NOT_ADVICE = {
     "CourseError",
 }
 _SITE_LABEL = re.compile(r'(?<![\w.])_\(\s*"([^"]+)"\s*\)')
+_LABEL_CALL = re.compile(r'(?<![\w.])label\(\s*"([^"\\]+)"\s*[,)]')
 
 
-def gather(lessons: dict[str, Any], cheat_sheet: str) -> dict[str, dict[str, str]]:
+def gather(
+    lessons: dict[str, Any],
+    cheat_sheet: str,
+    diagrams: Mapping[str, list[Label]],
+    parts: Iterable[str],
+) -> dict[str, dict[str, str]]:
     """For each catalogue, its entries in reading order, each with its kind."""
     checks = {path.stem: path for path in sorted(PACKAGE.glob("teaching/checks/*.py"))}
     pages = {}
@@ -55,11 +64,15 @@ def gather(lessons: dict[str, Any], cheat_sheet: str) -> dict[str, dict[str, str
     common |= dict(entry for entry, n in uses.items() if n >= SHARED_BY)
     for path in [*(PACKAGE / "teaching" / name for name in _JUDGES), *checks.values()]:
         common |= hints_in(path)
-    common = common | {label: LABEL for label in _site_labels() if label not in common}
+    labels = [*_site_labels(), *_figure_labels(lessons)]
+    common |= {label: LABEL for label in labels if label not in common}
+    common |= dict.fromkeys(parts, PROSE)
     own = {
         name: {text: kind for text, kind in page.items() if text not in common}
         for name, page in pages.items()
     }
+    for name, drawn in diagrams.items():  # never shared, since each has its own room to fit
+        own[name] |= {label.text: DIAGRAM for label in drawn if label.text not in own[name]}
     return {COMMON: common, **own}
 
 
@@ -77,6 +90,18 @@ def _sentences(node: ast.AST) -> Iterator[str]:
             return
     for child in ast.iter_child_nodes(node):
         yield from _sentences(child)
+
+
+def _figure_labels(lessons: dict[str, Any]) -> Iterator[str]:
+    """Those that the lessons show, and those that a learner's own conversation may bring."""
+    for _, notebook in sorted(lessons.items()):
+        for output in (output for cell in notebook.cells for output in cell.get("outputs", [])):
+            yield from map(
+                unescape, FIGURE_LABEL.findall(output.get("data", {}).get("text/html", ""))
+            )
+    for path in sorted(PACKAGE.glob("teaching/*.py")):
+        yield from _LABEL_CALL.findall(path.read_text("utf-8"))
+    yield from hints_in(PACKAGE / "teaching/walkthrough.py")  # its captions
 
 
 def _site_labels() -> Iterator[str]:

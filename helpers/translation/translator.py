@@ -9,6 +9,7 @@ from urllib.parse import quote, unquote
 
 from helpers.ipynb import parse
 from helpers.languages import LANGUAGE_MARK
+from helpers.translation import diagrams
 from helpers.translation.catalogues import COMMON, HINT, translations
 from helpers.translation.comments import without_comments
 from helpers.translation.paragraphs import jupyter_anchor, paragraphs, rewrite
@@ -49,7 +50,8 @@ class Translator:
         return own.get(english) or common.get(english) or english
 
     def hints(self) -> dict[str, str]:
-        pages = translations(self.language, HINT).values()
+        """What a kernel needs: the checks' hints, and the figures' fixed words."""
+        pages = [self._pages.get(COMMON, {}), *translations(self.language, HINT).values()]
         return {english: hint for page in pages for english, hint in page.items()}
 
     def notebook(self, notebook: Any, name: str) -> Any:
@@ -63,6 +65,10 @@ class Translator:
             translate = self.page if cell is prose[0] else self._markdown
             cell.source = translate(cell.source, name)
         return notebook
+
+    def diagram(self, content: bytes, page: str | None) -> bytes:
+        """`page` is the lesson that shows this file as a diagram, if any does."""
+        return diagrams.translate(content, self._pages.get(page, {})) if page else content
 
     def page(self, markdown: str, name: str) -> str:
         """With the notice under its title."""

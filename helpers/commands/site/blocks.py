@@ -2,7 +2,7 @@
 
 import base64
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from html import escape
@@ -17,6 +17,7 @@ from pygments.lexers import PythonLexer
 
 from helpers.commands.checksums import slide_type
 from helpers.commands.site.markup import markdown
+from helpers.languages import with_labels
 
 Kind = Literal["section", "prose", "folded", "code", "output"]
 HEADINGS = ["h1", "h2", "h3"]
@@ -31,11 +32,12 @@ class Block:
     slide_type: str | None
 
 
-def to_blocks(cells: list[Any]) -> list[Block]:
+def to_blocks(cells: list[Any], translate: Callable[[str], str]) -> list[Block]:
+    """`translate` is given the fixed words of each figure."""
     blocks = []
     for cell in cells:
         slide = slide_type(cell)
-        for kind, html in _parts(cell):
+        for kind, html in _parts(cell, translate):
             _label_tables(html)
             _keep_names_whole(html)
             html["class"] = f"block {kind}"
@@ -44,7 +46,7 @@ def to_blocks(cells: list[Any]) -> list[Block]:
     return blocks
 
 
-def _parts(cell: Any) -> Iterator[tuple[Kind, Tag]]:
+def _parts(cell: Any, translate: Callable[[str], str]) -> Iterator[tuple[Kind, Tag]]:
     if not cell.source.strip():
         return
     if cell.cell_type == "markdown":
@@ -53,7 +55,8 @@ def _parts(cell: Any) -> Iterator[tuple[Kind, Tag]]:
         yield "code", _code(cell.source)
         if cell.outputs:
             together = Tag(name="div")
-            together.extend([_parse(_output(output)) for output in cell.outputs])
+            for output in cell.outputs:
+                together.append(_parse(with_labels(_output(output), translate)))
             yield "output", together
 
 

@@ -76,7 +76,7 @@ def _write_contents(folder: Path, sources: Sources) -> None:
     for name, content in course_files(sources).items():
         if name.startswith(TO_READ) and not {"recordings", "checks"} & set(name.split("/")):
             files[name] = content
-    beside = {name: files[name] for name in sources.files if name.startswith("notebooks/")}
+    beside = [name for name in sources.files if name.startswith("notebooks/")]
     for language in sources.languages:
         home = _lessons_folder(sources, language)
         edition = Edition(folder / home, language)
@@ -88,7 +88,9 @@ def _write_contents(folder: Path, sources: Sources) -> None:
             files[f"{home}/{name}"] = text.encode()
         if language != sources.language:
             files[f"{home}/{SHEET}"] = edition.cheat_sheet(sources.cheat_sheet())
-            files |= {name.replace("notebooks", home, 1): data for name, data in beside.items()}
+        for name in beside:
+            content = _as_served(name, sources.read_in(edition.translator, name))
+            files[name.replace("notebooks", home, 1)] = content
     for name, content in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(content)

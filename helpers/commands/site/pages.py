@@ -59,13 +59,14 @@ class Site:
         return (self.shown | self.linked) & {*self.sources.files}
 
     def write(self) -> None:
-        for language in self.homes:
-            self._write_language(Translator(language))
+        translators = [Translator(language) for language in self.homes]
+        for translator in translators:
+            self._write_language(translator)
         for name in sorted(self.shown - {*self.sources.files}):
             print(printable(f"A page shows {name!r}, which is not a picture in the course folder."))
         for name in self.files:
-            for home in self.homes.values():
-                write_new(self.folder / home / name, self.sources.read(name))
+            for home, translator in zip(self.homes.values(), translators, strict=True):
+                write_new(self.folder / home / name, self.sources.read_in(translator, name))
         _write_static_files(self.folder)
 
     def _write_language(self, translator: Translator) -> None:
@@ -74,7 +75,7 @@ class Site:
         cells |= {name: [new_markdown_cell(text)] for name, text in manual.items()}
         decks = {links.page_name(source) for source in cells if _is_taught(Path(source))}
         entries = []
-        pages = {source: to_blocks(cells[source]) for source in cells}
+        pages = {source: to_blocks(cells[source], translator.text) for source in cells}
         sections = {source: links.name_sections(blocks) for source, blocks in pages.items()}
         if translator.language == "en":  # a translation keeps the English's links
             for fault in links.faults(pages, self.sources.files, self.sources.root):
@@ -108,7 +109,7 @@ class Site:
             if named in NAMES
             else "en",
             is_lesson=is_lesson,
-            is_core=path.name in self.sources.readme.core_path,
+            is_core=path.name in self.sources.readme.short_route,
             page=page,
             slides=links.slides_name(page) if is_taught else None,
             lite=lite_address(self.sources, language, path.name)

@@ -5,14 +5,15 @@ from pathlib import Path
 from typing import Any
 
 from helpers.commands.checksums import checksum, last_recorded, notebook_in, slide_type
-from helpers.commands.editions import SHEET, english_cheat_sheet, main_edition
+from helpers.commands.editions import SHEET, english_cheat_sheet, english_file, main_edition
 from helpers.commands.keys import Keys
 from helpers.commands.notebooks import files_in, is_scratch, recorded_in
 from helpers.commands.site import references
-from helpers.commands.site.readme import Readme
+from helpers.commands.site.readme import Part, Readme
 from helpers.files import CHAT, FOLDERS, PACKAGE_PAGES, SHIPPED, course_root
 from helpers.languages import LANGUAGE_FILE, available
 from helpers.translation.comments import without_comments
+from helpers.translation.diagrams import shown_in
 from helpers.translation.translator import CHEAT_SHEET, Translator
 from toolcalling import CourseError
 from toolcalling.files import read_text
@@ -49,6 +50,8 @@ class Sources:
             {name for name in named if self._may_follow_a_lesson(name)}
             | {name for name in in_manual if self._is_picture(name, ".pdf")}
         )
+        shown = shown_in(self._lessons)
+        self.diagrams = {name: shown[name] for name in self.files if name in shown}  # and lessons
         stems = [*(Path(name).stem for name in self._lessons), CHAT]
         recordings = [f"data/recordings/{stem}.json" for stem in stems]
         data = {*recordings, *references.data_of_the_package(self.root), *self.files}
@@ -74,7 +77,14 @@ class Sources:
 
     def read(self, name: str) -> bytes:
         """One of `files` or `data`."""
-        return self.without_keys((self.root / name).read_bytes())
+        return self.without_keys(english_file(self.root, name))
+
+    def read_in(self, translator: Translator, name: str) -> bytes:
+        """The same, with a diagram's labels translated."""
+        return translator.diagram(self.read(name), self.diagrams.get(name))
+
+    def part_of(self, lesson: str) -> Part:
+        return tuple(map(self._keys.hide, self.readme.parts.get(lesson, ())))
 
     def without_keys(self, content: bytes) -> bytes:
         return bytes(self._keys.hide(content))
