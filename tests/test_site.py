@@ -17,6 +17,8 @@ from helpers.commands.main import main
 from helpers.commands.originals import keep_originals
 from helpers.commands.site import downloads
 from helpers.commands.site.folder import MANIFEST
+from helpers.teaching.views import panel
+from helpers.teaching.widgets import stepper
 from helpers.translation import catalogues
 from helpers.translation.translator import NOTICE
 from toolcalling import CourseError
@@ -39,6 +41,10 @@ def build(course, **options):
 
 def soup(path):
     return BeautifulSoup(path.read_text("utf-8"), "html.parser")
+
+
+def texts(page, selector):
+    return [" ".join(tag.text.split()) for tag in page.select(selector)]
 
 
 def contents(folder):
@@ -217,12 +223,35 @@ def test_the_index_follows_the_readme_and_slides_lead_to_slides(small):
     manual = "## Manual\n[b](docs/b.md) [a](docs/a.md)"
     (small / "README.md").write_text(f"[a](docs/a.md)\n\n{rows}\n\n{manual}")
     out = build(small)
-    listed = [
-        " ".join(entry.text.split()) for entry in soup(out / "index.html").select("li .first")
-    ]
-    assert listed == ["Mine core path", "First", "Page b", "Page a"]
+    index = soup(out / "index.html")
+    assert texts(index, ".part .title, .manual .title") == ["Mine", "First", "Page b", "Page a"]
+    assert texts(index, ".route .title") == ["Mine"]
+    assert texts(index, "h3, .part p, .minutes, figure") == []
     slides = soup(out / "notebooks/99_mine.slides.html")
     assert slides.main.a["href"] == "01_first.slides.html#first"
+
+
+def test_the_front_page_has_the_first_figure_and_each_parts_lessons(small, spanish):
+    question, minutes = "**Why `<b>`?**", "In about 25 minutes you will:"
+    figures = [stepper([panel(name, [], "grey")])._repr_html_() for name in ("One", "Two")]
+    opening = new_markdown_cell(f"# 00 · Zero\n\n**Note** this.\n\n{question}\n\n{minutes}")
+    write_lesson(small, [opening, *(showing("text/html", one) for one in figures)], "00_zero")
+    write_lesson(small, [new_markdown_cell("# Mine")])
+    (small / "README.md").write_text(
+        "## Lessons\n\n### Week 1: Go\n\nA [line](x.md). <!-- Private -->\n\nNot this.\n\n"
+        "| [00](notebooks/00_zero.ipynb) |\n\n### Later\n| [01](notebooks/01_first.ipynb) |"
+    )
+    words = {question: "**なぜ**。", minutes: "約 25 分", "### Week 1: Go": "### 第 1 週：出発"}
+    catalogues.update("es", "common", dict.fromkeys(words, catalogues.PROSE), words)
+    catalogues.update("es", "00_zero", {"a": catalogues.PROSE}, {"a": "b"})
+    english, other = (soup(build(small) / name) for name in ("index.html", "es/index.html"))
+    assert [texts(part, "h3, p, .title, .minutes") for part in english.select(".part")] == [
+        ["Week 1 Go", "A line.", "00 Zero", "Why <b>?", "25 min"],
+        ["Later", "First"],
+        ["Other lessons", "Mine"],
+    ]
+    assert texts(other, ".eyebrow, .part li p, .minutes") == ["第 1 週", "なぜ。", "25 min"]
+    assert "One" in english.figure.text and "Two" not in english.text and english.figure.script
 
 
 def test_a_rebuild_removes_a_lesson_that_has_gone_and_keeps_what_others_added(small):

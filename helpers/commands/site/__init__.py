@@ -15,7 +15,7 @@ from toolcalling.text import printable
 def run(folder: Path, lite: bool = False, lang: str | None = None) -> int:
     with rebuilding(folder) as draft:
         sources = Sources()
-        site = Site(draft, sources, front=lang or sources.language, lite=lite)
+        site = Site(draft, sources, top=lang or sources.language, lite=lite)
         site.write()
         if lite:
             write_lite(draft / "lite", sources)

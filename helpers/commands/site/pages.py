@@ -2,6 +2,7 @@
 
 import shutil
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ from nbformat.v4 import new_markdown_cell
 from pygments.formatters import HtmlFormatter
 
 from helpers.commands.editions import SHEET
-from helpers.commands.site import links
+from helpers.commands.site import front, links
 from helpers.commands.site.blocks import Block, to_blocks
 from helpers.commands.site.lite import lite_address
 from helpers.commands.site.markup import markdown
@@ -23,7 +24,7 @@ from helpers.translation.translator import NOTICE, Translator
 from toolcalling.text import printable
 
 HERE = Path(__file__).parent
-CODE_STYLES = {"light": "default", "dark": "github-dark"}
+CODE_STYLES = {"light": "xcode", "dark": "github-dark"}
 
 
 @dataclass(frozen=True)
@@ -33,21 +34,25 @@ class Entry:
     title: str
     language: str
     is_lesson: bool
-    is_core: bool
+    is_on_short_route: bool
+    part: front.Heading | None
+    question: str | None
+    minutes: int | None
     page: str  # this and `slides` are from the top of the language's folder
     slides: str | None
     lite: str | None  # from the top of the site
 
 
 class Site:
-    """The front language is at the top, and each of the others has a folder laid out alike."""
+    """One language is at the top, and each of the others has a folder laid out alike."""
 
-    def __init__(self, folder: Path, sources: Sources, front: str, lite: bool) -> None:
+    def __init__(self, folder: Path, sources: Sources, top: str, lite: bool) -> None:
         self.folder, self.sources, self.lite = folder, sources, lite
-        self.homes = {code: "" if code == front else f"{code}/" for code in sources.languages}
+        self.homes = {code: "" if code == top else f"{code}/" for code in sources.languages}
         self.shown: set[str] = set()
         self.linked: set[str] = set()
         self.english_sections: dict[str, list[str]] = {}
+        self.minutes: dict[str, int | None] = {}  # read from the English, which is written first
         self.templates = jinja2.Environment(
             loader=jinja2.FileSystemLoader(HERE / "templates"), autoescape=True, trim_blocks=True
         )
@@ -74,7 +79,7 @@ class Site:
         cells = {f"notebooks/{name}": notebook.cells for name, notebook in lessons.items()}
         cells |= {name: [new_markdown_cell(text)] for name, text in manual.items()}
         decks = {links.page_name(source) for source in cells if _is_taught(Path(source))}
-        entries = []
+        entries, opening = [], None
         pages = {source: to_blocks(cells[source], translator.text) for source in cells}
         sections = {source: links.name_sections(blocks) for source, blocks in pages.items()}
         if translator.language == "en":  # a translation keeps the English's links
@@ -86,13 +91,18 @@ class Site:
             self.linked |= links.files_used(blocks, source, "href")
             links.point_links(blocks, source, {*cells, "README.md"}, self.sources.files)
             entries.append(entry := self._entry(source, blocks, translator))
+            if source.startswith("notebooks/00") and (figure := front.first_figure(blocks)):
+                opening = opening or {"lesson": entry, "figure": figure}
             self._write(translator, entry.page, "page", entry=entry, body=_join(blocks))
             if entry.slides:
                 links.point_at_slides(blocks, source, decks)
                 groups = map(_join, group_slides(blocks))
                 self._write(translator, entry.slides, "slides", entry=entry, groups=groups)
         notice = Markup(markdown(translator.text(NOTICE)))
-        self._write(translator, "index.html", "index", entries=entries, notice=notice)
+        listed = groupby((entry for entry in entries if entry.is_lesson), lambda entry: entry.part)
+        parts = [(part, list(some)) for part, some in listed]
+        values = {"entries": entries, "parts": parts, "opening": opening, "notice": notice}
+        self._write(translator, "index.html", "index", **values)
 
     def _entry(self, source: str, blocks: list[Block], translator: Translator) -> Entry:
         language = translator.language
@@ -101,6 +111,8 @@ class Site:
         is_taught = _is_taught(path)
         titles = (heading.get_text() for heading in links.headings(blocks) if heading.name == "h1")
         named = path.stem.rpartition(".")[2]  # as in start.es.md
+        if question := front.question_in(blocks) if is_lesson else None:
+            question["class"] = "question"
         return Entry(
             title=next(titles, path.stem),
             language=language
@@ -109,7 +121,10 @@ class Site:
             if named in NAMES
             else "en",
             is_lesson=is_lesson,
-            is_core=path.name in self.sources.readme.short_route,
+            is_on_short_route=path.name in self.sources.readme.short_route,
+            part=front.heading_of(self.sources.part_of(path.name), translator),
+            question=question.text if question else None,
+            minutes=self.minutes.setdefault(source, front.minutes_in(blocks)),
             page=page,
             slides=links.slides_name(page) if is_taught else None,
             lite=lite_address(self.sources, language, path.name)

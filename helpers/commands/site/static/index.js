@@ -2,7 +2,7 @@
 // key, so go straight there, and leave no step in the tab's history that holds it.
 function handOver() {
   if (!new URLSearchParams(location.hash.slice(1)).has("key")) return;
-  const start = document.querySelector("a.button");
+  const start = document.getElementById("start");
   if (start) location.replace(start.href + location.hash);
   else history.replaceState(null, "", location.pathname);
 }

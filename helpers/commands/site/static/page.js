@@ -24,7 +24,7 @@ function jump() {
 
 // Whatever scrolls sideways has to be within reach of the keyboard.
 function markScrollers() {
-  for (const box of document.querySelectorAll("main :is(.block, pre, :has(> img))")) {
+  for (const box of document.querySelectorAll("main :is(.block, pre, :has(> img), course-figure > section)")) {
     const scrolls = box.scrollWidth > box.clientWidth + 1;
     box.classList.toggle("scrolls", scrolls);
     if (scrolls) box.tabIndex = 0;
@@ -38,6 +38,7 @@ for (const image of document.querySelectorAll("main img")) {
 addEventListener("load", jump);
 addEventListener("hashchange", jump);
 for (const event of ["load", "resize", "toggle"]) addEventListener(event, markScrollers, event === "toggle");
+new MutationObserver(markScrollers).observe(document.body, { subtree: true, attributeFilter: ["hidden"] }); // a figure's view
 for (const link of document.querySelectorAll("nav [hreflang]")) {
   for (const event of ["pointerdown", "click"]) link.addEventListener(event, () => (link.hash = place()));
 }
