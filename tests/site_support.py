@@ -1,6 +1,8 @@
 """A lesson with everything in it that a page or a slide could trip over."""
 
 import base64
+from pathlib import Path
+from urllib.request import urlopen
 
 import nbformat
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
@@ -16,6 +18,20 @@ LANGUAGES = [
     "模型不会运行函数，它只是请求你的代码去运行。",
     "El modelo no ejecuta ninguna función: solamente pide que la ejecutes. ",
 ]
+CALL = {"id": "a", "type": "function", "function": {"name": "weather", "arguments": "{}"}}
+CONVERSATION = [
+    {"role": "user", "content": "Weather in Oslo?"},
+    {"role": "assistant", "tool_calls": [CALL]},
+    {"role": "tool", "tool_call_id": "a", "content": "9"},
+    {"role": "assistant", "content": "It is 9 degrees."},
+]
+
+
+def slide_faults(page):
+    script = Path(__file__).with_name("slide_faults.js").read_text("utf-8")
+    sources = page.evaluate("[...document.images].map(image => image.src)")
+    svgs = {url: urlopen(url).read().decode() for url in sources if "svg" in url[:20] + url[-4:]}
+    return page.evaluate(script, {"smallest": 18, "smallestInPictures": 16, "svgs": svgs})
 
 
 def showing(kind, value, source="show()"):

@@ -2,7 +2,7 @@
 async ({ smallest, smallestInPictures, svgs }) => {
   const faults = new Set();
   const press = (key) => document.body.dispatchEvent(new KeyboardEvent("keydown", { key, bubbles: true }));
-  const place = () => document.querySelector("output").value.split(" / ").map(Number);
+  const place = () => document.querySelector("footer output").value.split(" / ").map(Number);
 
   function inView(box, section) {
     const frame = section.getBoundingClientRect();
@@ -23,6 +23,7 @@ async ({ smallest, smallestInPictures, svgs }) => {
       if (folded || !parent.checkVisibility() || !node.data.trim()) continue;
       const size = parseFloat(getComputedStyle(parent).fontSize) * (parent.getScreenCTM?.().a ?? 1);
       if (size < smallest - 0.01 && !parent.closest("math")) faults.add(`${size}px: ${node.data.slice(0, 40)}`);
+      if (parent.closest(".stage")) continue;
       for (const word of node.data.matchAll(/[!-~]{1,12}|\S/gu)) {
         const range = new Range();
         range.setStart(node, word.index);
@@ -30,7 +31,9 @@ async ({ smallest, smallestInPictures, svgs }) => {
         pieces.push({ thing: range, name: node.data.slice(word.index, word.index + 40) });
       }
     }
-    for (const image of section.querySelectorAll("img")) {
+    // A figure scrolls, so it is enough that its box is on one slide.
+    for (const stage of section.querySelectorAll(".stage")) pieces.push({ thing: stage, name: "a figure" });
+    for (const image of section.querySelectorAll("img:not(.stage *)")) {
       if (!image.checkVisibility()) continue;
       const name = image.alt.slice(0, 40);
       pieces.push({ thing: image, name });
@@ -67,7 +70,7 @@ async ({ smallest, smallestInPictures, svgs }) => {
 
   stepThrough();
   press("Home");
-  for (const details of document.querySelectorAll("details:not([open])")) {
+  for (const details of document.querySelectorAll("details:not([open], .stage *)")) {
     const summary = details.querySelector("summary"), section = details.closest("section");
     const shows = () => inView(summary.getClientRects()[0], section);
     if (!shows()) press("Home");

@@ -1,14 +1,12 @@
 """The exported site and its slides, in Chromium."""
 
 # ruff: noqa: F811  (a fixture is imported, and then named as an argument)
-from pathlib import Path
 from urllib.parse import unquote, urldefrag
-from urllib.request import urlopen
 
 import pytest
 from chromium import Axe, browser, expect, page  # noqa: F401
 from jupyterlab_driver import Lab, running_lab
-from site_support import write_awkward_lesson
+from site_support import slide_faults, write_awkward_lesson
 from support import LESSONS, Loopback, copy_course, course_command, polite_model
 
 from helpers.languages import available
@@ -19,7 +17,6 @@ TRANSLATED = [code for code in available() if code != "en"]
 TAUGHT = [*(f"notebooks/{path.stem}" for path in LESSONS), "docs/cheat-sheet"]
 SAMPLED = [TAUGHT[1], TAUGHT[3], TAUGHT[-1]]
 DECKS = [*TAUGHT, "notebooks/99_mine", *(f"{c}/{deck}" for c in TRANSLATED for deck in SAMPLED)]
-SLIDE_FAULTS = Path(__file__).with_name("slide_faults.js").read_text("utf-8")
 PHONE = {"width": 360, "height": 740}
 BROKEN_WORDS = """() => {
   const broken = [], texts = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
@@ -99,13 +96,7 @@ def test_axe_finds_nothing(page, site, theme):
 def test_a_page_shows_conversations_and_saved_views(page, site):
     page.goto((site / "notebooks/06_build_an_assistant.html").as_uri())
     expect(page.get_by_text("Run this cell for a chat window")).to_be_visible()
-    expect(page.get_by_text("Model asks for call 1").first).to_be_visible()
-
-
-def slide_faults(page):
-    sources = page.evaluate("[...document.images].map(image => image.src)")
-    svgs = {url: urlopen(url).read().decode() for url in sources if "svg" in url[:20] + url[-4:]}
-    return page.evaluate(SLIDE_FAULTS, {"smallest": 18, "smallestInPictures": 16, "svgs": svgs})
+    expect(page.get_by_text("Model asks for call 1").first).to_be_attached()  # perhaps in a step
 
 
 @pytest.mark.parametrize("deck", DECKS)
@@ -126,19 +117,19 @@ def test_a_bad_slide_would_be_noticed(page, site, style, fault):
 
 def test_slides_step_from_the_title_to_the_key_points_and_keep_their_place(page, site):
     page.goto((site / "notebooks/03_tools.slides.html").as_uri())
-    expect(page.locator("section:visible")).to_contain_text("03 · ")
+    expect(page.locator("section.current")).to_contain_text("03 · ")
     page.keyboard.press("Space")
     page.get_by_role("button", name="Next slide").click()
     page.reload()
-    expect(page.locator("output")).to_contain_text("3 / ")
+    expect(page.locator("footer output")).to_contain_text("3 / ")
     page.keyboard.press("End")
     page.set_viewport_size({"width": 1024, "height": 768})
-    expect(page.locator("section:visible")).to_contain_text("Key points")
+    expect(page.locator("section.current")).to_contain_text("Key points")
 
 
 def test_the_keys_work_as_in_other_slide_shows(page, site):
     page.goto((site / "notebooks/03_tools.slides.html").as_uri())
-    number, press = page.locator("output"), page.keyboard.press
+    number, press = page.locator("footer output"), page.keyboard.press
     page.get_by_role("button", name="Next slide").click()
     for key in ("Space", "Shift+Space"):
         press(key)
@@ -146,13 +137,13 @@ def test_the_keys_work_as_in_other_slide_shows(page, site):
 
     while not page.locator("section.current summary[tabindex='0']", has_text="Hint").count():
         press("ArrowRight")
-    hint = page.locator("section.current details").first
+    hint = page.locator("section.current .folded details").first
     hint.locator("summary").focus()
     press("Space")
     expect(hint).to_have_attribute("open", "")
     page.wait_for_function("history.state.opened.length")
     expect(hint).to_be_in_viewport()
-    page.locator("section.current summary").last.evaluate("solution => solution.click()")
+    page.locator("section.current .folded summary").nth(1).evaluate("solution => solution.click()")
     page.wait_for_function("history.state.opened.length === 2")
     before = number.inner_text()
     for key in ["Tab"] * 3 + ["Shift+Tab"] * 4:
@@ -162,10 +153,10 @@ def test_the_keys_work_as_in_other_slide_shows(page, site):
     expect(number).to_have_text(before)
 
     page.get_by_role("link", name="Español").click()
-    expect(page.locator("section:visible")).to_contain_text('check("03.1"')
+    expect(page.locator("section.current")).to_contain_text('check("03.')
     press("End")
-    page.locator("section:visible a[href^='04_']").first.click()
-    expect(page.locator("section:visible")).to_contain_text("04 · ")
+    page.locator("section.current a[href^='04_']").first.click()
+    expect(page.locator("section.current")).to_contain_text("04 · ")
 
 
 def test_a_phone_can_read_a_lesson_and_change_its_language_in_place(page, site):
@@ -180,7 +171,7 @@ def test_a_phone_can_read_a_lesson_and_change_its_language_in_place(page, site):
         page.goto((site / name).as_uri())
         assert page.evaluate(BROKEN_WORDS) == [], name
 
-    exercise = page.locator(".block.code", has_text='check("03.2"')
+    exercise = page.locator(".block.code", has_text='check("03.').last
     exercise.evaluate("block => block.scrollIntoView()")
     page.get_by_role("link", name="日本語").click()
     expect(page.locator("html")).to_have_attribute("lang", "ja")

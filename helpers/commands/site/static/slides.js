@@ -4,6 +4,7 @@ const sections = [...document.querySelectorAll("main > section")];
 const lengths = new Map(); // how many slides each section takes
 const folds = [...document.querySelectorAll("main details")];
 const opened = new Set(history.state?.opened); // which of those are open, as before a reload
+const stages = [...document.querySelectorAll(".output > :has(course-figure)")];
 let slides = [];
 let current = 0;
 
@@ -13,7 +14,7 @@ const stride = (section) =>
 function pour(section, size) {
   section.style.setProperty("--size", size);
   section.classList.add("measuring");
-  const parts = [...section.querySelectorAll("div, details, p, li, table, tr")];
+  const parts = [...section.querySelectorAll(":is(div, details, p, li, table, tr):not(.stage *)")];
   parts.forEach((part) => part.classList.remove("whole", "too-tall", "too-wide"));
   const mark = (name, test) => parts.filter(test).forEach((part) => part.classList.add(name));
   const fits = (part) => part.offsetHeight < section.clientHeight * 0.95;
@@ -39,6 +40,7 @@ function layOut(changed) {
 }
 
 function columnOf(element) {
+  element = element.closest(".stage") ?? element;
   const section = element.closest("main > section");
   const box = element.getClientRects()[0] ?? element.parentElement.getBoundingClientRect();
   const left = box.left - section.getBoundingClientRect().left;
@@ -52,15 +54,16 @@ function show(number) {
   sections.forEach((other) => other.classList.toggle("current", other === section));
   section.scrollTo(column * stride(section), 0);
   // Tab and Space reach only what is on this slide.
-  for (const control of section.querySelectorAll("a, summary")) {
+  for (const control of section.querySelectorAll(":is(a, summary):not(.stage *)")) {
     control.tabIndex = columnOf(control) === column ? 0 : -1;
   }
+  for (const stage of section.querySelectorAll(".stage")) stage.inert = columnOf(stage) !== column;
   const focused = document.activeElement;
-  if (focused.closest("main") && (focused.tabIndex < 0 || !section.contains(focused))) focused.blur();
+  if (focused.closest("main") && (focused.tabIndex < 0 || focused.closest("[inert]") || !section.contains(focused))) focused.blur();
 
   const headings = sections.slice(0, part + 1).map((other) => other.querySelector("h1, h2, h3"));
   document.getElementById("topic").textContent = headings.findLast(Boolean)?.textContent ?? "";
-  document.querySelector("output").value = `${current + 1} / ${slides.length}`;
+  document.querySelector("footer output").value = `${current + 1} / ${slides.length}`;
   // A slide's number depends on the language, the window and what is open. Its part does not.
   for (const link of document.querySelectorAll("footer [hreflang]")) link.hash = `at-${part}.${column}`;
   history.replaceState({ part, column, opened: [...opened] }, "", `#${current + 1}`);
@@ -94,6 +97,11 @@ const keys = {
 
 function onKey(event) {
   if (event.altKey || event.metaKey || event.ctrlKey) return;
+  // In a figure, up and down scroll it, and Escape gives the keys back to the slides.
+  if (event.target.closest(".stage")) {
+    if (event.key === "Escape") event.target.blur();
+    if (["ArrowUp", "ArrowDown"].includes(event.key)) return;
+  }
   const isSpace = event.key === " ";
   if (isSpace && !event.shiftKey && event.target.matches("button, summary")) return;
   const move = isSpace && event.shiftKey ? back : keys[event.key];
@@ -109,12 +117,13 @@ function onToggle({ target }) {
   if (opened.has(number) === target.open) return;
   opened[target.open ? "add" : "delete"](number);
   const { section, column } = slides[current];
-  layOut([target.closest("section")]);
+  layOut([target.closest("main > section")]);
   if (section.contains(target)) showElement(target);
   else showPart(sections.indexOf(section), column);
 }
 
 addEventListener("load", () => {
+  stages.forEach((stage) => (stage.classList.add("stage"), (stage.tabIndex = 0)));
   folds.forEach((fold, number) => fold.open ||= opened.has(number));
   folds.forEach((fold, number) => fold.open && opened.add(number));
   layOut(sections);
