@@ -109,8 +109,6 @@ def test_a_lesson_made_as_the_page_says_is_recorded_checked_tested_and_published
         (clone / ".env").write_text(f"OPENAI_BASE_URL={server.url}/v1")
         succeeds(span("course record 20"))
     succeeds(span("course check 20"))
-    succeeds(span("course record 0"))
-    assert "20.1 to do" in (clone / "notebooks/00_start_here.ipynb").read_text("utf-8")
     succeeds(span("python -m pytest tests/test_lessons.py"))
     assert "20.1 passes: 200 -> " in follow(span("python -m pytest -m heavy"))[1]
 

@@ -261,7 +261,7 @@ def test_a_score_is_true_or_says_that_it_is_a_saved_copy(page, lab):
     expect(page.get_by_role("heading", name="00 · Start here")).to_be_visible()
     expect(saved_copy).to_have_count(1)  # as it was shipped
     lab.wait_for_the_kernel()
-    lab.run_all()
+    lab.run('progress("00")', "from helpers.teaching import progress; progress()")
     expect_live(2)
     page.locator(".lm-TabBar-tab", has_text="09_streaming").click()
     solve(3)

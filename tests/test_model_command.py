@@ -149,7 +149,7 @@ def test_the_lessons_tools_are_read_in_small_steps_and_only_in_a_lull():
     assert steps == ["lull", "request"] * len(bodies)
     assert [len(body["prompt"]) for body in bodies[2:5]] == [16, 32, 40]
     first = json.loads((ROOT / "data/recordings/00_start_here.json").read_bytes())
-    assert bodies[0]["tools"] == first["exchanges"][0]["request"]["body"]["tools"]
+    assert bodies[0]["tools"] == first["exchanges"][1]["request"]["body"]["tools"]
     assert sum("tools" in body for body in bodies) >= 10
 
 

@@ -1,4 +1,4 @@
-"""The score: a lesson's at its foot, and the whole course's in lesson 00.
+"""The score: a lesson's at its foot, or the whole course's.
 
 An output outlives the kernel that drew it, so a score is drawn as a saved copy, and says so. A
 script then keeps it up to date, and hides that note for as long as it can.
