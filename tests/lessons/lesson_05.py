@@ -70,7 +70,7 @@ RIGHT = {
                     return "cut off", None
                 case {"message": {"refusal": str(reason)}}:
                     return "refused", reason
-            return "ok", parse(choice["message"]["content"])
+            return "ok", json.loads(choice["message"]["content"])
         """,
     ],
     "05.4": [
@@ -105,28 +105,35 @@ STILL_RIGHT = {
 }
 
 
-def bad_rows(names, schema):
-    replies = {text: names["ask"](text, names[schema]) for text in names["replies"]}
-    return [row["form"] for row in names["mistakes"](replies)]
+def steps(names, reply):
+    """For each step: the model's first choice, and what was written."""
+    return [(step.top_logprobs[0].token, step.token) for step in names[reply].logprobs.content]
+
+
+def never_overruled(some):
+    return all(wanted == written for wanted, written in some)
+
+
+def verify_the_figure_leaves_out_only_white_space(names):
+    assert "".join(written for _, written in steps(names, "forced")[11:]).isspace()
 
 
 FACTS = [
+    ("a reply with no `medicines` key", 'They are both available here." }'),
+    ("Both keys are there", 'with headaches.","medicines": ["paracetamol"]}'),
     ("15 of the 16 replies are usable", "15 | 1 | 0 | 0"),
-    ("the poem still runs past the cap", "poem about your pharmacy. | cut off"),
-    ("`para` won", "'para'"),
-    ("four replies fit the schema", lambda names: bad_rows(names, "ANY_NAME").count("usable") == 4),
-    ("a hay fever medicine for heartburn", 'dinner. | usable | ["antacid", "loratadine"]'),
-    ("*decongestant nasal spray*", '| ["decongestant nasal spray"]'),
-    ("The message is still in English", '微熱があるみたい -> {"message": "You have'),
-    (
-        "the model got that one right",
-        lambda names: not list(names["mistakes"]({(t := "微熱があるみたい"): names["replies"][t]})),
-    ),
-    ("hydrocortisone cream, for itchy skin", '"throat lozenges", "hydrocortisone cream"] | []'),
-    (
-        "five bad rows, as before",
-        lambda names: len(bad_rows(names, "SHELF_ONLY")) == len(bad_rows(names, "ANY_NAME")) == 5,
-    ),
-    ("diarrhoea is now cut off", "diarrhoea. | cut off"),
-    ("the model picks Celsius", '{"location": "Lima", "unit": "celsius"}'),
+    ("**Steps 1 to 4:** the model wants", lambda n: never_overruled(steps(n, "forced")[:4])),
+    ("**Step 5:** `Sal` is forbidden", lambda n: steps(n, "forced")[4] == ("Sal", "sal")),
+    ("**Step 6:** it is almost certain", lambda n: steps(n, "forced")[5] == ("icy", "ine")),
+    ("almost certain of `icy`", "icy >99.9% forbidden"),
+    ("gets saline nasal spray", 'So far: {"medicine": "saline nasal spray"}'),
+    ("**Step 11:** it wants to add `Wait`", lambda n: steps(n, "forced")[10][0] == "Wait"),
+    ("step 4. In the recording, `null`", lambda n: steps(n, "free")[3] == (" null", " null")),
+    ("no step is overruled", lambda n: never_overruled(steps(n, "free"))),
+    ("four of the 15 valid replies", lambda n: (len(n["wrong"]), len(n["sold"])) == (4, 15)),
+    ("*decongestant nasal spray*", '["saline nasal spray", "decongestant nasal spray", "thr'),
+    ("a skin cream, hydrocortisone", '"throat lozenges", "hydrocortisone cream"]}'),
+]
+FACTS_AFTER_EDITS = [
+    ("Does the model use it?", lambda n: "saline nasal spray" in n["free"].message.content),
 ]
