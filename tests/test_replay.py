@@ -187,7 +187,8 @@ def test_every_shipped_reply_says_where_it_came_from(path):
 @pytest.mark.parametrize("name", ["01_prompt_forced_json", "04_json_mode", "11_measure_it"])
 def test_whatever_is_counted_is_real(name):
     exchanges = Recording.load(ROOT / f"data/recordings/{name}.json")
-    assert {exchange.source.kind for exchange in exchanges if not exchange.pinned} == {"recorded"}
+    replies = [exchange for exchange in exchanges if exchange.request.is_for_model]
+    assert {reply.source.kind for reply in replies if not reply.pinned} == {"recorded"}
 
 
 @pytest.fixture

@@ -28,12 +28,19 @@ WRONG = {
     "04.4": [
         ("Answer in JSON", "Answer like this", "the word 'json'"),
         ('        response_format={"type": "json_object"},\n', "", "Turn on JSON mode"),
-        (': {"medicine": "its name", "boxes": how many}', ".", "Name medicine and boxes"),
+        (': {"medicine": "its name", "boxes": a whole number}', ".", "Name medicine and boxes"),
         ('reply.finish_reason == "length"', "False", "does not promise to finish"),
-        ("set(data) ==", "set(data) >=", "no others"),
-        ('set(data) == {"medicine", "boxes"}', "len(data) == 2"),
+        ("set(order) !=", "not set(order) >=", "no others"),
+        ('set(order) != {"medicine", "boxes"}', "len(order) != 2"),
+        (' and type(order["boxes"]) is int', "", "boxes has to be an int"),
+        ('type(order["boxes"]) is int', 'str(order["boxes"]).isdigit()', "has to be an int"),
+        ("is int", "in (int, float)", "boxes has to be an int"),
+        ('type(order["boxes"]) is int', 'isinstance(order["boxes"], int)', "True as an int"),
+        ('type(order["medicine"]) is str and ', "", "medicine has to be a string"),
+        ('type(order["medicine"]) is str', 'order["medicine"]', "medicine has to be a string"),
     ],
 }
+RELEASED_WRONG = {"04.4": "it accepts values of any type"}
 RIGHT = {
     "04.1": [
         ("return messages", "return list(messages)"),
@@ -76,7 +83,8 @@ RIGHT = {
             ).choices
             if reply.finish_reason == "stop":
                 if sorted(data := parse(reply.message.content)) == ["boxes", "medicine"]:
-                    return data
+                    if isinstance(data["medicine"], str) and repr(data["boxes"]).isdigit():
+                        return data
         """,
     ],
 }
@@ -89,12 +97,50 @@ STILL_RIGHT = {
         "The task asks for no cap.": ["150 -> ", "drop max_completion_tokens"],
     },
 }
+
+
+def replies(names, question):
+    """The model's messages under each technique, in the order of the tabs."""
+    found = {"prompt": [], "functions": [], "tools": [], "response_format": []}
+    for request, response in names["lesson"].traffic():
+        if question in request["messages"][1]["content"]:
+            technique = next((field for field in found if field in request), "prompt")
+            found[technique].append(response["choices"][0]["message"])
+    return list(found.values())
+
+
+def requests(question, *counts):
+    return lambda names: tuple(map(len, replies(names, question))) == counts
+
+
+def answers(question, *words):
+    """Each technique's last message holds its word."""
+    return lambda names: all(
+        word in messages[-1]["content"]
+        for word, messages in zip(words, replies(names, question), strict=True)
+    )
+
+
 FACTS = [
-    ("gets plain text when we use only the prompt", "Prompt only: Of course"),
+    ("still talks the model out of JSON", "Of course, I'm here to help."),
     ("it has no `medicines` key", 'They are both available here." }'),
-    ("both methods give 14 usable", "prompt only | 14 | 1 | 1 | 0\nJSON mode | 14 | 1 | 0 | 1"),
-    ("the message is in English", '{"message": "You have a fever.'),
-    ("the shape and the medicines are right", '"medicines": ["paracetamol", "ibuprofen"]}'),
-    ("makes up a key, `suggestion`", '{"suggestion": '),
-    ("`medicines` is a string", '"medicines": "antacid"'),
+    ("only moves to *wrong shape*", "prompt only | 14 | 1 | 1 | 0\nJSON mode | 14 | 1 | 0 | 1"),
+    ("makes up a key, `suggestion`", "{'suggestion': "),
+    ("all four choose throat lozenges", answers("code block", *["throat lozenges"] * 4)),
+    ("comes in a code fence", 'Model: ```json\n{"message": "Try throat'),
+    ("each take two requests", requests("code block", 1, 2, 2, 1)),
+    ("and end in prose", answers("code block", "", "You can use", "You can use", "")),
+    ("one request, and clean data", 'Model: {"message": "Try throat'),
+    ("both JSON techniques invent", answers("Oslo", '"celsius": 8.2', "", "", "19.5")),
+    ("JSON mode gives Oslo 9.2 °C", answers("Oslo", "", "", "", '"Oslo", "celsius": 9.2')),
+    ("scripted weather says -3", '"Oslo, Norway", "temperature": -3.0'),
+    ("Legacy functions get the right figures", answers("Oslo", "", "23.0", "-3.0", "")),
+    ("take three requests", requests("Oslo", 1, 3, 2, 1)),
+    ("both calls come in one reply", lambda n: len(replies(n, "Oslo")[2][0]["tool_calls"]) == 2),
+    ("sell the gin for 1.5 pesos", answers("Gin", '"pesos": 1.5}', "", "", '"pesos": 1.5}')),
+    ("find the real price, 22,990", answers("Gin", "", "22,990", "22,990", "")),
+    ("the real price", '"price": 22990'),
+]
+FACTS_AFTER_EDITS = [
+    ("pass both tests now", lambda n: n["verdict"](n["reply"].message.content, "stop") == "usable"),
 ]

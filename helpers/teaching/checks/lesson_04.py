@@ -60,13 +60,20 @@ def read_order(answer: Any) -> None:
     good = '{"medicine": "antacid", "boxes": 2}'
     scenarios = [
         scenario("a reply in the right shape", good),
-        scenario("the keys in another order", '{"boxes": 0, "medicine": null}'),
+        scenario("the keys in another order", '{"boxes": 12, "medicine": "zinc"}'),
         scenario("a reply that is cut off", cut_off('{"medicine": "ant')),
         scenario("a reply that runs on in white space", cut_off(good + "\n" * 3)),
         scenario("a key left out", '{"medicine": "antacid"}'),
         scenario("a key left out", '{"boxes": 2}'),
         scenario("a key renamed", '{"medicine": "antacid", "n": 2}'),
         scenario("a key added", good[:-1] + ', "dose": 9}'),
+        scenario("boxes in words", good.replace("2", '"two"')),
+        scenario("boxes as a string of digits", good.replace("2", '"2"')),
+        scenario("half a box", good.replace("2", "2.5")),
+        scenario("boxes as true", good.replace("2", "true")),
+        scenario("no number of boxes", good.replace("2", "null")),
+        scenario("no medicine", good.replace('"antacid"', "null")),
+        scenario("a list of medicines", good.replace('"antacid"', '["antacid"]')),
     ]
     its_rules = [rules.makes_one_request, rules.sends_the_question, _asks_for_the_shape]
     watch(act, [*its_rules, _returns_only_the_shape], scenarios)
@@ -86,9 +93,17 @@ def _returns_only_the_shape(seen: Seen) -> None:
         hint = "JSON mode does not promise to finish. Look at finish_reason first, and return None."
         return same(seen.raised or seen.returned, None, hint=hint)
     data = json.loads(str(seen.last.text))
-    if set(data) == {"medicine", "boxes"}:
+    if set(data) != {"medicine", "boxes"}:
+        hint = "Accept those two keys and no others. Otherwise return None."
+    elif not isinstance(data["medicine"], str):
+        hint = "medicine has to be a string. Otherwise return None."
+    elif isinstance(data["boxes"], bool):
+        hint = "isinstance counts True as an int. Test type(value) is int, and return None."
+    elif not isinstance(data["boxes"], int):
+        hint = "boxes has to be an int. Otherwise return None."
+    else:
         return same(seen.returned, data, hint="Return the reply's JSON as a dict.")
-    same(seen.returned, None, hint="Accept those two keys and no others. Otherwise return None.")
+    same(seen.raised or seen.returned, None, hint=hint)
 
 
 CHECKS = [with_json_word, predictions, key_problems, read_order]
