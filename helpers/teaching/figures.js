@@ -3,7 +3,9 @@ customElements.get("course-figure") || (() => {
   const STYLE = `
 course-figure{display:block;margin:6px 0;padding:12px;border:1px solid #8886;border-radius:10px}
 course-figure course-figure{padding:0;border:0}
-course-figure>section>:first-child,course-figure>section[hidden]{display:none!important}
+@media screen{course-figure>section>:first-child,course-figure>section[hidden]{display:none!important}}
+@media print{course-figure>section[hidden]{display:block!important}
+course-figure :is(.course-controls,.course-live){display:none!important}}
 .course-controls{display:flex;flex-wrap:wrap;align-items:center;gap:6px;margin-bottom:10px}
 .course-controls button,.course-controls label{display:inline-flex;align-items:center;gap:.5em;
 box-sizing:border-box;min-height:2.4em;padding:.2em .9em;font:inherit;color:inherit;cursor:pointer;
@@ -96,7 +98,7 @@ course-figure :focus-visible{outline:3px solid #d97706!important;outline-offset:
       const titles = views.map((view) => view.firstElementChild.textContent);
       const words = [...this.firstElementChild.children].map((word) => word.textContent);
       const show = (at) => views.forEach((view, n) => (view.hidden = n !== at));
-      views.forEach((view, n) => (view.ariaLabel = titles[n]));
+      views.forEach((view, n) => ((view.role = "group"), (view.ariaLabel = titles[n])));
       this.querySelectorAll(".course-live").forEach((part) => (part.hidden = false));
       this.controls = KINDS[this.dataset.kind]({ titles, words, views, name: this.ariaLabel, show });
       this.controls.className = "course-controls";
