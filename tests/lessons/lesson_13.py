@@ -1,4 +1,7 @@
-import re
+import json
+from types import FunctionType
+
+from helpers.testing import FakeModel, call, cut_off
 
 WRONG = {
     "13.1": [
@@ -52,43 +55,59 @@ STILL_RIGHT = {
 }
 
 
-def versions_that_say(names, words, probe):
-    return [v for v, replies in names["probed"].items() if words in names["said"](replies[probe])]
+def total(names, minimum):
+    return round(sum(sum(costs.values()) for costs in names["estimate"](minimum)), 2)
 
 
-def share_of_the_bill_left(names):
-    whole, less = (float(names["priced"](tokens)["total"]) for tokens in names["bills"].values())
-    return less / whole
+def know_friday(names):
+    return [row["history"] for row in names["rows"] if "Friday" in row["answer"]]
+
+
+def words_typed(names):
+    return sum(len(one["content"].split()) for one in names["history"] if one["role"] == "user")
 
 
 FACTS = [
-    ("gets an answer in English", "Busca vodka, por favor.\nModel: Here is a vodka option"),
+    ("22 words in all", lambda names: words_typed(names) == 22),
+    ("6,146 tokens in, and only 353 out", "6146 tokens in, 353 out"),
     ("Each question took two requests", lambda names: len(names["usages"]) == 8),
-    ("from 355 tokens to 1,120", lambda names: names["counts"]["input"][::7] == [355, 1120]),
-    ("6,146 tokens in, for only 353 out", "6146, 'input that was not cached': 488, 'output': 353"),
-    ("the first request was mostly cached", '"cached_tokens": 332'),
+    ("from 355 tokens to 1,120", lambda names: names["inputs"][::7] == [355, 1120]),
+    ("1,041 of the 1,120", '"cached_tokens": 1041'),
+    ("only 39 tokens cached", "time_first: 39 of 1191"),
+    ("With the time last, 1,175", "time_last: 1175 of 1191"),
+    ("the bill is 75.58", lambda names: total(names, float("inf")) == 75.58),
+    ("cuts it to 33.15", lambda names: total(names, 0) == 33.15),
+    ("rises to 78.38", lambda names: total(names, 1024) == 78.38),
+    ("Only the last request is long enough", lambda names: max(names["inputs"][:-1]) < 1024),
+    ("indenting adds 91", "indented | 536\nten products | 445"),
+    ("take 125 instead of 445", "ten products | 445\nten names and prices | 125"),
     (
-        "72 tokens with no tools, 343 with our two, and 1,150 with nineteen",
-        lambda names: list(names["hello"].values()) == [72, 192, 343, 1150],
+        "less than half of the 1,189",
+        lambda n: [r["tokens in"] for r in n["rows"]] == [1189, 519, 551],
     ),
-    ("Ten products add 445 tokens", "ten products 445"),
-    ("adds another 91", "indented 536"),
-    ("alone take 125", "ten names and prices 125"),
-    ("With the time first, 39", "time_first | 1191 | 39"),
-    ("With the time last, 1,175", "time_last | 1191 | 1175"),
-    ("from 1,185 tokens to 515", "Input tokens | 1185 | 515 |"),
-    ("cuts it to 547", "| 515 | 547 |"),
-    ("a request that read 1,022", "1022 tokens in"),
-    ("saves 151 tokens", lambda n: n["sizes"]["everything"] - n["sizes"]["fewer tools"] == 151),
-    ("kept neither the day nor any price", lambda n: not re.search(r"Friday|\d", n["summary"])),
-    ("the model finds Friday", lambda n: versions_that_say(n, "Friday", 1) == ["everything"]),
-    ("will not say which day", lambda n: versions_that_say(n, "Friday", 0) == []),
-    (
-        "names a rum as the cheaper gin",
-        lambda n: versions_that_say(n, "Corsario", 2) == ["everything"],
-    ),
-    ("gets that one right", lambda n: versions_that_say(n, "22990", 2) == ["fewer tools"]),
-    ("`get_categories` for tonic", lambda n: versions_that_say(n, "categ", 3) == ["fewer tools"]),
-    ("does not report `cache_write`", "cache_write=None"),
-    ("about two thirds off", lambda names: 0.3 < share_of_the_bill_left(names) < 0.36),
+    ("both lose Friday", lambda names: know_friday(names) == ["everything"]),
 ]
+FACTS_AFTER_EDITS = [
+    ("Does Friday survive", lambda names: know_friday(names) == ["everything", "summarised"]),
+]
+
+
+def verify_no_hit_is_assumed_under_the_minimum(names):
+    inputs = names["inputs"]
+    for minimum in (0, 505, 506, 1015, 1024):
+        bill = names["estimate"](minimum, conversations=1_000_000)
+        hits = [round(costs["cached"] / names["PRICES"]["cached"]) for costs in bill]
+        assert hits == [0, *(before if before >= minimum else 0 for before in inputs[:-1])]
+
+
+def verify_the_loop_keeps_lesson_07s_rules(names):
+    fake = FakeModel([cut_off(call("get_categories")), call("no.such tool", "{"), "Sorry."])
+
+    def send(messages, cap):
+        return fake.client.chat.completions.create(model=fake.model, messages=messages)
+
+    own = names | {"send": send, "history": [], "usages": []}
+    FunctionType(names["ask"].__code__, own)("Gin?", max_steps=4)
+    results = [json.loads(one["content"]) for one in own["history"] if one["role"] == "tool"]
+    assert [list(result) for result in results] == [["error"], ["error"]]
+    assert own["history"][-1]["content"] == "Sorry."
