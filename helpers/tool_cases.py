@@ -1,14 +1,17 @@
 """Customer messages for the liquor store, each labelled with the calls that would be right."""
 
+import json
+from itertools import permutations
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
+from openai.types.chat import ChatCompletion
 from pydantic import BaseModel, ConfigDict, Field, StrictInt, TypeAdapter
 
 from helpers.files import data_file
 from toolcalling.files import read_json
 
-__all__ = ["load_tool_cases", "other_tools"]
+__all__ = ["is_right", "load_tool_cases", "other_tools"]
 
 _Text = Annotated[str, Field(min_length=1)]
 
@@ -54,3 +57,26 @@ def other_tools() -> list[dict[str, Any]]:
     """Tools that a store might have, and that none of the course's cases needs."""
     file = data_file("other_tools.json")
     return [tool.model_dump() for tool in read_json(file, TypeAdapter(_ToolFile)).tools]
+
+
+def is_right(case: dict[str, Any], response: ChatCompletion) -> bool:
+    """Whether a whole reply makes the labelled calls, in any order, and no others."""
+    choice, labels = response.choices[0], case["calls"]
+    made = choice.message.tool_calls or []
+    # A call that the server's parser missed must not score as a decision not to call.
+    is_garbled = not made and '"name"' in (choice.message.content or "")
+    if is_garbled or choice.finish_reason == "length" or len(made) != len(labels):
+        return False
+    return any(all(map(_matches, order, labels)) for order in permutations(made))
+
+
+def _matches(call: Any, label: dict[str, Any]) -> bool:
+    """A number must equal the label's, and a text must contain the label's."""
+    try:
+        values = json.loads(call.function.arguments)
+        return call.function.name == label["name"] and all(
+            want.lower() in values[key].lower() if isinstance(want, str) else want == values[key]
+            for key, want in label["arguments"].items()
+        )
+    except (ValueError, KeyError, TypeError, AttributeError):  # arguments of the wrong form
+        return False

@@ -4,7 +4,8 @@ from collections import Counter
 import pytest
 
 from helpers import CourseError
-from helpers.tool_cases import load_tool_cases, other_tools
+from helpers.testing import FakeModel, call, cut_off
+from helpers.tool_cases import is_right, load_tool_cases, other_tools
 
 CASE = {"kind": "one call", "message": "¿Gin?", "calls": [{"name": "f", "arguments": {"n": 1}}]}
 
@@ -40,3 +41,20 @@ def test_a_bad_case_is_named(tmp_path, change):
 def test_a_later_format_is_refused(tmp_path):
     with pytest.raises(CourseError, match="format"):
         load_tool_cases(saved(tmp_path, CASE, format=2))
+
+
+def test_a_right_reply_makes_the_labelled_calls_and_no_others():
+    def scored(labels, step):
+        fake = FakeModel([step])
+        question = [{"role": "user", "content": "Hi"}]
+        response = fake.client.chat.completions.create(model=fake.model, messages=question)
+        return is_right({"calls": labels}, response)
+
+    gin, rum = ({"name": "search", "arguments": {"query": drink}} for drink in ("gin", "rum"))
+    assert scored([gin, rum], [call("search", query="Rum"), call("search", query="dry gin")])
+    assert not scored([gin, rum], [call("search", query="gin and rum"), call("search", query="x")])
+    for wrong in (call("lookup", query="gin"), call("search", "{"), call("search", query=1), "Yes"):
+        assert not scored([gin], wrong)
+    assert scored([], "Which one?")
+    for wrong in (cut_off("Which"), '{"name": "search"}', call("search", query="gin")):
+        assert not scored([], wrong)
