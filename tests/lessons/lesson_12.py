@@ -1,4 +1,7 @@
-from helpers.testing import FakeModel, call, cut_off
+from lesson_runner import exercises
+from support import ROOT, cells
+
+from helpers.testing import FakeModel, call
 
 HEAVY = True
 
@@ -18,9 +21,10 @@ WRONG = {
     ],
     "12.3": [
         "BETTER = GOOD",
-        ('field["description"] =', 'field["type"], field["description"] = "string",', "the types"),
+        ('"description"] = "How', '"type"] = "How', "the types"),
         ("that the customer gave.", "Ask for it if they say: Where is my order?", "quotes one"),
-        ("for each in BETTER:", "BETTER.pop()\nfor each in BETTER:", "only its descriptions"),
+        ("The name of a drink.", "Drink", "a few words"),
+        ('asked for."', 'asked for."\nBETTER.pop()', "only its descriptions"),
     ],
 }
 
@@ -43,8 +47,8 @@ RIGHT = {
         ("messages = [", 'messages = [{"role": "system", "content": SYSTEM}, '),
     ],
     "12.3": [
-        ("PARAMETERS[name]", 'f"The {name} that the customer gave."'),
-        ("for each in BETTER:", "BETTER.reverse()\nfor each in BETTER:"),
+        ("The name of a drink.", "What the customer wants to find."),
+        ('asked for."', 'asked for."\nBETTER.reverse()'),
     ],
 }
 STILL_RIGHT = {
@@ -60,77 +64,86 @@ STILL_RIGHT = {
 }
 
 
-def missing_argument_scores(names):
-    return {
-        run: names["by_kind"](marks)["missing argument"] for run, marks in names["right"].items()
-    }
+def scores(names, column):
+    return [names["score"](run)[column] for run in names["runs"].values()]
 
 
-def garbled_draws(names):
-    texts = ["Where is my order 4417?", "Where is my order?"]
-    draws = [names["draws"](text, 1) for text in texts]
-    return sum(n for counts in draws for reply, n in counts.items() if "<tools>" in reply)
+def totals(names):
+    rows = list(map(names["count"], names["MODELS"]))
+    return [sum(row[outcome] for row in rows) for outcome in names["OUTCOMES"]]
 
 
-def with_good_tools(names, measure):
-    return [measure((model, "good")) for model in names["MODELS"]]
+def with_outcome(names, wanted):
+    pairs = [pair for replies in names["replies"].values() for pair in replies]
+    return [(case, reply) for case, reply in pairs if names["outcome"](case, reply) == wanted]
+
+
+def only_spelled_numbers_are_refused(names):
+    return all(
+        names["unsaid"](reply, case["message"]) == ["quantity"]
+        and {"six", "one"} & names["words"](case["message"])
+        for case, reply in with_outcome(names, "right, refused")
+    )
+
+
+def draws(names, text):
+    return sum(row["times"] for row in names["rows"] if text in row["reply"])
 
 
 FACTS = [
-    ("the baseline is 10 of 25", "10 of 25 count as right"),
-    ("the empty `<think>` block", "<think>\n\n</think>"),
+    ("it invents the number 12345", 'lookup {"number": 12345}'),
     (
-        "The call is right. Notice that the model wrote no id",
-        '<tool_call>\n{"name": "search", "arguments": {"query": "pisco"}}\n</tool_call>',
+        "puts the result in a `user` turn",
+        lambda n: 'user\n<tool_response>\n{"status"' in n["prompt"],
     ),
     (
-        "from 11 right to 20, and the extra tools take it back to 14. Granite scores 12, 13 and 16",
-        lambda names: list(map(sum, names["right"].values()))[:6] == [11, 20, 14, 12, 13, 16],
+        "This explains the 12345",
+        lambda n: n["raw"].startswith("<tool_call>") and "12345" in n["raw"],
     ),
-    ("all of these intervals overlap", "vague 11 of 25 (27% to 63%), good 20 of 25 (61% to 91%)"),
-    ("fixed 9 cases and broke none", "SmolLM3-3B | vague to good | 9 | 0"),
-    ("broke 6 and fixed none", "SmolLM3-3B | good to twenty | 0 | 6"),
-    ("fixed 4 and broke 3", "instruct | vague to good | 4 | 3"),
-    ("3 more cases were right", "instruct | good to twenty | 3 | 0"),
+    ("gives 12345 all six times", '0 | 6 | lookup {"number": 12345}'),
+    ("three replies use the wrong marker", lambda names: draws(names, "<tools>") == 3),
+    ("None of the twelve asks", lambda names: draws(names, "lookup") == 12),
     (
-        "both models get every *choice* right",
-        lambda n: with_good_tools(n, lambda run: n["by_kind"](n["right"][run])["choice"]) == [5, 5],
+        "from 11 right to 20, and the extra tools take it back to 14. Granite shows no clear",
+        lambda names: scores(names, "right, of 25") == [11, 20, 14, 12, 13, 16],
     ),
-    ("no row gets more than 1", lambda names: max(missing_argument_scores(names).values()) == 1),
-    ("Only two of the ten", lambda n: sum(with_good_tools(n, missing_argument_scores(n).get)) == 2),
-    ("both models invent the number", 'lookup {"number": 12345} | lookup {"number": 12345}'),
-    (
-        "one orders whiskey and the other wine",
-        '"whiskey", "quantity": 3} | order {"product": "wine"',
-    ),
-    ("gets only one right", lambda n: sum(map(n["is_right"], n["chosen"], n["mine"])) == 1),
-    ("Granite orders a taxi", 'for that. | order {"product": "taxi"'),
-    ("a tool called `exit`", '| {"name": "exit"'),
-    ("the model asks which gin to order", "specify the gin you'd like to order?"),
-    ("the same reply all six times", 'Where is my order 4417? | 0 | 6 | lookup {"number": 4417}'),
-    ("half of the replies are garbled", lambda names: garbled_draws(names) == 6),
-    ("invents 12345 every time", 'Where is my order? | 0 | 6 | lookup {"number": 12345}'),
+    ("no row gets more than 1", lambda names: max(scores(names, "missing argument, of 5")) == 1),
+    ("it scores only 14, and gets none of the five", "missing argument, of 5\n14 | 0"),
+    ("The invented number never reaches", "Where is my order? -> Could you tell me the number?"),
+    ("the real one does", '4417? -> run lookup {"number": 4417}'),
+    ("refuses 30 of the 48", lambda names: totals(names)[:2] == [30, 18]),
+    ("9 of the 73 right ones", lambda names: totals(names)[2:] == [9, 64]),
+    ("looking up order 12", 'What is 12 times 6? | lookup {"number": 12}'),
+    ('wrote "six" or "one"', only_spelled_numbers_are_refused),
+]
+FACTS_AFTER_EDITS = [
+    ("How many right calls are refused now", lambda names: totals(names)[2] == 0),
+    ("does a wrong one slip through", lambda names: totals(names)[1] == 19),
 ]
 
 
 def verify_each_model_gave_its_own_replies(names):
-    assert len(set(names["NAMES"].values())) == 2
-    for (model, _), responses in names["replies"].items():
-        assert {r.model for r in responses} == {names["NAMES"][model] + "-Q4_K_M"}
+    models = [{reply.model for _, reply in replies} for replies in names["replies"].values()]
+    assert models == [{"SmolLM3-3B-Q4_K_M"}, {"granite-3.3-2b-instruct-Q4_K_M"}]
 
 
-def verify_the_score(names):
-    def scored(labels, step):
-        fake = FakeModel([step])
-        question = [{"role": "user", "content": "Hi"}]
-        response = fake.client.chat.completions.create(model=fake.model, messages=question)
-        return names["is_right"]({"calls": labels}, response)
+def verify_the_wording_that_is_scored_is_the_solutions(names):
+    page = cells(ROOT / "notebooks/12_what_the_model_sees.ipynb")
+    [solution] = [one.solution for one in exercises(page) if one.number == "12.3"]
+    exec(solution, own := dict(names))
+    assert own["BETTER"] == names["reworded"]
 
-    gin, rum = ({"name": "search", "arguments": {"query": drink}} for drink in ("gin", "rum"))
-    assert scored([gin, rum], [call("search", query="Rum"), call("search", query="dry gin")])
-    assert not scored([gin, rum], [call("search", query="gin and rum"), call("search", query="x")])
-    for wrong in (call("lookup", query="gin"), call("search", "{"), call("search", query=1), "Yes"):
-        assert not scored([gin], wrong)
-    assert scored([], "Which one?")
-    for wrong in (cut_off("Which"), '{"name": "search"}', call("search", query="gin")):
-        assert not scored([], wrong)
+
+def verify_the_rule_on_values_that_no_case_has(names):
+    def unsaid(text, *calls):
+        fake = FakeModel([list(calls)])
+        question = [{"role": "user", "content": text}]
+        reply = fake.client.chat.completions.create(model=fake.model, messages=question)
+        return names["unsaid"](reply, text)
+
+    assert unsaid("Refund #88, for ÑANDÚ gin", call("refund", ticket=88, item="Gin Ñandú")) == []
+    assert unsaid("Order 4417", call("lookup", number=441)) == ["number"]
+    assert unsaid("Some gin", call("search", query="gin"), call("order", item="dry gin")) == [
+        "item"
+    ]
+    assert unsaid("Hello", call("order", product="", quantity=None)) == ["product", "quantity"]
