@@ -6,6 +6,7 @@ import json
 import os
 import sys
 import sysconfig
+import warnings
 import zipfile
 from collections.abc import Awaitable, Callable
 from importlib.machinery import ModuleSpec, PathFinder
@@ -89,6 +90,8 @@ def _follow_language() -> None:
 
 def start() -> None:
     sys.meta_path.append(FetchOnImport())
+    # A plain OpenAI() sets connection limits, which a browser has no use for.
+    warnings.filterwarnings("ignore", "The following transport option.* ignored: limits[.]")
     shell = importlib.import_module("pyodide_kernel").ipython_shell
     shell.Completer.use_jedi = False  # it is 5 MB, and IPython can complete names without it
     shell.system = run_command
