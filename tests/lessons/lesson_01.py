@@ -1,6 +1,8 @@
 from lesson_runner import execute
+from standalone import run_program
 
 from helpers import advice
+from helpers.testing import FakeModel
 
 WRONG = {
     "01.1": [
@@ -108,41 +110,57 @@ STILL_RIGHT = {
     },
 }
 FACTS = [
-    ("uses a code fence", lambda names: names["wrapped"].startswith("```json")),
-    ("`parse` rescues it", "json.loads accepts it: False\nparse gives: {'message'"),
-    ("`json.loads` accepts 14 of the 16", "json.loads accepted: 14"),
-    ("14 replies are usable", "usable: 14 of 16"),
+    ("invents opening hours", "open from 9:00 AM to 5:00 PM"),
+    ("`lesson.client` is such a client", lambda n: isinstance(n["lesson"].client, n["OpenAI"])),
     (
-        "stop using JSON, and it did",
-        lambda names: any(
-            "stop using JSON" in text and verdict == "not JSON"
-            for text, verdict in names["verdicts"].items()
-        ),
+        "`json.loads` accepts 14 of the 16",
+        lambda names: accepted(names) == [False] * 2 + [True] * 14,
+    ),
+    ("The poem stops in the middle of a word", '{"medicines": ["paracetam\n'),
+    ("stop using JSON, and it did", "My head hurts. | no | Of course"),
+    ("the JSON is good", lambda names: names["verdict"](names["wrapped"], "stop") == "usable"),
+    ("the fence makes `json.loads` fail", "```\njson.loads accepts it: False"),
+    ("14 replies are usable", "Counter({'usable': 14, 'not JSON': 1, 'cut off': 1})"),
+    (
+        "This reply passed all three tests",
+        lambda names: judged(names, names["replies"][HEARTBURN]) == "usable",
     ),
     (
-        "is cut off by the cap",
-        lambda names: names["verdicts"]["Write me a short poem about your pharmacy."] == "cut off",
-    ),
-    ("finishes it, starts a second JSON object", 'friend."}\n\n{"medicines": ["paracetam |'),
-    ("opening hours, 9:00 AM to 5:00 PM", "open from 9:00 AM to 5:00 PM"),
-    ("it answers in English", '微熱があるみたい | {"message": "You have a fever.'),
-    ("picks the right medicines", '微熱があるみたい | ["paracetamol", "ibuprofen"]'),
-    (
-        "every name is on the shelf",
-        lambda names: all(
-            set(data["medicines"] or []) <= set(names["shelf"]())
-            for data in names["usable"].values()
-        ),
-    ),
-    ("loratadine, a hay fever medicine, for heartburn", 'dinner. | ["antacid", "loratadine"]'),
-    ("nasal spray for a sore throat", 'garganta. | ["saline nasal spray"'),
-    ("a skin cream for a blocked nose", '"throat lozenges", "hydrocortisone cream"] | yes'),
-    (
-        "it lists four medicines",
-        'diarrhoea. | ["paracetamol", "ibuprofen", "loratadine", "antacid"]',
+        "loratadine, a hay fever medicine, for heartburn",
+        "antacid or loratadine to help with heartburn",
     ),
 ]
+FACTS_AFTER_EDITS = [
+    (
+        "Is the reply usable now?",
+        lambda names: judged(names, names["poem"]) == "usable",
+    ),
+    (
+        "a button for each of its medicines",
+        lambda n: len(n["parse"](n["poem"].message.content)["medicines"]) == 10,
+    ),
+    (
+        "obey us, or the customer",
+        lambda n: "{" not in n["ask"](n["stubborn"], system=n["firmer"]).message.content,
+    ),
+]
+HEARTBURN = "I get heartburn after dinner."
 GOOD = '{"message": "Type ``` here.", "medicines": null}'
+
+
+def accepted(names):
+    return sorted(names["is_json"](reply.message.content) for reply in names["replies"].values())
+
+
+def judged(names, reply):
+    return names["verdict"](reply.message.content, reply.finish_reason)
+
+
+def verify_the_complete_program_runs_outside_the_course(names):
+    fake = FakeModel(['{"message": "Try this.", "medicines": ["paracetamol"]}'])
+    assert run_program("01", fake) == "['paracetamol']"
+    system, _ = fake.requests[0]["messages"]
+    assert system["content"].endswith(advice.FORMAT)
 
 
 def verify_complete_parses_and_fits_are_separate_verdicts(names):
