@@ -1,3 +1,5 @@
+from helpers.cases import customer_messages
+
 WRONG = {
     "02.1": [
         ('"integer"', '"number"'),
@@ -95,15 +97,37 @@ STILL_RIGHT = {
     },
 }
 FACTS = [
-    ("it chose acetaminophen", r'"arguments": "{\"medicine\": \"acetaminophen\"}"'),
-    ("an empty string, as here", '"content": ""'),
-    ("greets the first customer in words", "Good morning! | null | Hello!"),
+    ("the customer wins", "Of course, I'm here to help. If your headache"),
+    ("the model writes *acetaminophen*", r'"arguments": "{\"medicine\": \"acetaminophen\"}"'),
+    ("`on_shelf` is `False`", "q=acetaminophen', 'on_shelf': False"),
     (
-        "turns the Japanese into a call for paracetamol",
-        r'みたい | {"name": "search_medicine", "arguments": "{\"medicine\": \"paracetamol\"}"}',
+        "`auto` lets the model chat, just as `none` does",
+        lambda names: calls(names)[:2] == [None, None],
     ),
-    ("says that it does not sell sunglasses", "I don't sell sunglasses"),
-    ("searches for artificial tears", r"{\"medicine\": \"artificial tears\"}"),
-    ("`'on_shelf': False`", "q=acetaminophen', 'on_shelf': False"),
-    ("the right prices and stock", "22,990 and 24,990 Chilean pesos respectively, with 9 and 7"),
+    ("Only `forced` gives us a call", lambda names: calls(names)[2]["name"] == "search_medicine"),
+    ("the small note above the reply", "via bridge: legacy functions"),
+    ("the model picks `get_products`", 'call 1: get_products: {"search": "gin"}'),
+    (
+        "the prices and stock from the result",
+        "22,990 and 24,990 Chilean pesos respectively, with 9 and 7",
+    ),
 ]
+FACTS_AFTER_EDITS = [
+    (
+        "Which tabs hold a call now?",
+        lambda names: list(map(bool, calls(names))) == [True, False, True],
+    ),
+    (
+        "Which function does the model pick now?",
+        lambda names: names["messages"][-1]["name"] == "get_categories",
+    ),
+]
+
+
+def calls(names):
+    replies = [names["post"](names["customer"], one) for one in names["settings"].values()]
+    return [reply.get("function_call") for reply in replies]
+
+
+def verify_it_starts_from_the_request_that_failed_in_lesson_01(names):
+    assert names["STUBBORN"] in customer_messages()
