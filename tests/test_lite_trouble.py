@@ -124,7 +124,7 @@ def test_a_long_wait_is_explained_and_can_be_stopped(page, cell, model, the_end)
 
 
 def test_weather_out_of_reach_replays_or_is_a_tool_error(page, cell, weather):
-    london = page.locator(".jp-CodeCell").nth(1)
+    london = page.locator(".jp-CodeCell").nth(2)
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         edit(page, weather=f"http://127.0.0.1:{closed.getsockname()[1]}/weather")

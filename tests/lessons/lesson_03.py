@@ -1,4 +1,7 @@
 from lesson_runner import execute
+from standalone import run_program
+
+from helpers.testing import FakeModel, call
 
 WRONG = {
     "03.1": [
@@ -113,24 +116,38 @@ STILL_RIGHT = {
     },
 }
 FACTS = [
+    ("says that it is not raining", "it is not raining in London right now"),
+    ("we get a call for Lima", 'call 1: get_current_weather: {"location": "Lima"'),
+    ("reports the light rain", "The current weather in London is light rain"),
     ("turns 9 °C into 16.2 °F", "9.0°C (16.2°F)"),
-    ("the right figure is 48.2 °F", lambda names: names["to_fahrenheit"](9)["fahrenheit"] == 48.2),
+    ("9 °C is 48.2 °F", lambda names: names["to_fahrenheit"](9)["fahrenheit"] == 48.2),
+    ("one reply holds all three calls", lambda names: len(names["history"][1].tool_calls) == 3),
+    ("The whole request fails with 400", "400 An assistant message with 'tool_calls' must be"),
     ("上海 becomes `Shanghai`", 'get_current_weather: {"location": "Shanghai"'),
     ("the model answers in English", "The current weather in Shanghai is"),
-    (
-        "one reply holds all three calls",
-        'call 3: get_current_weather: {"location": "Cairo", "unit": "celsius"}\nResult of call 1',
-    ),
-    ("credits them to Open-Meteo", "All data is sourced from Open-Meteo.com"),
-    ('the model says "you sell"', "The categories of drinks you sell are"),
-    (
-        "only `auto` and `required` work with no problem",
-        'one or more | ["get_categories"] | tool_calls',
-    ),
-    ("its attempt arrives as text", "none | none | [] | stop | <tool_call>"),
-    ("after an apology", """["get_categories"] | tool_calls | I'm sorry"""),
-    ("is ignored, with no error", 'allowed_tools | get_categories | ["get_current_weather"]'),
+    ("now in Chinese, with the same 12 °C", "Model: 上海今天天气温度为12°C"),
 ]
+FACTS_AFTER_EDITS = [
+    ("The user names no city", lambda names: "New York" in str(names["response"].choices)),
+    (
+        "Does the same line of system message work?",
+        lambda names: "El tiempo en Lima" in in_spanish(names),
+    ),
+]
+
+
+def in_spanish(names):
+    return names["round_trip"]("¿Qué tiempo hace en Lima?", system=names["LANGUAGE"])[-1].content
+
+
+def verify_the_complete_program_runs_outside_the_course(names):
+    spring = call("days_between", start="2027-03-03", end="2027-07-09")
+    week = call("days_between", start="2027-01-01", end="2027-01-08")
+    fake = FakeModel([[spring, week], "128 days.", "Hello."])
+    assert run_program("03", fake) == "128 days."
+    results = [message["content"] for message in fake.requests[1]["messages"][2:]]
+    assert results == ['{"days": 128}', '{"days": 7}']
+    assert run_program("03", fake) == "Hello." and len(fake.requests) == 3
 
 
 async def verify_an_answer_that_changes_its_input_spoils_no_later_check(names):
