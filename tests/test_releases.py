@@ -92,7 +92,8 @@ def unpacked(commit, folder):
 def release(tmp_path_factory):
     """With the steps that CHANGELOG.md gives for its lessons 06 and 08."""
     course = unpacked(LAST, tmp_path_factory.mktemp("release"))
-    shutil.copy(ROOT / "data/recordings/06_build_an_assistant.json", course / "data/recordings")
+    lesson, rum = course / "notebooks/06_build_an_assistant.ipynb", "¿Tienen ron? ¿Cuánto cuesta?"
+    lesson.write_bytes(lesson.read_bytes().replace(rum.encode(), b"Do you sell gin?"))
     lesson, run = course / "notebooks/08_tools_that_act.ipynb", b"tool.run(json.dumps(arguments)"
     lesson.write_bytes(lesson.read_bytes().replace(run, run + b", approved=True"))
     return course

@@ -1,4 +1,26 @@
-from helpers.liquor import get_products
+import json
+from itertools import pairwise
+
+BY_HAND = """
+def converse(client, model, tools, questions):
+    by_name, offered = {t.name: t for t in tools}, [t.as_chat() for t in tools]
+    messages, answers = [], []
+    for question in questions:
+        messages.append({"role": "user", "content": question})
+        for _ in range(5):
+            response = client.chat.completions.create(model=model, messages=messages, tools=offered)
+            reply = response.choices[0]
+            messages.append(message := reply.message)
+            if not message.tool_calls:
+                answers.append(message.content)
+                break
+            for call in message.tool_calls:
+                result = json.dumps(by_name[call.function.name].run(call.function.arguments))
+                messages.append({"role": "tool", "tool_call_id": call.id, "content": result})
+        else:
+            raise RuntimeError
+    return answers
+"""
 
 WRONG = {
     "06.1": [
@@ -19,6 +41,9 @@ WRONG = {
         ("int = 1", "int = 0"),
         ("quantity: int", "quantity: int | str"),
         ("        quantity: How many the customer wants.\n", "", "Describe quantity"),
+        ("products_named(name)", 'get_products(name)["items"]', "may be another product"),
+        ("if not found:", "if False:", "if it finds nothing"),
+        (" * quantity", "", "times the quantity"),
     ],
     "06.3": [
         ("starts[-turns]", "-2 * turns"),
@@ -28,22 +53,20 @@ WRONG = {
         ("    if len(starts) <= turns:\n        return messages\n", ""),
     ],
     "06.4": [
-        (
-            'messages.append({"role": "user", "content": question})',
-            'messages = [{"role": "user", "content": question}]',
-            "Keep one history",
-        ),
-        ("answers.append(message.content)", "answers.append(messages.pop()['content'])"),
-        ("in message.tool_calls:", "in message.tool_calls[:1]:", "400"),
-        (", tools=offered", "", "Offer the tools"),
-        ("range(5)", "range(6)", "after five requests"),
-        ("range(5)", "range(4)"),
-        ("not message.tool_calls", 'response.choices[0].finish_reason == "stop"'),
-        ("tools=offered", 'tools=offered, tool_choice="none" if _ else "auto"', "model choose"),
-        ('raise RuntimeError("No answer after 5 steps.")', "pass", "raise RuntimeError"),
-        ("= client.", "= lesson.client.", "sent no request"),
+        ("messages.append({", "messages.clear(); messages.append({", "Keep one history"),
+        ("answers.append(answer)", "answers.append(messages.pop()['content'])"),
+        ("messages, tools, max", "messages, [], max", "KeyError"),
+        (", max_steps=5", "", "after five requests"),
+        ("max_steps=5", "max_steps=4"),
+        ('raise RuntimeError("No answer after five requests.")', "return", "raise RuntimeError"),
+        ("return answers", "return answer", "Return a list"),
+        ("finish_turn(client", "finish_turn(lesson.client", "sent no request"),
+        BY_HAND.replace("in message.tool_calls:", "in message.tool_calls[:1]:"),
+        BY_HAND.replace("not message.tool_calls", 'reply.finish_reason == "stop"'),
+        BY_HAND.replace("tools=offered", 'tools=offered, tool_choice="none" if _ else "auto"'),
     ],
 }
+RELEASED_WRONG = {"06.2": "It prices a search's first match, and raises if there is none."}
 
 RIGHT = {
     "06.1": [
@@ -69,6 +92,9 @@ RIGHT = {
             :param name: Which product.
             :param quantity: How many.
             """
+            for product in products_named(name):
+                return quantity * product["price"]
+            return {"error": "Unknown product."}
         ''',
     ],
     "06.3": [
@@ -91,23 +117,17 @@ RIGHT = {
         """,
     ],
     "06.4": [
-        ("message.to_dict()", "message"),
-        (
-            "messages, answers = [], []",
-            'messages, answers = [dict(role="system", content=SYSTEM)], []',
-        ),
+        ("= [], []", '= [dict(role="system", content=SYSTEM)], []'),
+        BY_HAND,
         """
         def converse(client, model, tools, questions):
-            class OwnChat(Chat):
-                def send(self):
-                    offered = [{"type": "function", "function": t.manifest} for t in tools]
-                    create = client.chat.completions.create
-                    reply = create(model=model, messages=self.messages, tools=offered).choices[0]
-                    self.messages.append(reply.message.to_dict())
-                    return reply.message
-
-            chat = OwnChat(SYSTEM, tools)
-            return [ask(chat, question)[-1]["content"] for question in questions]
+            assistant, answers = Assistant(client, model, tools, max_steps=5), []
+            for question in questions:
+                reply = assistant.ask(question)
+                if reply.stop != "done":
+                    raise RuntimeError(reply.stop)
+                answers.append(reply.text)
+            return answers
         """,
     ],
 }
@@ -116,7 +136,7 @@ STILL_RIGHT = {
         "A function returns None at its end anyway.": ["drop return None"],
     },
     "06.2": {
-        "The task is to describe the function, not to write it.": ["drop return"],
+        "Only one product has the name.": ["0 -> -1"],
     },
     "06.3": {
         "With just that many turns, the cut keeps them all.": [
@@ -124,38 +144,40 @@ STILL_RIGHT = {
         ],
         "The first message is the system's.": ["enumerate(messages) -> only [1:]"],
     },
-    "06.4": {
-        "A reply has one choice, so the first is the last.": ["0 -> -1"],
-        "The SDK takes its own message back.": ["message.to_dict() -> "],
-    },
 }
 
 
-def prices_and_stock_match(names):
-    said = names["rows"][0]["reply.text"]
-    gins = get_products("gin")["items"]
-    return all(f"{gin['price']:,}" in said and f" {gin['stock']} " in said for gin in gins)
+def tokens_sent(names):
+    """Those of the conversation that the figure steps through: requests 6 to 10."""
+    return [
+        response["usage"]["prompt_tokens"] for request, response in names["lesson"].traffic()[5:10]
+    ]
+
+
+def second_page_is_the_biggest_jump(names):
+    jumps = [after - before for before, after in pairwise(tokens_sent(names))]
+    return max(jumps) == jumps[2] and len(json.loads(names["messages"][7]["content"])["items"]) > 3
+
+
+def roles(messages):
+    return [message["role"] for message in messages]
 
 
 FACTS = [
-    ('the model says "you sell"', "Model: The categories of drinks you sell"),
-    ("with an `offset` of 3", '{"search": "beer", "limit": 3, "offset": 3}'),
-    ("the model takes the later page", "Chucao Cantor Trigo, costs 2290 pesos"),
+    ("it does not know", "Your name is not provided"),
+    ('"remembers" only what we send it again', "Model: Your name is Ana."),
+    ("makes two calls at once", lambda names: len(names["gin"][2]["tool_calls"]) == 2),
+    ("there will be five requests", lambda names: roles(names["messages"]).count("assistant") == 5),
+    ("with an `offset` of 3", '{"search": "beer", "offset": 3}'),
+    ("The third question needs no tool", lambda names: names["messages"][-2]["role"] == "user"),
+    ("reads the price from its own last answer", "Chucao Cantor Trigo, which costs 2290 pesos"),
+    ("1203 tokens, where the first sent 354", lambda names: tokens_sent(names)[::4] == [354, 1203]),
+    ("The biggest jump is the second page", second_page_is_the_biggest_jump),
+    ("The model left out `limit`", '{"search": "beer", "offset": 3}'),
+]
+FACTS_AFTER_EDITS = [
     (
-        "2290 pesos is the right price",
-        lambda _: get_products("Chucao")["items"][0]["price"] == 2290,
+        "What is returned? Did the two calls run?",
+        lambda names: names["answer"] is None and roles(names["gin"])[-2:] == ["tool", "tool"],
     ),
-    (
-        "takes 322 tokens. The last takes 1057",
-        lambda names: names["chat"].tokens[::6] == [322, 1057],
-    ),
-    ("the prices and the stock all match", prices_and_stock_match),
-    ("the price is right", "Ron Añejo costs 13,990"),
-    ("asked for only one match", '{"search": "ron", "limit": 1'),
-    ("said that there were two", '"total": 2, "next_offset": 1'),
-    (
-        "costs 5,000 pesos less",
-        lambda _: [rum["price"] for rum in get_products("ron")["items"]] == [13990, 8990],
-    ),
-    ("a Spanish question in English", "The store has ron."),
 ]

@@ -1,5 +1,5 @@
 import json
-from types import SimpleNamespace
+from functools import partial
 from typing import Any, cast
 
 from helpers import testing
@@ -105,10 +105,21 @@ def price_of(answer: Any) -> None:
     for name, field in fields.items():
         hint = f"Describe {name} under Args: in the docstring."
         require(field.get("description"), given=f"the schema of {name}", got=field, hint=hint)
-    total = attempt(lambda: answer(name="gin", quantity=2), given="'gin', 2")
-    if total is not None:  # the task is to describe it, so a body may be left out
-        hint = "Leave the body of the function as it was."
-        same(total, 2 * get_products("gin")["items"][0]["price"], given="'gin', 2", hint=hint)
+    _prices_only_exact_names(answer)
+
+
+def _prices_only_exact_names(answer: Any) -> None:
+    product = get_products(limit=1)["items"][0]
+    given = f"{product['name']!r}, 2"
+    total = attempt(lambda: answer(name=product["name"], quantity=2), given=given)
+    same(total, 2 * product["price"], given=given, hint="Return the price times the quantity.")
+    hint = (
+        'Look the name up with products_named, and return {"error": ...} if it finds nothing. '
+        "A search's first match may be another product."
+    )
+    for name in (product["name"][:-1], "no such drink"):
+        got = attempt(partial(answer, name=name, quantity=2), given=f"{name!r}, 2", hint=hint)
+        require(isinstance(got, dict) and "error" in got, given=f"{name!r}, 2", got=got, hint=hint)
 
 
 def trim(answer: Any) -> None:
@@ -143,7 +154,10 @@ def converse(answer: Any) -> None:
 
     def act(play: Play) -> None:
         count = 1 + sum(not as_speech(cast(Said, step)).calls for step in play.script[:-1])
-        tools = [_store_tool(tool) for tool in shop.tools("offers", "stock").values()]
+        tools = [
+            _StoreTool(tool.name, tool.description, tool.parameters, tool.function)
+            for tool in shop.tools("offers", "stock").values()
+        ]
         play.ask(conversing, tools=tools, questions=[f"Question {n + 1}?" for n in range(count)])
 
     scenarios = [
@@ -194,13 +208,15 @@ def _returns_every_answer(seen: Seen) -> None:
         same(seen.returned, answers, hint="Return a list, with one answer for each question.")
 
 
-def _store_tool(tool: Tool) -> SimpleNamespace:
-    """What the lesson's StoreTool has."""
-    return SimpleNamespace(
-        function=getattr(shop, tool.name),
-        manifest=tool.as_legacy(),
-        execute=lambda arguments: json.dumps(tool.run(arguments)),
-    )
+class _StoreTool(Tool):
+    """The answers in learners' notebooks from release 1.2 use these two names."""
+
+    @property
+    def manifest(self) -> dict[str, Any]:
+        return self.as_legacy()
+
+    def execute(self, arguments: str) -> str:
+        return json.dumps(self.run(arguments))
 
 
 def _roles(messages: Any) -> Any:
