@@ -194,22 +194,21 @@ def test_no_stray_click_or_typing_decides_and_a_dead_window_says_so(page, lab, m
     expect(chat.get_by_text("This window has stopped")).to_be_visible()
 
 
-def test_the_gallery_is_coloured_by_outcome_and_reopens_as_its_saved_view(page, lab):
+def test_the_gallery_is_coloured_by_outcome_and_works_with_no_kernel(page, lab):
     lab.open_lesson("07_when_calls_go_wrong")
     lab.run_all()
-    gallery = lab.output("def exhibit")
-    for fault, shown, colour in [
-        ("Unknown tool", "Crashed with KeyError", "rgb(220, 38, 38)"),
-        ("A call that ends in stop", "Left a call unanswered", "rgb(217, 119, 6)"),
-        ("No call id", "Answered an empty id", "rgb(217, 119, 6)"),
-    ]:
-        gallery.locator("select").select_option(label=fault)
-        expect(gallery.get_by_text(shown).locator("..")).to_have_css("border-left-color", colour)
-
     lab.save()
     lab.shut_down_kernels()
     lab.open("07_when_calls_go_wrong")
-    expect(gallery).to_contain_text("Run this cell for a menu")
+    gallery = lab.output("import gallery")
+    for fault, shown, colour in [
+        ("Unknown tool", "KeyError", "rgb(220, 38, 38)"),
+        ("A call that ends in stop", "Every call has a result", "rgb(22, 163, 74)"),
+        ("No call id", "The result has no id", "rgb(220, 38, 38)"),
+    ]:
+        gallery.get_by_role("tab", name=fault).click()
+        verdict = gallery.get_by_role("tabpanel").locator("div", has_text=shown)
+        expect(verdict).to_have_css("border-left-color", colour)
 
 
 def test_markup_in_a_reply_shows_as_text(page, lab, model):

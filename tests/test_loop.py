@@ -1,10 +1,15 @@
-"""The plain loop that learners copy, and `Assistant`, on the same scripts."""
+"""The plain loop that learners copy, and `Assistant`, on the same scripts.
 
+Lessons 06 and 07 build that loop, so their cells are compared with it too.
+"""
+
+import ast
 import json
 
 import openai
 import pytest
-from support import assert_legal
+from lesson_runner import has_tag
+from support import ROOT, assert_legal, cells
 
 from helpers import Assistant, Tool, ToolError, loop
 from helpers.testing import FakeModel, call, cut_off, http_error, refusal
@@ -104,3 +109,43 @@ def test_after_a_failed_request_it_goes_on_and_runs_nothing_twice():
         loop.finish_turn(model.client, model.model, messages, tools)
     assert loop.finish_turn(model.client, model.model, messages, tools) == "One."
     assert ran == ["1"] and model.requests[1] == model.requests[2]
+
+
+class Bare(ast.NodeTransformer):
+    """The lessons leave out annotations and docstrings."""
+
+    def visit_FunctionDef(self, node):
+        node.returns, node.body = None, node.body[bool(ast.get_docstring(node)) :]
+        return self.generic_visit(node)
+
+    def visit_arg(self, node):
+        return ast.arg(node.arg)
+
+    def visit_AnnAssign(self, node):
+        return ast.copy_location(ast.Assign([node.target], node.value), node)
+
+
+def functions(source):
+    """Every version of each function, in order, written out again from its syntax tree."""
+    versions = {}
+    for node in Bare().visit(ast.parse(source)).body:
+        if isinstance(node, ast.FunctionDef):
+            versions.setdefault(node.name, []).append(ast.unparse(node))
+    return versions
+
+
+def taught_in(number):
+    [path] = ROOT.glob(f"notebooks/{number}_*.ipynb")
+    code = [c.source for c in cells(path) if c.cell_type == "code" and not has_tag(c, "exercise")]
+    return functions("\n".join(code))
+
+
+def test_lesson_07_ends_with_exactly_this_loop():
+    held, taught = functions((ROOT / "helpers/loop.py").read_text("utf-8")), taught_in("07")
+    del taught["reserve"]  # a tool
+    assert {name: versions[-1:] for name, versions in taught.items()} == held
+
+
+@pytest.mark.parametrize("name", ["ask_model", "run_call", "answer_calls"])
+def test_lesson_07_starts_from_lesson_06s_functions(name):
+    assert taught_in("07")[name][:1] == taught_in("06")[name]

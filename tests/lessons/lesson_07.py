@@ -1,13 +1,13 @@
 import json
-import logging
 from copy import deepcopy
-from unittest import mock
 
-from support import assert_legal
+import openai
+import pytest
+from lesson_runner import saved_texts
+from support import ROOT, assert_legal, cells
 
 from helpers.teaching.checks import capstone, shop
 from helpers.teaching.scripts import as_planned
-from helpers.testing import FakeModel, call
 from toolcalling.testing.steps import as_speech
 
 WRONG = {
@@ -113,7 +113,7 @@ RIGHT = {
         """
         def solve(client, model, question, tools):
             messages = [dict(role="system", content=SYSTEM), dict(role="user", content=question)]
-            return finish_turn(client, model, messages, tools)
+            return finish_turn(client, model, messages, list(tools.values()), max_steps=5)
         """,
     ],
 }
@@ -144,53 +144,72 @@ STILL_RIGHT = {
 
 
 def errors_among_first_results(names):
-    firsts = [names["careful"](deepcopy(choice))[0] for choice in names["replies"].values()]
+    replies = deepcopy(names["replies"]).values()
+    firsts = [names["answer_calls"](choice, names["TOOLS"])[0] for choice in replies]
     return sum("error" in json.loads(result["content"]) for result in firsts)
 
 
+def galleries():
+    """The text of the tabs, before the repairs and after them."""
+    page = cells(ROOT / "notebooks/07_when_calls_go_wrong.ipynb")
+    return [text for text in saved_texts(page) if text.startswith("[Empty arguments]")]
+
+
+def went_on_from_a_legal_history(names):
+    assert_legal(names["order"])
+    return [row["messages"] for row in names["server"].log] == [1, 1, 3, 3, 3, 3]
+
+
 FACTS = [
+    ('"Cut short" is recorded', "recorded from SmolLM3"),
+    ("survives only one", lambda _: galleries()[0].count("can go on") == 1),
+    ('It survives "A call that ends in stop"', "can go on\n[No call id]"),
+    ("Six replies crash it", lambda _: galleries()[0].count("The loop crashed") == 6),
+    ("leaves a result with no id", "The result has no id"),
+    ("the second still finds its rum", 'not -1."}\n{"items": [{"name": "Corsario Mareado Ron'),
+    ("All eight tabs now end in green", lambda _: galleries()[1].count("can go on") == 8),
+    ("five get an error", lambda names: errors_among_first_results(names) == 5),
+    ("renamed it `shop_lookup`", "Scripted model asks for call 1: shop_lookup"),
+    ("picks the right tool and finds the whisky", "1. Turba Fueguina Whisky"),
+    ("By default it retries twice", lambda _: openai.DEFAULT_MAX_RETRIES == 2),
+    ("may wait ten minutes", lambda _: openai.DEFAULT_TIMEOUT.read == 600),
+    ("got past the first 429", "our loop | 1 | 429\nthe SDK, retry 1 | 1 | a call"),
+    ("failed three times", "3 | 429\nthe SDK, retry 1 | 3 | 429\nthe SDK, retry 2 | 3 | timeout"),
+    ("raised the last failure", "The SDK gave up with APITimeoutError"),
     (
-        "three with real data, and five with an error",
-        lambda names: errors_among_first_results(names) == 5,
+        "A timeout is a kind of `APIConnectionError`",
+        lambda _: issubclass(openai.APITimeoutError, openai.APIConnectionError),
     ),
-    ("try again with a valid integer value", "Please try again with a valid integer value"),
-    ("picks the right one and finds the whisky", "1. Turba Fueguina Whisky"),
-    ("The history says `shop_lookup`", "call 1: shop_lookup"),
-    ('stops the real model at `{"search": "`', 'get_products: {"search": "\n'),
-    ("is a real model's reply", "recorded from SmolLM3"),
-    ("passes the refusal on correctly, but in English", "Model: The liquor store only delivers to"),
+    ("will it reserve another?", lambda names: names["reserved"] == ["gin"]),
+    ("the history stayed legal", went_on_from_a_legal_history),
 ]
-
-
-def verify_the_naive_loop_breaks_on_each_fault_and_the_careful_one_on_none(names):
-    before = deepcopy(names["replies"])
-    colours = {
-        loop: {names["outcome"](names[loop], choice)[1] for choice in names["replies"].values()}
-        for loop in ("naive", "careful")
-    }
-    assert colours == {"naive": {"red", "amber"}, "careful": {"green"}}
-    assert names["replies"] == before
+FACTS_AFTER_EDITS = [
+    (
+        "Does the model correct its call this time?",
+        lambda names: "Please try again with a valid integer" in names["messages"][-1]["content"],
+    ),
+]
 
 
 def verify_every_fault_leaves_one_legal_history_even_when_it_comes_twice(names):
     history = []
     for fault in [*names["replies"], "No call id"]:
         choice = deepcopy(names["replies"][fault])
-        history += [choice["message"], *names["careful"](choice)]
+        history += [choice["message"], *names["answer_calls"](choice, names["TOOLS"])]
     assert_legal(history)
 
 
-def verify_an_unexpected_exception_is_logged_and_not_sent(names):
-    def broken():
-        raise OSError("password=hunter2")
+def verify_the_busy_server_refuses_a_call_with_no_result(names):
+    server = names["BusyServer"](["Hello."])
+    client = openai.OpenAI(api_key="none", base_url=server.url, http_client=server.http)
+    with pytest.raises(openai.BadRequestError, match="tool_call"):
+        client.chat.completions.create(model="scripted", messages=names["order"][:2])
 
-    model, tools = (
-        FakeModel([call("broken"), "Sorry."]),
-        {"broken": names["Tool"].from_function(broken)},
+
+def verify_the_tabs_notice_a_call_that_is_left_out(names):
+    assert "A call has no result" in str(
+        names["gallery"](names["QUESTIONS"], names["replies"], lambda choice: [])
     )
-    with mock.patch.object(logging, "exception") as logged:
-        names["finish_turn"](model.client, model.model, [{"role": "user", "content": "Hi"}], tools)
-    assert logged.call_count == 1 and "hunter2" not in str(model.requests)
 
 
 def verify_the_checks_gallery_is_this_lessons(names):
