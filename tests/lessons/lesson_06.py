@@ -55,7 +55,7 @@ WRONG = {
     "06.4": [
         ("messages.append({", "messages.clear(); messages.append({", "Keep one history"),
         ("answers.append(answer)", "answers.append(messages.pop()['content'])"),
-        ("messages, tools, max", "messages, [], max", "KeyError"),
+        ("messages, tools, max", "messages, [], max", "Offer the tools"),
         (", max_steps=5", "", "after five requests"),
         ("max_steps=5", "max_steps=4"),
         ('raise RuntimeError("No answer after five requests.")', "return", "raise RuntimeError"),
