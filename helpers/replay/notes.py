@@ -25,7 +25,7 @@ def replayed(exchange: Exchange, mode: str, instead_of: str | None) -> Iterator[
         is_place = mode == "explore" and request.path.endswith(("/v1/search", "/geo/1.0/direct"))
         yield "The search for this place is scripted." if is_place else SAMPLE_WEATHER
     elif exchange.pinned:
-        origin = "scripted" if scripted else f"recorded from {source.model}"
+        origin = "scripted" if scripted else f"recorded from {source.model or source.server}"
         yield f"Pinned reply, {origin}: it replays in live mode too."
     elif scripted:
         yield "Scripted reply: an example in the documented shape, not a real model's."
