@@ -7,11 +7,12 @@ from helpers import Assistant
 
 WRONG = {
     "09.1": [
-        ('text_in(choice.get("delta") or {})', 'choice["delta"].get("content", "")'),
-        ('for choice in chunk["choices"]]', 'for choice in [chunk["choices"][0]]]', "no choices"),
+        ('.get("content") or ""', '.get("content", "")', "may be None"),
+        ('.get("content")', '["content"]', "may be missing"),
+        ('in chunk["choices"]:', 'in [chunk["choices"][0]]:', "no choices"),
         ("for chunk in chunks", "for chunk in chunks[1:-1]"),
-        ("for choice in choices)", 'for choice in choices if not choice["finish_reason"])'),
-        (" or {}) for", " or {}).strip() for"),
+        ('in chunk["choices"]:', 'in [c for c in chunk["choices"] if not c["finish_reason"]]:'),
+        ("    return text", '    return text.replace(" ", "")', "just as it came"),
     ],
     "09.2": [
         ('latest[fragment["index"]]', "latest[0]"),
@@ -103,7 +104,6 @@ RIGHT = {
 STILL_RIGHT = {
     "09.1": {
         "A chunk has one choice at most.": ["chunk['choices'] -> only [:1]"],
-        "Each of OpenAI's choices has a delta.": ["choice.get('delta') or {} -> choice"],
     },
     "09.3": {
         "A chunk has one choice at most.": ["chunk['choices'] -> only [:1]"],
@@ -118,22 +118,40 @@ STILL_RIGHT = {
     },
 }
 
+
+def arguments_in(names, chunks, count=None):
+    message = names["assemble"](names["fragments_in"](names[chunks])[:count])
+    return [call["function"]["arguments"] for call in message["tool_calls"]]
+
+
+def texts(names):
+    return [names["text_in"](delta) for delta in names["deltas"](names["text_chunks"])]
+
+
+OSLO = '{"location": "Oslo", "unit": "celsius"}'
 FACTS = [
     (
-        "(two words, not five) comes in four pieces",
-        lambda names: (
-            [
-                text
-                for delta in names["deltas"](names["text_chunks"])
-                if (text := names["text_in"](delta))
-            ]
-            == ["Hello", ",", " welcome", "!"]
-        ),
+        "it prints `None` twice, and then crashes",
+        "NoneHello, welcome!None\nCrashed with IndexError",
     ),
-    ("two calls take 30 fragments", "The first few of 30 fragments"),
-    ('even "Oslo" comes in two', "0 |  | Os | \n0 |  | lo | "),
-    ("all four temperatures are copied correctly", "-3.0°C and a feel like of -7.5°C"),
-    ("with the right figures", "温度为-3.0摄氏度，体感温度为-7.5摄氏度"),
+    (
+        "Only four of the seven chunks hold text",
+        lambda n: (sum(map(bool, texts(n))), len(n["text_chunks"])) == (4, 7),
+    ),
+    ("the two calls take 30 fragments", lambda n: len(n["fragments_in"](n["call_chunks"])) == 30),
+    ('even "Oslo" comes in two', lambda n: arguments_in(n, "call_chunks", 6)[0].endswith('"Os')),
+    ("The first call parses at step 15", lambda n: arguments_in(n, "call_chunks", 15) == [OSLO]),
+    (
+        "one valid call, for Oslo",
+        lambda n: arguments_in(n, "cut_chunks") == ['{"location": "Oslo", "unit": null}'],
+    ),
+    ('the `finish_reason`, `"length"`', "| length |"),
+]
+FACTS_AFTER_EDITS = [
+    (
+        "Where does the call stop now?",
+        lambda n: arguments_in(n, "cut_chunks") == ['{"location": "Oslo'],
+    ),
 ]
 
 
