@@ -1,11 +1,7 @@
-from dataclasses import replace
-
-import pytest
-from openai.types.responses import Response
+from openai.types.responses import Response, ResponseFunctionToolCall
 
 from helpers import Tool
 from helpers.commands.model.front import CAP
-from helpers.testing import FakeModel, call, cut_off
 
 WRONG = {
     "10.1": [
@@ -113,55 +109,63 @@ STILL_RIGHT = {
 }
 
 FACTS = [
+    ("It is always the recorded one", "Pinned reply, recorded from llama.cpp"),
+    ("The old code breaks at once", "This response has no choices."),
     (
         "differ only in their first letters",
-        lambda names: (
-            names["output"][0].id.removeprefix("fc")
-            == names["output"][0].call_id.removeprefix("call")
+        lambda n: (
+            n["first"].output[0].id.removeprefix("fc")
+            == n["first"].output[0].call_id.removeprefix("call")
         ),
     ),
-    ("reports the sample's 23.0°C correctly", "overcast with a temperature of 23.0°C"),
-    ("each city gets its own figures", "Cairo is clear sky with a temperature of 19.0°C"),
-    ("19°C, feeling like 18°C, and clear", "温度为19°C，体感温度为18°C，天气状况为晴朗"),
-    ("sends `null` for `unit`", '{"location": "Cairo", "unit": null}'),
+    ("reports the sample's temperature correctly", "overcast with a temperature of 23.0°C"),
+    (
+        "comes from our small local model",
+        lambda n: n["anthropic_reply"]["model"].startswith("Smol"),
+    ),
+    (
+        "a tab for each of our three real replies",
+        lambda n: (
+            n["in_each_form"](n["weather"], {}, "", n["replies"]).text.count("sent by SmolLM3") == 3
+        ),
+    ),
+    (
+        'the call is cut off, yet the status is `"completed"`',
+        lambda n: (
+            (n["short"].status, n["short"].usage.output_tokens) == ("completed", 16)
+            and not n["short"].output[0].arguments.endswith("}")
+        ),
+    ),
 ]
+FACTS_AFTER_EDITS = [("Now the call has room", lambda n: n["is_whole"](n["short"], 32))]
 
 
-def play(names, script, orders, approve=None):
-    """Run the lesson's loop on a script, and give the items that it sent last."""
-
-    def order(bottles: int):
-        orders.append(bottles)
-
-    model, lesson = FakeModel(script), names["lesson"]
-    names["lesson"] = replace(lesson, client=model.client)
-    try:
-        names["ask"]("Hi", {"order": Tool.from_function(order, needs_approval=True)}, approve)
-    finally:
-        names["lesson"] = lesson
-    return model.requests[-1]["input"]
+def verify_every_request_sends_the_cap_that_its_reply_is_judged_by(names):
+    sent = [body for body, _ in names["lesson"].traffic() if "input" in body]
+    assert [body["max_output_tokens"] for body in sent] == [CAP, CAP, names["small_cap"]]
 
 
-def verify_the_loop_runs_only_what_is_approved_and_whole(names):
-    orders, two = [], call("order", bottles=2)
-    for approve in (None, lambda *_: "no"):
-        assert "Declined" in play(names, [two, "No."], orders, approve)[-1]["output"]
-    with pytest.raises(RuntimeError, match="incomplete"):
-        play(names, [cut_off(two)], orders, lambda *_: True)
-    assert orders == []
-    play(names, [two, "Yes."], orders, lambda *_: True)
-    assert orders == [2]
-
-
-def verify_the_loop_never_sends_back_broken_arguments(names):
-    _, asked, result = play(names, [call("order", '{"bottles":'), "Sorry."], [])
-    assert asked["arguments"] == "{}" and "JSON" in result["output"]
-
-
-def verify_a_reply_that_used_the_local_servers_cap_is_not_whole(names):
+def verify_a_reply_that_used_its_whole_cap_is_not_whole(names):
     def is_whole(tokens):
         usage = {"output_tokens": tokens}
         return names["is_whole"](Response.construct(status="completed", usage=usage))
 
-    assert names["CAP"] == CAP
-    assert is_whole(names["CAP"] - 1) and not is_whole(names["CAP"])
+    assert names["CAP"] == CAP  # a local server would stop sooner than a larger one, unnoticed
+    assert is_whole(CAP - 1) and not is_whole(CAP)
+
+
+def verify_result_of_runs_nothing_broken_or_unapproved(names):
+    orders = []
+
+    def order(bottles: int):
+        orders.append(bottles)
+
+    def result(arguments, **options):
+        call = ResponseFunctionToolCall.construct(call_id="c", name="order", arguments=arguments)
+        tools = {"order": Tool.from_function(order, **options)}
+        return names["result_of"](call, tools)["output"], call.arguments
+
+    said, sent_back = result('{"bottles":')
+    assert "JSON" in said and sent_back == "{}"
+    assert "error" in result('{"bottles": 2}', needs_approval=True)[0] and orders == []
+    assert result('{"bottles": 2}') == ("null", '{"bottles": 2}') and orders == [2]
