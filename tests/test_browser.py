@@ -324,11 +324,11 @@ def test_one_failed_request_costs_lesson_11_only_that_reply(lab, model):
     lab.set_mode("live", model)
     lab.open_lesson("11_measure_it")
     lab.run_all()
-    run, scores = lab.output("replies are in"), lab.output("MEASURES = ")
+    run, scores = lab.output("collect(METHODS"), lab.output("MEASURES = ")
     expect(run).to_contain_text(re.compile("Out of coal.*143 of 144 replies are in", re.S))
     expect(scores).to_contain_text("35 of 36")
 
     model.requests.clear()
-    lab.run("replies are in")
+    lab.run("collect(METHODS")
     expect(run).to_contain_text("144 of 144 replies are in")
     assert len(model.requests) == 1

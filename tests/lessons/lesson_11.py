@@ -2,10 +2,12 @@ import json
 from dataclasses import replace
 
 import pytest
-from lesson_runner import exercises
-from support import LESSONS, cells, execute
+from lesson_runner import execute, exercises
+from support import LESSONS, ROOT, cells
 
+from helpers.replay.recordings import Recording
 from helpers.testing import FakeModel, http_error
+from toolcalling.live.bridges import named_to_required
 
 WRONG = {
     "11.1": [
@@ -129,46 +131,65 @@ def adds_a_wrong_medicine(row):
     return bool(set(row["data"]["medicines"] or []) & set(row["case"].accept))
 
 
-def losses(names):
-    return [a - b for a, b in zip(totals(names, "fits"), totals(names, "is right"), strict=True)]
+def control(names):
+    return [(case, names["replies"]["no prefill", case.message]) for case in names["cases"][:12]]
+
+
+def fitting(names, method):
+    return sum(names["score"](method, case)["fits"] for case in names["cases"][:12])
+
+
+def builds(names, method):
+    replies = names["replies"].items()
+    return {reply.system_fingerprint for (name, _), reply in replies if name == method}
+
+
+def talks(names):
+    choices = [reply.choices[0] for _, reply in control(names)]
+    return [choice.finish_reason for choice in choices if choice.message.content]
+
+
+def wrong(names, method):
+    return {n for n, row in enumerate(names["scores"][method]) if not row["is right"]}
 
 
 FACTS = [
-    ("from 34 to 36 of the 36 replies fit", lambda n: totals(n, "fits") == [34, 34, 36, 35]),
+    ("only the named tool call fits 36 times", lambda n: totals(n, "fits") == [34, 34, 36, 35]),
     (
-        "The three that were cut off all answer the customer who wanted a poem",
-        lambda n: sum(totals(n, "cut off")) == sum(r["cut off"] for r in rows(n, "poem")) == 3,
+        "recorded on a different build of the server",
+        lambda n: [builds(n, m) == builds(n, "prompt only") for m in n["METHODS"]] == [1, 1, 0, 1],
     ),
-    (
-        "plain prose from the prompt alone, and an object with no `medicines` from JSON mode",
-        lambda n: (
-            [r["data"] and list(r["data"]) for r in rows(n, "JSON")][:2] == [None, ["message"]]
-        ),
-    ),
-    ("from 22 to 24 of 36", lambda n: totals(n, "is right") == [22, 23, 22, 24]),
-    ("loses at least 11 cases", lambda n: min(losses(n)) == 11),
-    (
-        "a tool call takes 359 tokens where the others take about 215",
-        "prompt only 215, JSON mode 213, named tool call 359, strict schema 215",
-    ),
-    ("In the recording there are 11", lambda n: len(strict_failures(n)) == 11),
+    ('"via bridge: forced call"', "via bridge: forced call"),
+    ("on the same build", lambda n: builds(n, "no prefill") == builds(n, "named tool call")),
+    ("with the prefill, all 12 fit", lambda n: fitting(n, "named tool call") == 12),
+    ("only 9 of the 12 fit without", lambda n: fitting(n, "no prefill") == 9),
+    ("In 8 replies the model starts with other text", lambda n: len(talks(n)) == 8),
+    ("3 of those use up the cap", lambda n: talks(n).count("length") == 3),
+    ("fits at least 34 times", lambda n: min(totals(n, "fits")) == 34),
+    ("right only 22 to 24 times", lambda n: totals(n, "is right") == [22, 23, 22, 24]),
+    ("has 11 such failures", lambda n: len(strict_failures(n)) == 11),
     ("Seven of them", lambda n: sum(map(adds_a_wrong_medicine, strict_failures(n))) == 7),
     ("loratadine for heartburn", 'heartburn after dinner. | ["antacid", "loratadine"]'),
-    ("the whole shelf", lambda n: len(rows(n, "chargers")[3]["data"]["medicines"]) == 10),
-    ("a decongestant nasal spray", "decongestant nasal spray"),
-    ("sells nothing to the customer with a stomach ulcer", "I have a stomach ulcer. | null"),
+    ("selling nothing to the customer with a stomach ulcer", "I have a stomach ulcer. | null"),
     (
-        "all four replies fit and none is right",
-        lambda n: all(r["fits"] and not r["is right"] for r in rows(n, "目が乾きます")),
+        "takes 359 tokens where the other three take about 215",
+        "prompt only 215, JSON mode 213, named tool call 359, strict schema 215",
     ),
-    (
-        "Three only repeat the customer's words",
-        lambda n: [r["data"]["message"] for r in rows(n, "目が")].count("目が乾きます。") == 3,
-    ),
-    ("one of those sells throat lozenges", '目が乾きます。", "medicines": ["throat lozenges"]'),
-    ("answers in English and adds a nasal spray", "artificial tears or saline nasal spray"),
-    ("is right all four times", lambda n: sum(r["is right"] for r in rows(n, "微熱")) == 4),
 ]
+FACTS_AFTER_EDITS = [
+    (
+        "mostly on the same ones",
+        lambda n: len(wrong(n, "prompt only") & wrong(n, "strict schema")) >= 10,
+    ),
+]
+
+
+def verify_the_control_is_what_the_bridge_sent_but_for_the_prefill(names):
+    recording = Recording.load(ROOT / "data/recordings/11_measure_it.json")
+    named = [e.request.body for e in recording if "started_call" in e.source.bridges]
+    required = [e for e in recording if e.request.body.get("tool_choice") == "required"]
+    assert len(named) == 36 and not any(e.source.bridges for e in required)
+    assert [e.request.body for e in required] == [named_to_required(body) for body in named[:12]]
 
 
 def verify_the_wilson_interval_matches_published_values(names):
@@ -176,40 +197,37 @@ def verify_the_wilson_interval_matches_published_values(names):
     assert names["wilson"](0, 10) == pytest.approx((0, 0.2775), abs=1e-4)
 
 
-def verify_no_method_loses_more_than_three_cases_to_the_cap_or_a_bridge(names):
-    calls = [row for row in rows(names) if row["method"] == "named tool call"]
-    assert max(totals(names, "cut off")) <= 3 and sum(not row["parses"] for row in calls) <= 3
-
-
-def verify_the_last_exercises_solution_replays_and_agrees_with_the_table(names):
-    execute(list(exercises(cells(LESSONS[11])))[3].solution, mine := dict(names))
+async def verify_the_last_exercises_solution_replays_and_agrees_with_the_table(names):
+    await execute(list(exercises(cells(LESSONS[11])))[3].solution, mine := dict(names))
     got = mine["evaluate"](names["lesson"].client, names["lesson"].model, names["cases"])
     assert got == [row["is right"] for row in names["scores"]["strict schema"]]
 
 
-def verify_a_failed_request_costs_only_itself(names):
+def source_of(*words):
+    """The code cells that hold these words."""
+    page = [cell.source for cell in cells(LESSONS[11]) if cell.cell_type == "code"]
+    return "\n".join(source for source in page if any(one in source for one in words))
+
+
+async def verify_a_failed_request_costs_only_itself(names):
     answer = json.dumps({"message": "Hello.", "medicines": None})
     model = FakeModel([answer, http_error(500), answer, answer])
-    page = [cell.source for cell in cells(LESSONS[11]) if cell.cell_type == "code"]
-    ask, run, text_of, score = page[4:8]
     mine = names | {
         "lesson": replace(names["lesson"], client=model.client),
         "cases": names["cases"][:3],
         "METHODS": {"prompt only": {}},
-        "jobs": names["jobs"][:3],
-        "kept": {},
     }
-    for source in (ask, run, text_of, score):
-        execute(source, mine)
+    run = "collect(METHODS"
+    await execute(source_of("def ask", "def collect", run, "def score", "MEASURES = "), mine)
     assert [row["no reply"] for row in mine["scores"]["prompt only"]] == [False, True, False]
-    execute(run, mine)
+    await execute(source_of(run), mine)
     assert len(mine["replies"]) == 3 and len(model.requests) == 4
 
 
-def verify_another_model_is_asked_afresh_and_a_rejected_key_stops_the_run(names):
+async def verify_another_model_is_asked_afresh_and_a_rejected_key_stops_the_run(names):
     model = FakeModel([http_error(401)] * 144)
-    ask, run = [cell.source for cell in cells(LESSONS[11]) if cell.cell_type == "code"][4:6]
     live = replace(names["lesson"], client=model.client, mode="live", model="another")
-    mine = names | {"lesson": live, "kept": dict(names["kept"])}
-    execute(f"{ask}\n{run}", mine)
+    await execute(source_of("def ask", "def collect"), mine := names | {"lesson": live})
+    mine["kept"] = dict(names["kept"])
+    await execute(source_of("collect(METHODS"), mine)
     assert (len(model.requests), mine["replies"]) == (3, {})
