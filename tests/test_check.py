@@ -160,11 +160,11 @@ def test_a_picture_that_is_no_longer_drawn_is_missed():
 
 def test_an_exchange_that_no_cell_used_is_reported(course, tmp_path):
     path, journal = course / "notebooks/03_tools.ipynb", Journal(tmp_path, "03_tools")
-    *others, last = Recording.load(recording_path("03_tools"))
+    first, *others = Recording.load(recording_path("03_tools"))
     for exchange in others:
         journal.add(exchange)
     assert "No cell uses 1 of" in loopholes.unused_exchanges(path, tmp_path)[0]
-    journal.add(last)
+    journal.add(first)
     assert loopholes.unused_exchanges(path, tmp_path) == []
 
 
