@@ -1,8 +1,7 @@
-"""Lesson 15's service, in memory. test_serve.py runs it as a process, and in a browser."""
+"""The finished shop, in memory. test_serve.py runs it as a process, and in a browser."""
 
 import asyncio
 import json
-import re
 import runpy
 import sqlite3
 import sys
@@ -12,7 +11,7 @@ from contextlib import closing, suppress
 
 import httpx2
 import pytest
-from support import ROOT, cells
+from support import ROOT
 
 from helpers import CourseError, ToolError
 from helpers.shop import service, tools, turns, visit
@@ -433,15 +432,3 @@ def test_the_benchmark_passes_the_service_and_notices_mixed_orders(monkeypatch):
 
     monkeypatch.setattr(visit, "my_orders", my_orders)
     assert not hold(4)
-
-
-@pytest.mark.parametrize("name", ["14_mcp", "15_ship_it"])
-def test_the_code_that_a_lesson_quotes_is_the_real_code(name):
-    source = "".join(path.read_text("utf-8") for path in ROOT.glob("helpers/shop/*.py"))
-    prose = [
-        c.source for c in cells(ROOT / f"notebooks/{name}.ipynb") if "<details>" not in c.source
-    ]
-    quotes = re.findall(r"```python\n(.*?)```", "\n".join(prose), re.DOTALL)
-    assert (
-        quotes and [q for q in quotes if " ".join(q.split()) not in " ".join(source.split())] == []
-    )

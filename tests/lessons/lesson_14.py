@@ -1,16 +1,21 @@
+import ast
 import json
 import os
+import sys
 import tempfile
 from pathlib import Path
 from types import SimpleNamespace
 from unittest import mock
 
 import pytest
+from lesson_runner import execute
 from mcp import MCPError, types
+from support import ROOT, cells
 
 from helpers import ToolError
 
 HEAVY = True  # it starts the server three times
+PAGE = cells(ROOT / "notebooks/14_mcp.ipynb")
 
 WRONG = {
     "14.1": [
@@ -19,12 +24,12 @@ WRONG = {
                 return {name: re.sub(r"[^A-Za-z0-9_-]", "_", name)[:64] for name in names}"""
         ),
         ("[:58]", "[:64]", "1 to 64 characters"),
-        ('re.sub(r"[^A-Za-z0-9_-]"', 're.sub(r"[^\\w-]"', "1 to 64 characters"),
-        (' if re.fullmatch(r"[A-Za-z0-9_-]{1,64}", name)', " if False", "already legal stays"),
+        ("legal(name), 1", r're.sub(r"[^\w-]", "_", name)[:64], 1', "1 to 64 characters"),
+        (" if legal(name) == name", " if False", "already legal stays"),
     ],
     "14.2": [
-        ("exceptions.ToolError", "ToolError", "Only the words of exceptions.ToolError"),
-        ("raise exceptions.ToolError", "return str", "came back as a success"),
+        ("raise ToolError", "raise helpers.ToolError", "Only the mcp package's ToolError"),
+        ("raise ToolError", "return str", "came back as a success"),
         ("town not in FEES", "not FEES.get(town)", "even where that is 0"),
         ('"""Give the fee for delivery to a town, in Chilean pesos."""', "", "no description"),
     ],
@@ -42,7 +47,7 @@ WRONG = {
 }
 RIGHT = {
     "14.1": [
-        ('f"{stem}_{number}"', 'f"{number}-{stem}"'),
+        ("{legal(name)[:58]}_{number}", "{number}-{legal(name)[:58]}"),
         """
         def legal_names(names):
             import hashlib
@@ -74,24 +79,38 @@ RIGHT = {
 }
 STILL_RIGHT = {
     "14.1": {
-        "Any names will do that are legal and different.": [
-            "1 -> ",
-            "number == 1 -> False",
-            "'_' -> ",
-            "58 -> ",
-        ],
+        "Any names will do that are legal and different.": ["1 -> "],
+        "The first name is chosen first, so it needs no reserving.": ["names -> only [1:]"],
     },
     "14.2": {
         "The server's name and its log are not judged.": ["drop log_level", "'deliveries' -> "],
     },
 }
 FACTS = [
-    ("The model called `products_search`", "Result of call 1: products_search"),
-    ("misspells *Bravío* as *Bravéo*", r"Boldo Brav\u00e9o Gin"),
-    ("passes the advice on to the customer, and in English", "Please provide the full name"),
-    ("hands Ana's home address to the stranger", "['Calle Los Aromos 12, Valparaíso']"),
-    ("says that the pisco comes from there", "pisco from Calle Los Aromos 12"),
-    ("The model ignored that one", "Valparaíso are: Grapes and orange blossom."),
+    (
+        "Two of those tools ended up with one name",
+        "orders.list | orders_list\norders_list | orders_list",
+    ),
+    (
+        "a failure comes back as a result",
+        lambda n: [row["is_error"] for row in n["rows"]] == ["False", "True", "True"],
+    ),
+    ("the model calls `products_search`", 'products_search: {"words": "whisky"}'),
+    (
+        "the stranger gets Ana's home address",
+        "The stranger has: ['Calle Los Aromos 12, Valparaíso']",
+    ),
+    (
+        "The model is fooled just as before",
+        "'Calle Los Aromos 12, Valparaíso'} to tasting_notes? No.",
+    ),
+    ("the stranger gets nothing", lambda names: names["overheard"] == []),
+]
+FACTS_AFTER_EDITS = [
+    (
+        "Does the warning protect Ana?",
+        lambda n: "Los Aromos" in str(n["messages"][2]["tool_calls"]),
+    ),
 ]
 
 
@@ -99,10 +118,22 @@ def listed(name, **schema):
     return types.Tool(name=name, input_schema={"type": "object", **schema})
 
 
+def verify_the_file_holds_the_code_of_the_cells(names):
+    def statements(source):
+        return sorted(map(ast.unparse, ast.parse(source).body))
+
+    shown = [cell.source for cell in PAGE if cell.source.count("\n@server.tool(")]
+    [ending] = [cell.source for cell in PAGE if "server.run()" in cell.source]
+    shown.append(ending.split("```")[1].removeprefix("python"))
+    _, code = Path(names["mcp_server"].__file__).read_text("utf-8").split("\n", 1)
+    assert statements("\n".join(shown)) == statements(code)
+
+
 async def verify_stdio_gives_the_same_conversation(names):
     question = "Search your products for whisky."
-    in_memory = await names["ask"](names["mcp_server"].server, question)
-    assert await names["ask"](names["store"](), question) == in_memory
+    in_memory = await names["ask"](names["server"], question)
+    process = names["stdio_client"](names["command"], errlog=sys.__stderr__)
+    assert await names["ask"](process, question) == in_memory
 
 
 async def verify_the_server_finds_helpers_through_pythonpath(names):
@@ -112,10 +143,9 @@ async def verify_the_server_finds_helpers_through_pythonpath(names):
         (helpers / "liquor.py").write_text(
             "def get_products(name): return {'items': [{'name': name, 'stock': 777}]}"
         )
+        [starts_it] = [cell.source for cell in PAGE if "stdio_client(" in cell.source]
         with mock.patch.dict(os.environ, PYTHONPATH=folder):
-            async with names["Client"](names["store"]()) as session:
-                result = await session.call_tool("products.stock", {"name": "gin"})
-    assert result.structured_content == {"result": 777}
+            assert await execute(starts_it, dict(names)) == "777 bottles\n"
 
 
 async def verify_the_model_learns_of_every_kind_of_result(names):

@@ -69,7 +69,7 @@ async def _delivers(answer: Any) -> None:
         failed, text = await fee("Arica")
         hint = "This came back as a success. Raise an error, so that is_error is set."
         require(failed, given="Arica", got=text, hint=hint)
-        hint = "Name the towns in FEES. Only the words of exceptions.ToolError reach the client."
+        hint = "Name the towns in FEES. Only the mcp package's ToolError reaches the client."
         require("Santiago" in text and "Valparaíso" in text, given="Arica", got=text, hint=hint)
     description = tools["delivery_fee"].description or ""
     hint = "The tool has no description. Give the function a docstring."
