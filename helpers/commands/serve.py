@@ -1,4 +1,4 @@
-"""`course serve`: lesson 15's service, on this machine only."""
+"""`course serve`: the finished shop of lesson 15, on this machine only."""
 
 import sqlite3
 from functools import partial
@@ -10,7 +10,7 @@ from helpers.shop.server import serve
 from helpers.shop.service import create_app
 from toolcalling import CourseError
 
-RECORDING = "15_ship_it"
+RECORDING = "15_ship_it"  # its last Try this holds the conversations that the page offers
 
 
 def run(port: int, database: Path) -> int:

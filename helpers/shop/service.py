@@ -1,4 +1,4 @@
-"""The liquor-store assistant as a web service. `course serve` runs it, and lesson 15 explains it.
+"""The liquor-store assistant as a web service. `course serve` runs it; lesson 15 builds its core.
 
 Nothing about a conversation stays in memory between requests. Each request reads it from SQLite,
 builds an assistant around it, and writes it back. So several processes can share a database.
