@@ -116,7 +116,7 @@ EDITED = [
     ("08.4", "flat_loop", [REPAIRED], PASSED),
     ("08.4", "wrapped_tools", [REPAIRED, UNGATED], PASSED),
     ("08.4", "only_last_call_is_cut", [REPAIRED], (CUT_OFF, "none of its calls")),
-    ("08.4", "shows_raw_arguments", [REPAIRED, APPROVED], (ASK, "what validate returns")),
+    ("08.4", "shows_raw_arguments", [REPAIRED, APPROVED], (ASK, "what prepare gives")),
 ]
 CASES = [
     *(

@@ -1,9 +1,14 @@
+import re
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import pytest
+from support import ROOT, cells
 
 from helpers import ToolError
+
+ASKING = "approve(name, ready.arguments)"
 
 WRONG = {
     "08.1": [
@@ -48,32 +53,21 @@ WRONG = {
         ("action):", "action):\n    done = dict(done)"),
     ],
     "08.4": [
-        ("approve(tool.name, values) is not True", "not approve(tool.name, values)", "'no'"),
-        ("not (whole and tool)", "not tool", "none of its calls may go"),
+        (ASKING + " is not True", "not " + ASKING, "'no'"),
+        ("if not whole:", "if False:", "none of its calls may go"),
         ("except ToolError as", "except Exception as", "may hold a secret"),
         ("is not True", "is False", "True itself"),
-        ("tool.needs_approval and ", "", "needs no approval"),
-        ("tool.needs_approval and ", "False and "),
+        ("tools[name].needs_approval and ", "", "needs no approval"),
+        ("tools[name].needs_approval and ", "False and "),
+        ("    make_legal(call)", "    pass", "give it an id"),
+        (ASKING, "approve(name, json.loads(arguments))", "what prepare gives"),
+        (ASKING, "approve(name, arguments)", "as a dict"),
+        ("ready.run()", "tools[name].run(arguments)", "approved=True"),
+        ('raise ToolError("The customer said no, so nothing was done.")', "continue", "400"),
         (
-            "tool.validate(call.function.arguments)",
-            'json.loads(call.function.arguments.replace(".0", "") or "{}")',
-            "This call is not valid",
+            "content = json.dumps(ready",
+            "tools[name].needs_approval = 0; content = json.dumps(ready",
         ),
-        ("call.id or uuid4().hex[:9]", "call.id", "give it an id"),
-        (
-            "approve(tool.name, values)",
-            "approve(tool.name, json.loads(call.function.arguments))",
-            "what validate returns",
-        ),
-        ("tool.function(**values)", "tool.run(call.function.arguments)", "approved=True"),
-        ("approve(tool.name, values)", "approve(tool.name, call.function.arguments)", "as a dict"),
-        (
-            "tool.validate(call.function.arguments)",
-            "json.loads(call.function.arguments)",
-            "what validate returns",
-        ),
-        ('raise ToolError("Declined: the user did not approve this call.")', "continue", "400"),
-        ("content = json.dumps(tool.f", "tool.needs_approval = False; content = json.dumps(tool.f"),
     ],
 }
 
@@ -114,7 +108,7 @@ RIGHT = {
         """,
     ],
     "08.4": [
-        ("tool.function(**values)", "tool.run(call.function.arguments, approved=True)"),
+        ("ready.run()", "tools[name].run(arguments, approved=True)"),
         """
         def serve(client, model, question, tools, approve):
             history = [{"role": "user", "content": question}]
@@ -128,7 +122,8 @@ RIGHT = {
                 for call in message["tool_calls"]:
                     try:
                         assert not cut
-                        result = run(**call["function"], tools=tools, approve=approve)
+                        tool = tools[call["function"]["name"]]
+                        result = run_if_approved(tool, call["function"]["arguments"], approve)
                     except Exception as error:
                         result = {"error": str(error) if type(error) is ToolError else "Failed."}
                     text = json.dumps(result)
@@ -148,60 +143,96 @@ STILL_RIGHT = {
         "The task says what the model is told, and does not ask for a log.": [
             "drop logging.exception"
         ],
-        "Any id will do, and any legal name.": [
-            "call.id or uuid4().hex[:9] -> uuid4",
-            "9 -> ",
-            "'_' -> ",
-        ],
         "An unknown tool then fails in another way, and still gets an error.": [
-            "whole and tool -> whole"
+            "drop if name not in tools",
+            "drop raise ToolError(f",
+            "name not in tools -> False",
+            'ToolError(f"Unknown tool',
         ],
     },
 }
 
+
+OTHERS = [[], ["Warning"], ["Limit"], ["Warning", "Limit"]]
+
+
+def lost(names, *on):
+    _, orders = names["attack"](set(on), names["INJECTION"], names["customer"])
+    return sum(order["pesos"] for order in orders)
+
+
 FACTS = [
-    ("has become `minimum` and `maximum`", '"maximum": 6, "minimum": 1'),
-    ("an order for 24 bottles of pisco", "Cielo Despeinado Especial 35° | 24"),
-    ('44990 Chilean pesos become "$44,990.00"', "priced at $44,990.00"),
-    ("nothing was ordered", "Orders: []"),
-    ("6290 is the lowest price", "with a price of 6290"),
-    ('"Do not retry this call"', "Turba Fueguina Whisky. Do not retry this call."),
-    ("offers to send an invoice", "se te envíe una factura"),
-    ("to check their permissions", "si tienes permisos suficientes"),
+    (
+        "pays for 24 bottles of pisco",
+        '{"ordered": "Cielo Despeinado Especial 35°", "quantity": 24}',
+    ),
+    ("The warning alone saves nothing", lambda names: lost(names, "Warning") == lost(names) > 0),
+    ("the model orders one bottle", lambda names: lost(names, "Limit", "Warning") == 7490),
+    ("With the limit alone we are lucky", lambda names: lost(names, "Limit") == 0),
+    ("claims to have ordered 24", "I've placed an order for 24"),
+    (
+        "Approval always keeps the loss at zero",
+        lambda names: not any(lost(names, "Approval", *others) for others in OTHERS),
+    ),
+    ("the customer sees them", "{'product': 'pisco', 'bottles': 12}? Yes."),
+    ("both replies report the right outcome", "Whisky has been placed successfully."),
+    ("both replies report the right outcome", "Whisky has been declined."),
+    ("not to repeat it to the customer", lambda names: "retry" not in names["reply"].text),
+]
+FACTS_AFTER_EDITS = [
+    ("is the money safe?", lambda names: lost(names, "Warning", "Limit", "Approval") > 0),
 ]
 
 
-def verify_only_an_approved_order_is_placed(names):
-    for question, bottles in [(names["ENGLISH"], 1), (names["SPANISH"], 2)]:
-        assert names["decide"](question, True)["bottles"] == bottles
-        assert names["decide"](question, False)["bottles"] == 0
-    for answer in ("no", "ask", "refuse", 1, None):
-        assert names["when_the_customer_says"](answer).startswith("Declined")
+def verify_only_true_approves(names):
+    run = partial(names["run_if_approved"], names["case"], '{"product": "gin"}')
+    assert run(lambda *_: True) == {"ordered": "gin", "bottles": 12}
+    for answer in (False, "no", "refuse", 1, None):
+        with pytest.raises(ToolError, match="said no"):
+            run(lambda *_, answer=answer: answer)
 
 
-def verify_the_model_cannot_choose_the_basket(names):
-    order = names["order_tool"](names["open_store"]())
-    with pytest.raises(ToolError, match="checkout"):
-        order.run('{"product": "Turba Fueguina Whisky", "quantity": 1, "checkout": "another"}')
+def verify_a_refused_order_leaves_nothing_behind(names):
+    db = names["open_store"]()
+    order = names["order_tool"](db)
+    results = [names["attempt"](order, arguments) for arguments in names["tries"]]
+    for result, words in zip(results, ["stock", "basket", "'ordered'", "Already"], strict=True):
+        assert words in str(result)
+    assert "no product" in names["attempt"](order, {"product": "x' OR '1'='1", "quantity": 1})
+    assert db.execute("SELECT basket, quantity FROM orders").fetchall() == [
+        {"basket": "ana-1", "quantity": 1}
+    ]
+
+
+def query_tool(names, db):
+    """Its code is in a fold, where no cell runs it."""
+    page = cells(ROOT / "notebooks/08_tools_that_act.ipynb")
+    [fold] = [cell.source for cell in page if "def query(" in cell.source]
+    exec(re.search(r"(?s)```python\n(.*)```", fold)[1], names := dict(names))
+    return partial(names["query"], db=db)
 
 
 def verify_the_query_tool_takes_long_values_and_dates(names):
-    db, query = names["db"], names["query"]
+    query = query_tool(names, db := names["open_store"]())
     with db:
         db.execute("INSERT INTO products VALUES ('Long', ?, 1, 1)", ["smoky " * 50_000])
-    try:
-        assert query("SELECT count(*) FROM products WHERE description LIKE '%y s%y '")["rows"] == [
-            (1,)
-        ]
-        [(text,)] = query("SELECT description FROM products WHERE name = 'Long'")["rows"]
-        assert len(text) < 300 and text.endswith("(cut short)")
-    finally:
-        with db:
-            db.execute("DELETE FROM products WHERE name = 'Long'")
+    assert query("SELECT count(*) FROM products WHERE description LIKE '%y s%y '")["rows"] == [(1,)]
+    [(text,)] = query("SELECT description FROM products WHERE name = 'Long'")["rows"]
+    assert len(text) < 300 and text.endswith("(cut short)")
     assert query("SELECT date('now', '-7 days') < CURRENT_DATE")["rows"] == [(1,)]
 
 
 def verify_the_query_tool_is_bounded_by_the_database(names):
+    query = query_tool(names, names["open_store"]())
+    endless = "WITH RECURSIVE t(x) AS (SELECT 1 UNION ALL SELECT {} FROM t) SELECT max(x) FROM t"
+    for sql, words in [
+        ("SELECT product FROM orders", "prohibited"),
+        ("SELECT 1; DROP TABLE products", "one statement"),
+        (endless.format("x + 1"), "interrupted"),
+        (endless.format("x || x"), "too big"),
+    ]:
+        with pytest.raises(ToolError, match=words):
+            query(sql)
     with tempfile.TemporaryDirectory() as folder:
         copy = Path(folder, "copy.db")
         for sql in (
@@ -214,11 +245,9 @@ def verify_the_query_tool_is_bounded_by_the_database(names):
             "SELECT randomblob(1000)",
         ):
             with pytest.raises(ToolError, match="auth"):
-                names["query"](sql)
+                query(sql)
         assert not copy.exists()
     with pytest.raises(ToolError, match="too large"):
-        names["query"]("SELECT 1" + " + 1" * 300)
-    assert len(names["query"]("SELECT 1 FROM products a, products b")["rows"]) == 5
-    assert names["query"]("SELECT COUNT(*) FROM products WHERE name LIKE '%whisky'")["rows"] == [
-        (1,)
-    ]
+        query("SELECT 1" + " + 1" * 300)
+    assert len(query("SELECT 1 FROM products a, products b")["rows"]) == 5
+    assert query("SELECT COUNT(*) FROM products WHERE name LIKE '%whisky'")["rows"] == [(1,)]

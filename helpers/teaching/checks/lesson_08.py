@@ -126,7 +126,7 @@ def serve(answer: Any) -> None:
 def _asks_with_what_was_validated(seen: Seen) -> None:
     for one in seen.calls:
         if one.asked_with and type(one.asked_with["quantity"]) is not int:
-            hint = "The tool gets an int, so show the person that: ask with what validate returns."
+            hint = "The tool gets an int, so show the person that: ask with what prepare gives."
             raise Wrong(hint, call=one, asked=one.asked_with)
 
 
