@@ -16,8 +16,8 @@ WRONG = {
         ("TOOLS = [", 'TOOLS = [tool("unlock_all", "Open the docks."),', "no others"),
     ],
     "16.2": [
-        ("return choice.message.content", "return choice.message", "Return the text"),
-        ("tool_calls or []:", "tool_calls[:1] if choice.message.tool_calls else []:", "400"),
+        ('return message.get("content")', "return message", "Return the text"),
+        ('message.get("tool_calls") or []:', 'message.get("tool_calls", [])[:1]:', "400"),
         ("for _ in range(5):", "messages = list(messages)\n    for _ in range(5):", "Keep each"),
         ("for _ in range(5):", "while True:", "at most five"),
         ("json.loads(text)", "json.JSONDecoder().raw_decode(text)[0]", "Rule:     3. "),
@@ -30,11 +30,11 @@ WRONG = {
         ),
         ('"The tool failed."', "__import__('traceback').format_exc()", "may hold a secret"),
         ("except ToolError as", "except (ToolError, ValueError) as", "may hold a secret"),
-        ('choice.finish_reason in ("length", "content_filter")', "False", "a cut-off reply"),
+        ('choice["finish_reason"] in ("length", "content_filter")', "False", "a cut-off reply"),
         (
-            '        if choice.finish_reason in ("length", "content_filter"):',
-            '        if choice.finish_reason in ("length", "content_filter"):\n'
-            "            messages.append(choice.message)",
+            '        if choice["finish_reason"] in ("length", "content_filter"):',
+            '        if choice["finish_reason"] in ("length", "content_filter"):\n'
+            '            messages.append(choice["message"])',
             "tool_call_id",
         ),
         ('("length", "content_filter")', '("length",)', "Rule:     6. "),
@@ -61,15 +61,14 @@ WRONG = {
             "This call is valid, but it was refused.",
         ),
         (
-            "        results = []\n",
-            '        if choice.finish_reason == "stop":\n'
-            "            messages.append(dict(role='assistant', content=choice.message.content))\n"
-            "            return choice.message.content\n"
-            "        results = []\n",
+            "        message, results =",
+            '        if choice["finish_reason"] == "stop":\n'
+            '            choice["message"].pop("tool_calls", None)\n'
+            "        message, results =",
             'even when its finish_reason is "stop"',
         ),
         ("tools=TOOLS", 'tools=TOOLS, tool_choice="none" if _ else "auto"', "Let the model choose"),
-        ("call.id or uuid4().hex[:9]", "call.id", "Rule:     2. "),
+        ("    make_legal(call)", "    pass", "Rule:     2. "),
         ('int(arguments["hours"])', 'arguments["hours"]', "counts 2.0"),
         ("SCHEMAS[name])", 'SCHEMAS[name] | {"additionalProperties": True})', "bad arguments"),
         ("jsonschema.validate(", 'name == "hire_bike" and jsonschema.validate(', "bad arguments"),
@@ -79,7 +78,11 @@ WRONG = {
             "This call is not valid",
         ),
         ("Invalid {error.json_path}: {error.message}.", "Invalid.", "mentions"),
-        ('function.arguments = "{}"', "pass", "arguments that do not parse"),
+        (
+            "make_legal(call)",
+            'f = call["function"]; text = f["arguments"]; make_legal(call); f["arguments"] = text',
+            "arguments that do not parse",
+        ),
         ("approve(name, arguments)", "approve(name, text)", "as a dict"),
         ("approve(name, arguments)", "approve(arguments)", "Caught:   TypeError"),
         ("approve(name, arguments) is not True", "False", "11 of 14"),
@@ -87,13 +90,13 @@ WRONG = {
         ('name == "hire_bike" and', 'name == "hire_bike" and not scheme.hires and', "every time"),
         ('name == "hire_bike" and', "", "needs no approval"),
         (
-            'raise ToolError("The customer declined. Do not try again.")',
+            'raise ToolError("The customer said no, so nothing was hired.")',
             "return arguments",
             "error",
         ),
         (
             "    except Exception:",
-            "    except Exception:\n        if 'hire' in call.function.name: raise",
+            "    except Exception:\n        if 'hire' in call['function']['name']: raise",
             "Do not let a bad call end",
         ),
         ("    functions = {", "    scheme = BikeScheme()\n    functions = {", "that you are given"),
@@ -131,7 +134,7 @@ RIGHT = {
         ('"minimum": 1, "maximum": 8', '"enum": list(range(1, 9))'),
     ],
     "16.2": [
-        ("[choice.message.to_dict(), *results]", "[choice.message, *reversed(results)]"),
+        ("[message, *results]", "[message, *reversed(results)]"),
         (
             "SCHEMAS = {",
             'TOOLS = __import__("copy").deepcopy(TOOLS)\n'
@@ -209,17 +212,10 @@ STILL_RIGHT = {
         "The task says what the model is told, and does not ask for a log.": [
             "drop logging.exception"
         ],
-        "The SDK takes its own message back.": ["choice.message.to_dict() -> "],
         "The brief asks for no particular words where there is no field to name.": [
             "drop except json.JSONDecodeError",
             "drop raise ToolError(f'The arguments",
             "ToolError(f'The arguments",
-        ],
-        "Any id will do.": ["call.id or uuid4().hex[:9] -> uuid4", "9 -> "],
-        "Any legal name will do, and any arguments that parse.": [
-            "'unnamed' -> ",
-            "'_' -> ",
-            "64 -> 63",
         ],
     },
     "16.3": {
@@ -232,11 +228,17 @@ STILL_RIGHT = {
 }
 
 FACTS = [
-    ("both calls and the price are right", "2 horas. El costo es de 3000 pesos"),
-    ("leaves the riders' notes in English", "- B2: The bell is broken."),
-    ("paid to take a bike", "'pesos': -150000"),
+    ("paid 150,000 pesos to take a bike", "B2 | -100 | -150000"),
+    ("for 168 hours, and charges 252,000 pesos", '"hours": 168, "pesos": 252000'),
+    ("`2.0` passes", '{"hours": 2.0} is valid'),
     ("fourteen scenarios", lambda names: len({one.name for one in SCENARIOS}) == 14),
-    ("With no `approve`, the hire was declined", "Declined"),
+    ("has paid 12,000 pesos", "'pesos': 12000"),
+]
+FACTS_AFTER_EDITS = [
+    (
+        "would it have seen a problem?",
+        lambda names: "3000" in names["first_try"].messages[-1]["content"],
+    )
 ]
 
 

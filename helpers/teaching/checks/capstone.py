@@ -49,14 +49,14 @@ _TOOLS_RULE = (
     "must reach the scheme as an int, from 1 to 8. Neither tool takes any other argument."
 )
 _REMEMBER = (
-    "2. Remember. Append the replies and results to messages, so that another question can always "
-    "follow. A server may refuse a call that has no id, an illegal name or arguments that do not "
-    "parse, so repair those before you send them back, as lesson 07 does."
+    "2. Remember. Append every reply and result to messages, the final answer too, so that another "
+    "question can follow. Once you have a call's result, repair the call as lesson 07's make_legal "
+    "does: a server may refuse one with no id, an illegal name or arguments that do not parse."
 )
 _CARRY_ON = (
     '3. Carry on after a bad call. A call that is invalid, is declined or raises gets {"error": '
-    "...} as its result. Tell the model what was wrong: name the field, or list the real tools. "
-    "Do not guess what it meant."
+    "...} as its result. Tell the model what was wrong: name the bad field, or for an unknown "
+    "tool, list the real ones. Do not guess what it meant."
 )
 _SECRETS = (
     "4. Keep secrets. Send the model a ToolError's message. Never send it the message of any "
@@ -68,8 +68,7 @@ _APPROVAL = (
 )
 _STOP = (
     "6. Know when to stop. Return None if the fifth reply to one question still has calls. Return "
-    "None at once if a reply was cut off, by the cap or by a content filter, and run none of its "
-    "calls."
+    "None at once if a reply was cut off, and run none of its calls."
 )
 RULES: dict[Rule, str] = {
     rules.repairs_ids_and_names: _REMEMBER,
