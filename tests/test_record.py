@@ -239,6 +239,16 @@ def test_a_pinned_reply_says_so_in_live_mode(server, capsys):
     assert server.requests == []
 
 
+def test_in_replay_a_pinned_reply_is_only_scripted_or_recorded(capsys):
+    recording = Recording.load(Path("data/recordings/07_when_calls_go_wrong.json"))
+    pinned = next(e for e in recording if e.pinned and e.source.kind == "scripted")
+    connect("07_when_calls_go_wrong").client.chat.completions.create(
+        model="m", **pinned.request.body
+    )
+    said = capsys.readouterr().out
+    assert "Scripted reply" in said and "inned" not in said
+
+
 @pytest.mark.heavy
 def test_a_failure_in_a_later_lesson_changes_nothing(course, server):
     lesson(course, "90_mine", "1 / 0")

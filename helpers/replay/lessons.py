@@ -42,7 +42,7 @@ def banner(recording: Recording, settings: Settings) -> tuple[str, list[str]]:
         lines = [*_contents(recording), "For a model, start with `course lab --model`."]
     else:
         title, lines = "Replay: no key, no network, no cost", _contents(recording)
-    if pinned := recording.counts()["pinned"]:
+    if settings.mode == "live" and (pinned := recording.counts()["pinned"]):
         lines.append(f"Pinned replies, which replay in live mode too: {pinned}.")
     return title, [*lines, *settings.warnings]
 
@@ -60,7 +60,7 @@ def _contents(recording: Recording) -> list[str]:
     for exchange in recording:
         if (source := exchange.source).kind == "recorded" and exchange.request.is_for_model:
             dates[f"{source.model} on {source.server}"].add(str(source.date))
-    sources = sorted(f"{who}, {' and '.join(sorted(days))}" for who, days in dates.items())
+    sources = sorted(f"{who}, {_span(sorted(days))}" for who, days in dates.items())
     origin = f" ({'; '.join(sources)})" if sources else ""
     lines = [
         f"Model replies: {counts['recorded']} recorded{origin}, {counts['scripted']} scripted."
@@ -70,3 +70,7 @@ def _contents(recording: Recording) -> list[str]:
     if counts["scripted weather"]:
         lines.append(f"Weather responses: {counts['scripted weather']} scripted sample values.")
     return lines
+
+
+def _span(days: list[str]) -> str:
+    return f"{days[0]} to {days[-1]}" if len(days) > 2 else " and ".join(days)

@@ -24,7 +24,7 @@ def replayed(exchange: Exchange, mode: str, instead_of: str | None) -> Iterator[
         # In explore mode, the weather at a replayed place may still be fetched.
         is_place = mode == "explore" and request.path.endswith(("/v1/search", "/geo/1.0/direct"))
         yield "The search for this place is scripted." if is_place else SAMPLE_WEATHER
-    elif exchange.pinned:
+    elif exchange.pinned and mode == "live":  # in any other mode, it is one more replayed reply
         origin = "scripted" if scripted else f"recorded from {source.model or source.server}"
         yield f"Pinned reply, {origin}: it replays in live mode too."
     elif scripted:
