@@ -38,9 +38,16 @@ class View:
     text: str
 
     def _repr_html_(self) -> str:
-        script = _figure_script() if f"<{FIGURE}" in self.html else ""
+        shown, script = self.html, ""
+        if f"<{FIGURE}" in shown:
+            # Whatever strips the script strips its style too, which leaves this note in view.
+            note = label("Run this cell to get the controls. Until then, here is every view.")
+            shown, script = (
+                f'<div class="course-still"><i>{note}</i></div>{shown}',
+                _figure_script(),
+            )
         # `course check` compares with saved outputs, which are in English.
-        shown = self.html if current_run() else translated_figures(self.html)
+        shown = shown if current_run() else translated_figures(shown)
         return f'<div style="max-width:62em;line-height:1.45">{shown}</div>{script}'
 
     def __repr__(self) -> str:
@@ -49,7 +56,8 @@ class View:
 
 @cache
 def _figure_script() -> str:
-    return f"<script>{Path(__file__).with_name('figures.js').read_text('utf-8')}</script>"
+    script = Path(__file__).with_name("figures.js").read_text("utf-8")
+    return f"<style>.course-still{{display:none}}</style><script>{script}</script>"
 
 
 def escape(text: object) -> str:
