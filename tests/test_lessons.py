@@ -86,6 +86,19 @@ def test_a_lesson_is_saved_from_one_clean_run(path):
         assert not re.match(r"Exercise [\d.]+: passed", text), "this would count in a report"
 
 
+def words_in(page):
+    prose = "\n".join(cell.source for cell in page if cell.cell_type == "markdown")
+    return len(re.sub(r"(?ms)^```.*?^```", "", prose).split())
+
+
+@pytest.mark.parametrize("path", LESSONS[:17], ids=lambda path: path.stem)
+def test_a_lesson_is_short_and_has_the_reader_do_something_early(path):
+    page = cells(path)
+    assert words_in(page) <= (800 if path.name.startswith("00") else 1500)
+    first = next(n for n, cell in enumerate(page) if "### Exercise" in cell.source)
+    assert words_in(page[:first]) + len(page[first].source.split("### Exercise")[0].split()) <= 600
+
+
 @each_lesson
 def test_a_lesson_has_a_diagram_with_alt_text(path):
     if path.name[:2] <= LAST_OF_THE_COURSE:

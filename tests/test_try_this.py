@@ -63,6 +63,13 @@ def test_the_prose_names_the_edit_that_was_recorded(path):
             assert named.strip(' \n,"') in cell.source, cell.source
 
 
+def test_at_most_five_invitations_need_a_model():
+    prose = [cell for path in LESSONS if path.name < "20" for cell in cells(path)]
+    unrecorded = [c.source for c in prose if "**Try this" in c.source and KEY not in c.metadata]
+    assert len(unrecorded) <= 5, unrecorded
+    assert [words for words in unrecorded if "[explore mode](00_" not in words] == []
+
+
 def test_an_edit_reruns_from_the_cell_that_it_changes_and_the_lesson_goes_on():
     page = [
         *map(new_code_cell, ["x = 1", "y = 1", "z = y"]),
