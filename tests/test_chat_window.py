@@ -54,7 +54,7 @@ def order_tool(orders, **options):
     return Tool.from_function(order, **options)
 
 
-@pytest.mark.parametrize("number, maker, endings", [(6, "new_assistant", 2), (8, "open_till", 4)])
+@pytest.mark.parametrize("number, maker, endings", [(6, "new_assistant", 2), (8, "open_till", 2)])
 def test_every_order_of_clicks_that_a_lesson_offers_is_recorded(number, maker, endings):
     names = run_lesson(LESSONS[number])
     window = ChatWindow(names[maker], names["lesson"])

@@ -19,7 +19,7 @@ NUMBERS = [
 def requests_table():
     def sent_when_live(number):
         recording = Recording.load(next(ROOT.glob(f"data/recordings/{number}_*.json")))
-        return sum(e.request.is_for_model and not e.pinned for e in recording)
+        return sum(e.request.is_for_model and not (e.pinned or e.optional) for e in recording)
 
     counts = " | ".join(str(sent_when_live(number)) for number in NUMBERS)
     head = f"| Lesson | {' | '.join(NUMBERS)} |\n|---|{'--:|' * len(NUMBERS)}"

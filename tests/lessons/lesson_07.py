@@ -161,7 +161,10 @@ def went_on_from_a_legal_history(names):
 
 
 FACTS = [
-    ('"Cut short" is recorded', "recorded from SmolLM3"),
+    (
+        '"Cut short" is recorded',
+        "[Cut short]\nUser: Search your products for sparkling wine.\nModel asks",
+    ),
     ("survives only one", lambda _: galleries()[0].count("can go on") == 1),
     ('It survives "A call that ends in stop"', "can go on\n[No call id]"),
     ("Six replies crash it", lambda _: galleries()[0].count("The loop crashed") == 6),

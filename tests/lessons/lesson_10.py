@@ -109,7 +109,17 @@ STILL_RIGHT = {
 }
 
 FACTS = [
-    ("It is always the recorded one", "Pinned reply, recorded from llama.cpp"),
+    (
+        "It is always the recorded one",
+        lambda n: (
+            [
+                (one.pinned, one.source.kind)
+                for one in n["lesson"]._policy.recording
+                if one.request.path.endswith("/messages")
+            ]
+            == [(True, "recorded")]
+        ),
+    ),
     ("The old code breaks at once", "This response has no choices."),
     (
         "differ only in their first letters",

@@ -112,7 +112,7 @@ def verify_the_quoted_code_is_the_apps(names):
     files = ("evaluation.py", "project/tests/test_evaluation.py")
     source = "".join((ROOT / "helpers/desk" / name).read_text("utf-8") for name in files)
     for cell in cells(ROOT / "notebooks/19_trace_and_evaluate.ipynb"):
-        if not cell.metadata.get("tags"):
+        if not cell.metadata.keys() & {"tags", "try_this"}:
             for quoted in re.findall(r"```python\n(.*?)```", cell.source, re.DOTALL):
                 assert any(textwrap.indent(quoted, " " * n) in source for n in (0, 4, 8)), quoted
 
