@@ -211,6 +211,28 @@ def test_the_gallery_is_coloured_by_outcome_and_works_with_no_kernel(page, lab):
         expect(verdict).to_have_css("border-left-color", colour)
 
 
+def test_a_figure_reads_in_order_until_it_is_run_and_then_takes_the_keys(page, lab):
+    lab.open_lesson("00_start_here")
+    figure = lab.output("step_through(")
+    answer = figure.get_by_text("The whisky costs 44,990 pesos.", exact=True)
+    expect(figure).to_contain_text("Run this cell")  # Jupyter strips an untrusted script
+    expect(answer).to_be_visible()
+
+    lab.run_all()
+    expect(lab.output('progress("00")')).to_contain_text("0 of 1 passed")
+    figure.get_by_role("button", name="Next").click()
+    cells = page.locator(".jp-Cell").count()
+    for key, step in [("Enter", 3), ("Space", 4), ("ArrowLeft", 3), ("Home", 1), ("End", 5)]:
+        expect(answer).to_be_hidden()
+        page.keyboard.press(key)
+        expect(figure.locator(".course-controls output")).to_have_text(f"{step} / 5")
+    expect(answer).to_be_visible()
+
+    page.keyboard.press("Shift+Enter")  # which is still Jupyter's
+    expect(page.locator(".jp-Cell.jp-mod-active")).to_contain_text("Look again at two steps")
+    expect(page.locator(".jp-Cell")).to_have_count(cells)
+
+
 def test_markup_in_a_reply_shows_as_text(page, lab, model):
     hostile = "<img src=x onerror=\"document.title='owned'\"> costs $5 or $6"
     script = itertools.cycle([reply(hostile, call(hostile, hostile)), reply(hostile)])
