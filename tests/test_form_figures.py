@@ -43,6 +43,12 @@ def test_each_step_marks_what_is_new_and_says_which_calls_parse():
     assert "length" in steps[-1]
 
 
+def test_a_step_may_hold_several_fragments_and_the_last_holds_what_is_left():
+    chunks = [piece(0, '{"a"'), piece(0, ": 1"), piece(0, "}")]
+    steps = views(step_through_stream(chunks, assemble, at_a_time=2))
+    assert list(map(marks, steps)) == [['{"a": 1'], ["}"], []]
+
+
 def test_a_stream_with_no_calls_and_no_end_still_has_a_step():
     figure = step_through_stream([chunk(content="Hi"), {"choices": [{}]}], assemble)
     assert figure.text.startswith('[Step 1 of 1]\nThe stream ends: {"finish_reason": null}')

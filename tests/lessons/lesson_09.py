@@ -138,9 +138,21 @@ FACTS = [
         "Only four of the seven chunks hold text",
         lambda n: (sum(map(bool, texts(n))), len(n["text_chunks"])) == (4, 7),
     ),
-    ("the two calls take 30 fragments", lambda n: len(n["fragments_in"](n["call_chunks"])) == 30),
-    ('even "Oslo" comes in two', lambda n: arguments_in(n, "call_chunks", 6)[0].endswith('"Os')),
-    ("The first call parses at step 15", lambda n: arguments_in(n, "call_chunks", 15) == [OSLO]),
+    (
+        "The two calls have become one",
+        lambda n: (
+            [len(n["join_by_index"](n[name])) for name in ("fragments", "all_zero")] == [2, 1]
+        ),
+    ),
+    (
+        "It finds both calls, even with every index at 0",
+        lambda n: n["assemble"](n["all_zero"]) == n["assemble"](n["fragments"]),
+    ),
+    ("the first call parses at step 3", lambda n: arguments_in(n, "call_chunks", 15) == [OSLO]),
+    (
+        "a copy of the first that breaks off early",
+        "whole | 2 | tool_calls | yes\ncapped | 1 | length | no\nbroken off | 1 | null | no",
+    ),
     (
         "one valid call, for Oslo",
         lambda n: arguments_in(n, "cut_chunks") == ['{"location": "Oslo", "unit": null}'],
@@ -164,6 +176,22 @@ def verify_the_cells_read_other_servers_chunks(names):
     names["lesson"] = lesson
     assert "".join(map(names["text_in"], names["deltas"](chunks))) == "Hola"
     assert names["summary"](chunks[0])["delta"] is None
+
+
+def verify_assemble_tells_calls_apart_by_id_and_then_by_index(names):
+    def piece(index, arguments, id=None):
+        function = {"name": "f" if id else None, "arguments": arguments}
+        return {"index": index, "id": id, "function": function}
+
+    def assembled(*fragments):
+        calls = names["assemble"](fragments)["tool_calls"]
+        return [(one["id"], *one["function"].values()) for one in calls]
+
+    a, both = piece(0, "[1", "a"), [("a", "f", "[1]"), ("b", "f", "[2]")]
+    assert assembled(a, piece(0, "]"), piece(0, "[2", "b"), piece(0, "]")) == both
+    assert assembled(a, piece(1, "[2", "b"), piece(0, "]"), piece(1, "]")) == both
+    assert assembled(a, piece(0, "]", "a")) == both[:1]
+    assert [one[0] for one in assembled(piece(0, "{}"), piece(1, "{}"))] == ["call_0", "call_1"]
 
 
 def verify_assemble_keeps_a_servers_own_fields(names):
