@@ -110,7 +110,7 @@ STILL_RIGHT = {
 
 FACTS = [
     (
-        "It is always the recorded one",
+        "Our recording server speaks both",
         lambda n: (
             [
                 (one.pinned, one.source.kind)
@@ -120,21 +120,19 @@ FACTS = [
             == [(True, "recorded")]
         ),
     ),
-    ("The old code breaks at once", "This response has no choices."),
+    ("The call has two ids", lambda n: n["first"].output[0].id != n["first"].output[0].call_id),
+    ("That is lesson 03's round trip", "overcast with a temperature of 23.0°C"),
     (
-        "differ only in their first letters",
-        lambda n: (
-            n["first"].output[0].id.removeprefix("fc")
-            == n["first"].output[0].call_id.removeprefix("call")
-        ),
+        "Our recorded model did no thinking",
+        lambda n: [item.type for item in n["first"].output] == ["function_call"],
     ),
-    ("reports the sample's temperature correctly", "overcast with a temperature of 23.0°C"),
+    ("rejects a call without its reasoning", "was sent without the reasoning item before it"),
     (
-        "comes from our small local model",
+        "the same small model answers",
         lambda n: n["anthropic_reply"]["model"].startswith("Smol"),
     ),
     (
-        "a tab for each of our three real replies",
+        "The first three tabs hold our real calls",
         lambda n: (
             n["in_each_form"](n["weather"], {}, "", n["replies"]).text.count("sent by SmolLM3") == 3
         ),
