@@ -12,8 +12,6 @@ from lesson_runner import execute
 from mcp import MCPError, types
 from support import ROOT, cells
 
-from helpers import ToolError
-
 HEAVY = True  # it starts the server three times
 PAGE = cells(ROOT / "notebooks/14_mcp.ipynb")
 
@@ -28,7 +26,7 @@ WRONG = {
         (" if legal(name) == name", " if False", "already legal stays"),
     ],
     "14.2": [
-        ("raise ToolError", "raise helpers.ToolError", "Only the mcp package's ToolError"),
+        ("raise ToolError", "raise ValueError", "Only the mcp package's ToolError"),
         ("raise ToolError", "return str", "came back as a success"),
         ("town not in FEES", "not FEES.get(town)", "even where that is 0"),
         ('"""Give the fee for delivery to a town, in Chilean pesos."""', "", "no description"),
@@ -166,10 +164,13 @@ async def verify_the_model_learns_of_every_kind_of_result(names):
     assert await told({"type": "resource", "resource": {"uri": "a:b", "text": "Hi"}}) == "Hi"
     assert "a:b" in await told({"type": "resource", "resource": {"uri": "a:b", "blob": "AAAA"}})
     assert "returned nothing" in await told()
-    with pytest.raises(ToolError, match="gave no reason"):
-        await told(isError=True)
-    with pytest.raises(ToolError, match="Unknown tool"):
-        await told(raises=MCPError(-32602, "Unknown tool: a"))
+    assert "gave no reason" in (await told(isError=True))["error"]
+    assert "Unknown tool" in (await told(raises=MCPError(-32602, "Unknown tool: a")))["error"]
+
+
+def verify_names_of_your_own_keep_both_tools(names):
+    both, chosen = [listed("a.b"), listed("a_b")], {"a.b": "a_b_2", "a_b": "a_b"}
+    assert [tool.name for tool in names["as_tools"](None, both, chosen)] == ["a_b_2", "a_b"]
 
 
 async def verify_every_page_is_read_and_an_odd_tool_costs_only_itself(names):
