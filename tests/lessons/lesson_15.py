@@ -1,3 +1,5 @@
+import ast
+import asyncio
 import json
 import os
 import re
@@ -78,6 +80,14 @@ RIGHT = {
     "15.3": [
         ('assert seen["waiting"] == []', 'assert seen["ticket"] is None'),
         ('assert seen["orders"] == []', 'assert not len(seen["orders"]), "It was ordered."'),
+        (
+            'await say(web, customer, "One lager.")\n'
+            '    await decide(web, customer, (await view(web, customer))["ticket"], False)',
+            'asked = (await say(web, customer, "One lager.")).json()\n'
+            '    assert "1 x Faro Torcido Lager" in asked["text"]\n'
+            '    told = (await decide(web, customer, asked["ticket"], False)).json()\n'
+            '    assert told == {"text": "As you wish.", "ticket": None}',
+        ),
     ],
 }
 STILL_RIGHT = {
@@ -90,31 +100,52 @@ FACTS = [
     ("Benito gets Ana's address", "Benito is told: You mentioned your address as Calle Los Aromos"),
     ("Benito now learns nothing", lambda names: "Aromos" not in names["load"](2).save()),
     ("Ana is still remembered", "Ana is told: You mentioned your address as Calle Los Aromos"),
+    ("reads only the snooper's own", lambda n: said(n, n["snooper"], "tool") == ["[]"]),
+    ("The first message is lost", lambda n: said(n, n["hasty"] - 1, "user") == [n["ASK"]]),
+    ("Both turns are kept", lambda n: said(n, n["hasty"], "user") == [n["TELL"], n["ASK"]]),
+    ("the second answer uses the first", lambda n: "Aromos" in said(n, n["hasty"], "assistant")[1]),
+    ("mistakes the customer's address for the shop's", "We're located at Calle Los Aromos 12"),
+    ("Her order still waits", '"quantity": 2}], "orders": []}'),
+    ("only she can decide it", "Mallory approves: 409"),
+    ("only she can decide it", "Mallory guesses a token: 401"),
+    ("One order is placed", lambda names: orders_of_carla(names) == 1),
     (
-        "The first two never reach the model",
-        lambda n: [r.status_code for r in n["tries"].values()] == [401, 422, 200],
+        "the second click finds the ticket spent",
+        lambda n: [n[r].status_code for r in ["first", "second", "message"]] == [200, 409, 200],
     ),
-    ("finds only Mallory's own orders", lambda n: n["load"](3).messages[-2]["content"] == "[]"),
-    ("nothing is placed yet", '"quantity": 2}], "orders": []}'),
-    ("Three approvals place one order", lambda names: orders_of_carla(names) == 1),
-    (
-        "The other two requests get status 409",
-        lambda n: [r.status_code for r in [n["stolen"], *n["clicks"]]] == [409, 200, 409],
-    ),
-    ("invents a total of 12.99 dollars", "Your total is $12.99"),
+    ("both replies are right", "has been placed. The total cost is 2580 pesos."),
+    ("both replies are right", "Message: 200 Yes, your order for 2 Faro Torcido Lager"),
     ("The call that names user 1 is refused", "'user' was unexpected"),
 ]
 FACTS_AFTER_EDITS = [
-    ("How many orders does Carla get?", lambda names: orders_of_carla(names) == 2),
+    ("why is a message lost?", lambda n: said(n, n["hasty"], "user") == [n["ASK"]]),
     # This edit is also what records the conversations that `course serve` replays.
     ("Who ends up with an order", lambda n: [len(v["orders"]) for v in n["visits"]] == [1, 0, 0]),
 ]
 
 
+def said(names, user, role):
+    return [one["content"] for one in names["load"](user).messages if one["role"] == role]
+
+
+def id_of(names, customer):
+    token = names["hashed"](customer["Authorization"].removeprefix("Bearer "))
+    return names["db"].execute("SELECT id FROM users WHERE token_hash = ?", [token]).fetchone()[0]
+
+
 def orders_of_carla(names):
-    token = names["carla"]["Authorization"].removeprefix("Bearer ")
-    hers = "SELECT 1 FROM orders JOIN users ON user = id WHERE token = ?"
-    return len(names["db"].execute(hers, [token]).fetchall())
+    hers = "SELECT 1 FROM orders WHERE user = ?"
+    return len(names["db"].execute(hers, [id_of(names, names["carla"])]).fetchall())
+
+
+def slow(model):
+    """Like a live model, it lets other requests run while it writes."""
+
+    async def wait(request):
+        await asyncio.sleep(0.01)
+
+    model.async_client._client.event_hooks["request"].append(wait)
+    return model
 
 
 def lager(quantity):
@@ -122,7 +153,7 @@ def lager(quantity):
 
 
 async def waiting_customer(names, *script):
-    web = names["start"](FakeModel(script))
+    web = names["start"](slow(FakeModel(script)))
     customer = await names["sign_up"](web)
     await names["say"](web, customer, "A lager.")
     return web, customer, (await names["view"](web, customer))["ticket"]
@@ -133,9 +164,62 @@ async def verify_the_solution_passes_on_the_lessons_own_service(names):
     await execute(f"{solution.solution}\nawait test_decline(start)", dict(names))
 
 
+async def verify_two_messages_at_once_are_both_kept(names):
+    web = names["start"](slow(FakeModel(["One.", "Two."])))
+    customer = await names["sign_up"](web)
+    await asyncio.gather(*(names["say"](web, customer, text) for text in "AB"))
+    assert said(names, id_of(names, customer), "user") == ["A", "B"]
+
+
+async def verify_a_message_during_the_payment_waits_for_it(names):
+    heard = []
+
+    def agrees(request):
+        heard.append(json.dumps(request))
+        return "Very well."
+
+    web, customer, ticket = await waiting_customer(names, lager(1), agrees, agrees)
+    *_, seen = await asyncio.gather(
+        names["decide"](web, customer, ticket, True),
+        names["say"](web, customer, "Thanks."),
+        names["view"](web, customer),
+    )
+    assert "Declined" not in "".join(heard), "the model was told that a paid order was declined"
+    user = id_of(names, customer)
+    assert ["ordered" in json.loads(result) for result in said(names, user, "tool")] == [True]
+    assert said(names, user, "user") == ["A lager.", "Thanks."]
+    assert (len(seen["orders"]), seen["waiting"]) == (1, [])
+
+
+async def verify_a_waiting_order_is_named_and_outlasts_a_message(names):
+    web = names["start"](FakeModel([lager(2), "Ordered."]))
+    customer = await names["sign_up"](web)
+    asked = (await names["say"](web, customer, "Two lagers.")).json()
+    assert "2 x Faro Torcido Lager" in asked["text"]
+    assert (await names["say"](web, customer, "Hello?")).status_code == 409
+    await names["decide"](web, customer, asked["ticket"], True)
+    assert len((await names["view"](web, customer))["orders"]) == 1
+
+
+async def verify_a_busy_customer_holds_up_nobody_else(names):
+    web = names["start"](FakeModel(["Hello."]))
+    busy, other = await names["sign_up"](web), await names["sign_up"](web)
+    async with names["locks"][id_of(names, busy)], asyncio.timeout(30):
+        assert (await names["say"](web, other, "Hello.")).status_code == 200
+
+
+async def verify_bad_input_orders_nothing(names):
+    unknown = call("place_order", product="Lager", quantity=1)
+    web, customer, ticket = await waiting_customer(names, unknown, "")
+    assert (await names["decide"](web, customer, ticket, True)).json()["text"]
+    assert (await names["view"](web, customer))["orders"] == []
+    for body in [{"text": ""}, {"text": "x" * 2001}, {"text": "Hello.", "user": 1}]:
+        assert (await web.post("/messages", json=body, headers=customer)).status_code == 422
+
+
 async def verify_only_true_and_the_latest_ticket_approve(names):
     web, customer, old = await waiting_customer(names, lager(1), lager(6))
-    await names["say"](web, customer, "Make it six.")
+    await names["decide"](web, customer, old, False)  # and the model asks for six instead
     new = (await names["view"](web, customer))["ticket"]
     for ticket, approve, status in [(old, True, 409), (new, "yes", 422), (None, True, 422)]:
         assert (await names["decide"](web, customer, ticket, approve)).status_code == status
@@ -167,6 +251,8 @@ def running(folder, model):
 
 def verify_the_marked_cells_run_for_real_and_survive_a_restart(names):
     marked = [cell.source for cell in PAGE if cell.source.startswith("# service.py\n")]
+    defined = [getattr(one, "name", None) for one in ast.parse("\n".join(marked)).body]
+    assert [name for name in defined if name and defined.count(name) > 1] == []
     [ending] = [cell.source for cell in PAGE if "uvicorn.run" in cell.source]
     source = "\n".join([*marked, ending.split("```")[1].removeprefix("python")])
     source = source.replace('":memory:"', '"my_shop.db"').replace("port=8000", "port=0")

@@ -137,20 +137,30 @@ class _ContestedCursor(sqlite3.Cursor):
 
 
 class _Service(httpx2.ASGITransport):
-    """The real service, or one that mishandles a decline in the way named."""
+    """The finished shop, replying as the lesson's service does. `fault` spoils a decline."""
 
     def __init__(self, app: Any, fault: str | None) -> None:
         super().__init__(app)
         self.fault = fault
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
-        if request.url.path == "/decision" and self.fault == "ignores":
-            return httpx2.Response(200, text='{"kind": "end", "stop": "done"}\n')
-        if request.url.path == "/decision" and self.fault == "orders":
+        path = request.url.path
+        if path not in ("/messages", "/decision"):
+            return await super().handle_async_request(request)
+        headers = {"authorization": request.headers.get("authorization", "")}
+        if path == "/decision" and self.fault == "orders":
             body = json.loads(request.content) | {"approve": True}
-            headers = {"authorization": request.headers.get("authorization", "")}
             request = httpx2.Request("POST", request.url, json=body, headers=headers)
-        return await super().handle_async_request(request)
+        if path != "/decision" or self.fault != "ignores":
+            response = await super().handle_async_request(request)
+            if response.status_code != 200:
+                return response
+        look = httpx2.Request("GET", request.url.join("/conversation"), headers=headers)
+        seen = json.loads(await (await super().handle_async_request(look)).aread())
+        items = ", ".join("{quantity} x {product}".format(**one) for one in seen["waiting"])
+        said = seen["messages"][-1]["text"] if seen["messages"] else ""
+        text = f"Please approve or decline: {items}." if items else said
+        return httpx2.Response(200, json={"text": text, "ticket": seen["ticket"]})
 
 
 async def test_decline(answer: Any) -> None:
