@@ -1,3 +1,5 @@
+import json
+
 WRONG = {
     "04.1": [
         (".lower()", ""),
@@ -121,26 +123,36 @@ def answers(question, *words):
     )
 
 
+def ends_in_the_real_price(names):
+    return json.loads(names["response"].choices[0].message.content)["pesos"] == 22990
+
+
+def second_verdict(names):
+    return names["verdict"](names["second_try"].message.content, names["second_try"].finish_reason)
+
+
 FACTS = [
     ("still talks the model out of JSON", "Of course, I'm here to help."),
     ("it has no `medicines` key", 'They are both available here." }'),
     ("only moves to *wrong shape*", "prompt only | 14 | 1 | 1 | 0\nJSON mode | 14 | 1 | 0 | 1"),
-    ("makes up a key, `suggestion`", "{'suggestion': "),
+    ("has both keys, and is usable", lambda n: second_verdict(n) == "usable"),
     ("all four choose throat lozenges", answers("code block", *["throat lozenges"] * 4)),
     ("comes in a code fence", 'Model: ```json\n{"message": "Try throat'),
-    ("each take two requests", requests("code block", 1, 2, 2, 1)),
+    ("take two requests", requests("code block", 1, 2, 2, 1)),
     ("and end in prose", answers("code block", "", "You can use", "You can use", "")),
-    ("one request, and clean data", 'Model: {"message": "Try throat'),
-    ("both JSON techniques invent", answers("Oslo", '"celsius": 8.2', "", "", "19.5")),
-    ("JSON mode gives Oslo 9.2 °C", answers("Oslo", "", "", "", '"Oslo", "celsius": 9.2')),
-    ("scripted weather says -3", '"Oslo, Norway", "temperature": -3.0'),
-    ("Legacy functions get the right figures", answers("Oslo", "", "23.0", "-3.0", "")),
-    ("take three requests", requests("Oslo", 1, 3, 2, 1)),
-    ("both calls come in one reply", lambda n: len(replies(n, "Oslo")[2][0]["tool_calls"]) == 2),
-    ("sell the gin for 1.5 pesos", answers("Gin", '"pesos": 1.5}', "", "", '"pesos": 1.5}')),
-    ("find the real price, 22,990", answers("Gin", "", "22,990", "22,990", "")),
-    ("the real price", '"price": 22990'),
+    ("Only JSON mode ends in text that", 'Model: {"message": "Try throat'),
+    ("-3 °C in Oslo and 23 °C in Lima", "Tools | 2 | no | yes | The current weather in Oslo"),
+    ("both JSON techniques invent", 'Prompt-forced JSON | 1 | yes | no | {"cities"'),
+    ("both JSON techniques invent", 'JSON mode | 1 | yes | no | {"cities"'),
+    ("ask for one at a time", "Legacy functions | 3 | no | yes | The current weather"),
+    ("both cities at once", lambda n: len(replies(n, "Oslo")[2][0]["tool_calls"]) == 2),
+    ("the real price, 22,990", '"price": 22990'),
+    ("the right price in prose", "Legacy functions | 2 | no | yes | The Boldo Bravío Gin costs"),
+    ("the right price in prose", "Tools | 2 | no | yes | The Boldo Bravío Gin costs"),
+    ("the gin for 1.5 pesos", lambda n: '"pesos": 1.5}' in replies(n, "Gin")[0][0]["content"]),
+    ("the gin for 1.5 pesos", '| yes | no | {"product": "Boldo Bravío Gin", "pesos": 1.5}'),
+    ("is JSON, and it holds the real price", ends_in_the_real_price),
 ]
 FACTS_AFTER_EDITS = [
-    ("pass both tests now", lambda n: n["verdict"](n["reply"].message.content, "stop") == "usable"),
+    ("find the mistake by itself?", lambda n: second_verdict(n) == "wrong shape"),
 ]
