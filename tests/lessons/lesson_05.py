@@ -114,8 +114,9 @@ def never_overruled(some):
     return all(wanted == written for wanted, written in some)
 
 
-def verify_the_figure_leaves_out_only_white_space(names):
-    assert "".join(written for _, written in steps(names, "forced")[11:]).isspace()
+def ends_in_white_space(names):
+    """The token that ends a reply has no text."""
+    return [written for _, written in steps(names, "forced")[11:]] == [" "] * 19 + [""]
 
 
 FACTS = [
@@ -128,8 +129,15 @@ FACTS = [
     ("almost certain of `icy`", "icy >99.9% forbidden"),
     ("gets saline nasal spray", 'So far: {"medicine": "saline nasal spray"}'),
     ("**Step 11:** it wants to add `Wait`", lambda n: steps(n, "forced")[10][0] == "Wait"),
+    ("19 more tokens of white space before it stops", ends_in_white_space),
     ("step 4. In the recording, `null`", lambda n: steps(n, "free")[3] == (" null", " null")),
     ("no step is overruled", lambda n: never_overruled(steps(n, "free"))),
+    (
+        "the first call asks for *acetaminophen*",
+        '1: search_medicine: {"medicine": "acetaminophen"}',
+    ),
+    ("the second asks for *paracetamol*", '2: search_medicine: {"medicine": "paracetamol"}'),
+    ("not for heartburn", 'heartburn after dinner. | ["antacid", "loratadine"]'),
     ("four of the 15 valid replies", lambda n: (len(n["wrong"]), len(n["sold"])) == (4, 15)),
     ("*decongestant nasal spray*", '["saline nasal spray", "decongestant nasal spray", "thr'),
     ("a skin cream, hydrocortisone", '"throat lozenges", "hydrocortisone cream"]}'),
