@@ -1,5 +1,8 @@
 """The loop that lessons 06 and 07 build. Copy this file and make it yours.
 
+It needs `openai` and the course's library. To install both, run `pip install ./toolcalling` in a
+clone of the course.
+
 It asks nobody, so it never runs a call that needs approval, and it ignores a tool's `timeout`.
 The library's `Assistant` keeps the same rules, and adds those two, streaming and saving.
 """
@@ -75,10 +78,20 @@ def run_call(call: Json, tools: list[Tool]) -> Any:
 
 
 def make_legal(call: Json) -> None:
+    """Repair a call in place, so that a server will accept it in the history."""
     function = call["function"]
-    call["id"] = call.get("id") or uuid4().hex[:9]  # some servers insist on nine characters
-    function["name"] = re.sub(r"[^A-Za-z0-9_-]", "_", function["name"])[:64] or "unnamed"
-    try:  # this raises unless the arguments are one JSON object, with no NaN in it
-        json.dumps({**json.loads(function["arguments"])}, allow_nan=False)
-    except (ValueError, TypeError, RecursionError):
+    if not call.get("id"):
+        call["id"] = uuid4().hex[:9]  # a short random id, because servers limit its length
+    name = re.sub(r"[^A-Za-z0-9_-]", "_", function["name"])  # shop.lookup becomes shop_lookup
+    function["name"] = name[:64] or "unnamed"
+    if not is_json_object(function["arguments"]):
         function["arguments"] = "{}"
+
+
+def is_json_object(text: str) -> bool:
+    try:
+        value = json.loads(text)
+        json.dumps(value, allow_nan=False)  # Python reads NaN, but JSON has no such number
+    except Exception:  # not text, not JSON, or nested too deeply
+        return False
+    return isinstance(value, dict)

@@ -142,8 +142,15 @@ def taught_in(number):
 
 def test_lesson_07_ends_with_exactly_this_loop():
     held, taught = functions((ROOT / "helpers/loop.py").read_text("utf-8")), taught_in("07")
-    del taught["reserve"]  # a tool
+    del taught["reserve"], taught["send_back"]  # a tool, and a demonstration
     assert {name: versions[-1:] for name, versions in taught.items()} == held
+
+
+def test_lesson_07_lists_the_whole_file():
+    code = (ROOT / "helpers/loop.py").read_text("utf-8").split('"""\n\n', 1)[1]
+    page = cells(ROOT / "notebooks/07_when_calls_go_wrong.ipynb")
+    assert any(f"```python\n{code}```" in cell.source for cell in page)
+    assert len(functions(code)) == 8  # as the fold's title says
 
 
 @pytest.mark.parametrize("name", ["ask_model", "run_call", "answer_calls"])
