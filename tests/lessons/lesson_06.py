@@ -148,9 +148,9 @@ STILL_RIGHT = {
 
 
 def tokens_sent(names):
-    """Those of the conversation that the figure steps through: requests 6 to 10."""
+    """Those of the conversation that the figure steps through: requests 9 to 13."""
     return [
-        response["usage"]["prompt_tokens"] for request, response in names["lesson"].traffic()[5:10]
+        response["usage"]["prompt_tokens"] for request, response in names["lesson"].traffic()[8:13]
     ]
 
 
@@ -166,11 +166,20 @@ def roles(messages):
 FACTS = [
     ("it does not know", "Your name is not provided"),
     ('"remembers" only what we send it again', "Model: Your name is Ana."),
-    ("makes two calls at once", lambda names: len(names["gin"][2]["tool_calls"]) == 2),
+    (
+        "the second reply is another call",
+        lambda names: len(names["trip"]) == 4 and names["choice"]["message"]["tool_calls"],
+    ),
+    ("needed the name before", 'get_price: {"name": "Murta Errante Gin"}'),
+    (
+        "the third request brings the answer: 24,990 pesos",
+        lambda names: roles(names["turn"]).count("assistant") == 3 and "24,990" in names["answer"],
+    ),
     ("there will be five requests", lambda names: roles(names["messages"]).count("assistant") == 5),
     ("with an `offset` of 3", '{"search": "beer", "offset": 3}'),
     ("The third question needs no tool", lambda names: names["messages"][-2]["role"] == "user"),
-    ("reads the price from its own last answer", "Chucao Cantor Trigo, which costs 2290 pesos"),
+    ('ask about "the second one"', "Chucao Cantor Trigo, which costs 2290 pesos"),
+    ("The five requests send 3857 tokens", lambda names: sum(tokens_sent(names)) == 3857),
     ("1203 tokens, where the first sent 354", lambda names: tokens_sent(names)[::4] == [354, 1203]),
     ("The biggest jump is the second page", second_page_is_the_biggest_jump),
     ("The model left out `limit`", '{"search": "beer", "offset": 3}'),
@@ -178,6 +187,6 @@ FACTS = [
 FACTS_AFTER_EDITS = [
     (
         "What is returned? Did the two calls run?",
-        lambda names: names["answer"] is None and roles(names["gin"])[-2:] == ["tool", "tool"],
+        lambda names: names["answer"] is None and roles(names["turn"]).count("tool") == 2,
     ),
 ]
