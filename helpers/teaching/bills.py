@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from helpers.teaching.views import COLOURS, View, label
 from helpers.teaching.widgets import picker
 
-Costs = Mapping[str, float]  # of one request, by kind of token
+Costs = Mapping[str, float]  # of one request, in US dollars, by kind of token
 
 _KINDS = {"cached": "green", "cache write": "amber", "input": "blue", "output": "violet"}
 
@@ -18,16 +18,16 @@ def compare_bills(bills: Mapping[str, Sequence[Costs]]) -> View:
 
 def _bill(requests: Sequence[Costs], largest: float) -> View:
     totals = {kind: sum(costs.get(kind, 0) for costs in requests) for kind in _KINDS}
-    total = f"{sum(totals.values()):,.2f}"
+    total = _dollars(sum(totals.values()))
     key = "".join(
         f'<span style="display:inline-block;margin:2px 6px 2px 0;padding:1px 8px;{_tint(kind)}">'
-        f"{label(kind)} {cost:,.2f}</span>"
+        f"{label(kind)} {_dollars(cost)}</span>"
         for kind, cost in totals.items()
     )
     bars = "".join(_bar(number, costs, largest) for number, costs in enumerate(requests, 1))
     heading = f'<div style="font-size:1.2em"><b>{label("Total")}: {total}</b></div>'
-    parts = ", ".join(f"{kind} {cost:,.2f}" for kind, cost in totals.items())
-    each = "; ".join(f"{sum(costs.values()):,.2f}" for costs in requests)
+    parts = ", ".join(f"{kind} {_dollars(cost)}" for kind, cost in totals.items())
+    each = "; ".join(_dollars(sum(costs.values())) for costs in requests)
     return View(
         f'{heading}<div style="margin:6px 0">{key}</div>{bars}',
         f"Total: {total} ({parts})\nEach request: {each}",
@@ -44,8 +44,12 @@ def _bar(number: int, costs: Costs, largest: float) -> str:
         '<div style="display:flex;gap:8px;margin:3px 0;white-space:nowrap">'
         f'<div style="min-width:5.5em">{label("Request")} {number}</div>'
         f'<div style="display:flex;flex:1;gap:1px">{pieces}</div>'
-        f'<div style="min-width:3em;text-align:right">{sum(costs.values()):,.2f}</div></div>'
+        f'<div style="min-width:5em;text-align:right">{_dollars(sum(costs.values()))}</div></div>'
     )
+
+
+def _dollars(cost: float) -> str:
+    return f"{cost:,.2f} USD"  # Jupyter takes dollar signs for the ends of a formula
 
 
 def _tint(kind: str) -> str:

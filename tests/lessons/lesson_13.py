@@ -73,10 +73,12 @@ FACTS = [
     ("Each question took two requests", lambda names: len(names["usages"]) == 8),
     ("from 355 tokens to 1,120", lambda names: names["inputs"][::7] == [355, 1120]),
     ("1,041 of the 1,120", '"cached_tokens": 1041'),
+    ("only 79 cost the full price", lambda n: n["inputs"][-1] - n["cached"](n["usages"][-1]) == 79),
+    ("Of the 75.58 dollars, 61.46 pay for input", "61.46 USD in + 14.12 USD out = 75.58 USD"),
     ("only 39 tokens cached", "time_first: 39 of 1191"),
     ("With the time last, 1,175", "time_last: 1175 of 1191"),
-    ("the bill is 75.58", lambda names: total(names, float("inf")) == 75.58),
-    ("cuts it to 33.15", lambda names: total(names, 0) == 33.15),
+    ("from 75.58 dollars", lambda names: total(names, float("inf")) == 75.58),
+    ("dollars to 33.15", lambda names: total(names, 0) == 33.15),
     ("rises to 78.38", lambda names: total(names, 1024) == 78.38),
     ("Only the last request is long enough", lambda names: max(names["inputs"][:-1]) < 1024),
     ("indenting adds 91", "indented | 536\nten products | 445"),
@@ -86,28 +88,31 @@ FACTS = [
         lambda n: [r["tokens in"] for r in n["rows"]] == [1189, 519, 551],
     ),
     ("both lose Friday", lambda names: know_friday(names) == ["everything"]),
+    ("Friday survives", lambda names: "Friday" in names["careful"]["answer"]),
+    ("556 tokens instead of 1,189", "careful summary | 556"),
+    ("has no prices in it", "on Friday, with the most recent search being for vodka.\n"),
 ]
 FACTS_AFTER_EDITS = [
-    ("Does Friday survive", lambda names: know_friday(names) == ["everything", "summarised"]),
+    ("Can the cache still raise the bill", lambda names: total(names, 1024) == 75.58),
 ]
 
 
 def verify_no_hit_is_assumed_under_the_minimum(names):
     inputs = names["inputs"]
     for minimum in (0, 505, 506, 1015, 1024):
-        bill = names["estimate"](minimum, conversations=1_000_000)
-        hits = [round(costs["cached"] / names["PRICES"]["cached"]) for costs in bill]
+        bill = names["estimate"](minimum, customers=1_000_000)
+        hits = [round(costs.get("cached", 0) / names["PRICES"]["cached"]) for costs in bill]
         assert hits == [0, *(before if before >= minimum else 0 for before in inputs[:-1])]
 
 
 def verify_the_loop_keeps_lesson_07s_rules(names):
     fake = FakeModel([cut_off(call("get_categories")), call("no.such tool", "{"), "Sorry."])
 
-    def send(messages, cap):
+    def send(messages):
         return fake.client.chat.completions.create(model=fake.model, messages=messages)
 
-    own = names | {"send": send, "history": [], "usages": []}
-    FunctionType(names["ask"].__code__, own)("Gin?", max_steps=4)
-    results = [json.loads(one["content"]) for one in own["history"] if one["role"] == "tool"]
+    history = []
+    FunctionType(names["ask"].__code__, names | {"send": send})(history, "Gin?", max_steps=4)
+    results = [json.loads(one["content"]) for one in history if one["role"] == "tool"]
     assert [list(result) for result in results] == [["error"], ["error"]]
-    assert own["history"][-1]["content"] == "Sorry."
+    assert history[-1]["content"] == "Sorry."
