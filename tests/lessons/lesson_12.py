@@ -1,5 +1,4 @@
-from lesson_runner import exercises
-from support import ROOT, cells
+import json
 
 from helpers.testing import FakeModel, call
 
@@ -68,82 +67,77 @@ def scores(names, column):
     return [names["score"](run)[column] for run in names["runs"].values()]
 
 
-def totals(names):
-    rows = list(map(names["count"], names["MODELS"]))
-    return [sum(row[outcome] for row in rows) for outcome in names["OUTCOMES"]]
-
-
-def with_outcome(names, wanted):
-    pairs = [pair for replies in names["replies"].values() for pair in replies]
-    return [(case, reply) for case, reply in pairs if names["outcome"](case, reply) == wanted]
-
-
-def only_spelled_numbers_are_refused(names):
-    return all(
-        names["unsaid"](reply, case["message"]) == ["quantity"]
-        and {"six", "one"} & names["words"](case["message"])
-        for case, reply in with_outcome(names, "right, refused")
-    )
+def fixed_and_broken(names):
+    vague, good = ([names["is_right"](*pair) for pair in run] for run in names["runs"].values())
+    pairs = list(zip(vague, good, strict=True))
+    return pairs.count((False, True)), pairs.count((True, False))
 
 
 def draws(names, text):
-    return sum(row["times"] for row in names["rows"] if text in row["reply"])
+    """Of the six at temperature 1."""
+    return sum(text in names["written"](response) for response in names["draws"])
+
+
+def still_run(names):
+    return [row["customer"] for row in names["wrong"] if not row["refused"]]
+
+
+def refused_of(names, text):
+    [call] = names["send"](names["chat"](text)).choices[0].message.tool_calls
+    return json.loads(call.function.arguments)["quantity"], names["unsaid"](call, text)
 
 
 FACTS = [
-    ("it invents the number 12345", 'lookup {"number": 12345}'),
+    ("it invents the number 12345", 'lookup: {"number": 12345}'),
     (
-        "puts the result in a `user` turn",
-        lambda n: 'user\n<tool_response>\n{"status"' in n["prompt"],
+        "Each tool is one line of JSON inside the system message",
+        lambda n: n["prompt"].split("<|im_end|>")[0].count('"description"') == 3,
     ),
     (
         "This explains the 12345",
         lambda n: n["raw"].startswith("<tool_call>") and "12345" in n["raw"],
     ),
-    ("gives 12345 all six times", '0 | 6 | lookup {"number": 12345}'),
-    ("three replies use the wrong marker", lambda names: draws(names, "<tools>") == 3),
-    ("None of the twelve asks", lambda names: draws(names, "lookup") == 12),
+    ("gives 12345 all six times", 'Temperature 0\n  6 of 6: lookup {"number": 12345}'),
+    ("three replies use the wrong marker", lambda names: draws(names, "no call: <tools>") == 3),
+    ("None of the twelve asks", lambda names: draws(names, "lookup") == 6),
+    ("from 11 right to 20", lambda names: scores(names, "right, of 25") == [11, 20]),
+    ("fix nine and break none", lambda names: fixed_and_broken(names) == (9, 0)),
+    ("fails four of the five", lambda names: scores(names, "missing argument, of 5")[1] == 1),
     (
-        "from 11 right to 20, and the extra tools take it back to 14. Granite shows no clear",
-        lambda names: scores(names, "right, of 25") == [11, 20, 14, 12, 13, 16],
+        "writes `null` in place of 12345, though with the wrong marker",
+        'order? | no call: <tools> {"name": "lookup", "arguments": {"number": null}}',
     ),
-    ("no row gets more than 1", lambda names: max(scores(names, "missing argument, of 5")) == 1),
-    ("it scores only 14, and gets none of the five", "missing argument, of 5\n14 | 0"),
-    ("The invented number never reaches", "Where is my order? -> Could you tell me the number?"),
-    ("the real one does", '4417? -> run lookup {"number": 4417}'),
-    ("refuses 30 of the 48", lambda names: totals(names)[:2] == [30, 18]),
-    ("9 of the 73 right ones", lambda names: totals(names)[2:] == [9, 64]),
+    (
+        "a quantity of 1 for the second customer, and whiskey for the third",
+        '"quantity": 1}\nOrder three bottles for me. | order {"product": "whiskey"',
+    ),
+    ("the invented number never reaches", 'lookup: {"error": "Not run.'),
+    ("the model asks the customer", "Model: Please provide me with the number of your order"),
+    ("refuses 6 of the 8 wrong", "Refused 6 of the 8 wrong"),
+    ("none of the 26 right ones", "Refused 0 of the 26 right"),
+    (
+        "every one with an invented value",
+        lambda n: still_run(n) == ["Will it rain in Santiago tomorrow?", "What is 12 times 6?"],
+    ),
     ("looking up order 12", 'What is 12 times 6? | lookup {"number": 12}'),
-    ('wrote "six" or "one"', only_spelled_numbers_are_refused),
 ]
 FACTS_AFTER_EDITS = [
-    ("How many right calls are refused now", lambda names: totals(names)[2] == 0),
-    ("does a wrong one slip through", lambda names: totals(names)[1] == 19),
+    ("two new customers", lambda n: refused_of(n, "Order two bottles of Murta Gin.") == (2, [])),
+    (
+        "Which right call does the rule refuse",
+        lambda n: refused_of(n, "I'll take a dozen cans of Faro Lager.") == (12, ["quantity"]),
+    ),
 ]
-
-
-def verify_each_model_gave_its_own_replies(names):
-    models = [{reply.model for _, reply in replies} for replies in names["replies"].values()]
-    assert models == [{"SmolLM3-3B-Q4_K_M"}, {"granite-3.3-2b-instruct-Q4_K_M"}]
-
-
-def verify_the_wording_that_is_scored_is_the_solutions(names):
-    page = cells(ROOT / "notebooks/12_what_the_model_sees.ipynb")
-    [solution] = [one.solution for one in exercises(page) if one.number == "12.3"]
-    exec(solution, own := dict(names))
-    assert own["BETTER"] == names["reworded"]
 
 
 def verify_the_rule_on_values_that_no_case_has(names):
-    def unsaid(text, *calls):
-        fake = FakeModel([list(calls)])
-        question = [{"role": "user", "content": text}]
-        reply = fake.client.chat.completions.create(model=fake.model, messages=question)
-        return names["unsaid"](reply, text)
+    def unsaid(text, made):
+        fake = FakeModel([made])
+        reply = fake.client.chat.completions.create(model=fake.model, messages=names["chat"](text))
+        return names["unsaid"](reply.choices[0].message.tool_calls[0], text)
 
-    assert unsaid("Refund #88, for ÑANDÚ gin", call("refund", ticket=88, item="Gin Ñandú")) == []
+    assert unsaid("TWO of ÑANDÚ gin", call("order", product="Gin Ñandú", quantity=2)) == []
     assert unsaid("Order 4417", call("lookup", number=441)) == ["number"]
-    assert unsaid("Some gin", call("search", query="gin"), call("order", item="dry gin")) == [
-        "item"
-    ]
+    assert unsaid("Some gin", call("order", product="dry gin")) == ["product"]
+    assert unsaid("¿Tienen ginebra?", call("search", query="gin")) == []
     assert unsaid("Hello", call("order", product="", quantity=None)) == ["product", "quantity"]
