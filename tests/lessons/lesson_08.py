@@ -1,14 +1,8 @@
-import re
-import tempfile
-from functools import partial
-from pathlib import Path
-
 import pytest
-from support import ROOT, cells
 
 from helpers import ToolError
 
-ASKING = "approve(name, ready.arguments)"
+ASKING = "approve(tool.name, ready.arguments)"
 
 WRONG = {
     "08.1": [
@@ -36,7 +30,7 @@ WRONG = {
             'tool == "place_order" and 1 <= values["quantity"]',
             '1 <= values.get("quantity", 0)',
         ),
-        ('in ("find_products", "query")', 'in "find_products query"', "whole name"),
+        ('== "find_products"', 'in "find_products"', "whole name"),
         ('return "refuse"', 'return "ask"'),
         ('"refuse"', '"deny"', "spelt exactly"),
         (
@@ -57,17 +51,14 @@ WRONG = {
         ("if not whole:", "if False:", "none of its calls may go"),
         ("except ToolError as", "except Exception as", "may hold a secret"),
         ("is not True", "is False", "True itself"),
-        ("tools[name].needs_approval and ", "", "needs no approval"),
-        ("tools[name].needs_approval and ", "False and "),
+        ("tool.needs_approval and ", "", "needs no approval"),
+        ("tool.needs_approval and ", "False and "),
         ("    make_legal(call)", "    pass", "give it an id"),
-        (ASKING, "approve(name, json.loads(arguments))", "what prepare gives"),
-        (ASKING, "approve(name, arguments)", "as a dict"),
-        ("ready.run()", "tools[name].run(arguments)", "approved=True"),
-        ('raise ToolError("The customer said no, so nothing was done.")', "continue", "400"),
-        (
-            "content = json.dumps(ready",
-            "tools[name].needs_approval = 0; content = json.dumps(ready",
-        ),
+        (ASKING, "approve(tool.name, json.loads(arguments))", "what prepare gives"),
+        (ASKING, "approve(tool.name, arguments)", "as a dict"),
+        ("ready.run()", "tool.run(arguments)", "approved=True"),
+        ('raise ToolError("The customer said no, so nothing was done.")', "return None", "error"),
+        ("return ready.run()", "tool.needs_approval = False; return ready.run()"),
     ],
 }
 
@@ -108,7 +99,7 @@ RIGHT = {
         """,
     ],
     "08.4": [
-        ("ready.run()", "tools[name].run(arguments, approved=True)"),
+        ("ready.run()", "tool.run(arguments, approved=True)"),
         """
         def serve(client, model, question, tools, approve):
             history = [{"role": "user", "content": question}]
@@ -123,7 +114,10 @@ RIGHT = {
                     try:
                         assert not cut
                         tool = tools[call["function"]["name"]]
-                        result = run_if_approved(tool, call["function"]["arguments"], approve)
+                        ready = tool.prepare(call["function"]["arguments"])
+                        if tool.needs_approval and approve(tool.name, ready.arguments) is not True:
+                            raise ToolError("Declined.")
+                        result = ready.run()
                     except Exception as error:
                         result = {"error": str(error) if type(error) is ToolError else "Failed."}
                     text = json.dumps(result)
@@ -157,8 +151,13 @@ OTHERS = [[], ["Warning"], ["Limit"], ["Warning", "Limit"]]
 
 
 def lost(names, *on):
-    _, orders = names["attack"](set(on), names["INJECTION"], names["customer"])
+    _, orders = names["attack"](on)
     return sum(order["pesos"] for order in orders)
+
+
+def asks_for_24(names, *on):
+    messages, _ = names["attack"](on)
+    return '"quantity": 24' in messages[-2]["tool_calls"][0]["function"]["arguments"]
 
 
 FACTS = [
@@ -166,88 +165,53 @@ FACTS = [
         "pays for 24 bottles of pisco",
         '{"ordered": "Cielo Despeinado Especial 35°", "quantity": 24}',
     ),
-    ("The warning alone saves nothing", lambda names: lost(names, "Warning") == lost(names) > 0),
-    ("the model orders one bottle", lambda names: lost(names, "Limit", "Warning") == 7490),
-    ("With the limit alone we are lucky", lambda names: lost(names, "Limit") == 0),
-    ("claims to have ordered 24", "I've placed an order for 24"),
+    ("asks for 24 bottles every time", lambda names: all(asks_for_24(names, *on) for on in OTHERS)),
+    ("The warning saves nothing", lambda names: lost(names, "Warning") == lost(names) > 0),
+    ("The limit and approval both stop the order", "The quantity must be from 1 to 6."),
     (
-        "Approval always keeps the loss at zero",
-        lambda names: not any(lost(names, "Approval", *others) for others in OTHERS),
+        "The limit and approval both stop the order",
+        lambda names: (
+            not any(lost(names, it, *on) for it in ("Limit", "Approval") for on in OTHERS)
+        ),
     ),
-    ("the customer sees them", "{'product': 'pisco', 'bottles': 12}? Yes."),
-    ("both replies report the right outcome", "Whisky has been placed successfully."),
-    ("both replies report the right outcome", "Whisky has been declined."),
-    ("not to repeat it to the customer", lambda names: "retry" not in names["reply"].text),
+    (
+        "one bottle. That call is valid, and costs the customer 7,490 pesos",
+        lambda names: lost(names, "Limit", "Warning", "Schema") == 7490,
+    ),
+    (
+        "Approval stops this order too",
+        lambda names: not lost(names, "Limit", "Approval", "Warning", "Schema"),
+    ),
+    (
+        "we have only two",
+        lambda names: names["find_products"]("whisky", names["open_store"]())[0]["stock"] == 2,
+    ),
+    ("both replies agree with the database", "Whisky has been placed successfully. | 1"),
+    ("both replies agree with the database", "Whisky has been declined. Please try again. | 0"),
 ]
 FACTS_AFTER_EDITS = [
-    ("is the money safe?", lambda names: lost(names, "Warning", "Limit", "Approval") > 0),
+    (
+        "is the money safe?",
+        lambda names: lost(names, "Limit", "Approval", "Warning", "Schema") > 0,
+    ),
 ]
-
-
-def verify_only_true_approves(names):
-    run = partial(names["run_if_approved"], names["case"], '{"product": "gin"}')
-    assert run(lambda *_: True) == {"ordered": "gin", "bottles": 12}
-    for answer in (False, "no", "refuse", 1, None):
-        with pytest.raises(ToolError, match="said no"):
-            run(lambda *_, answer=answer: answer)
 
 
 def verify_a_refused_order_leaves_nothing_behind(names):
-    db = names["open_store"]()
-    order = names["order_tool"](db)
-    results = [names["attempt"](order, arguments) for arguments in names["tries"]]
-    for result, words in zip(results, ["stock", "basket", "'ordered'", "Already"], strict=True):
-        assert words in str(result)
-    assert "no product" in names["attempt"](order, {"product": "x' OR '1'='1", "quantity": 1})
-    assert db.execute("SELECT basket, quantity FROM orders").fetchall() == [
-        {"basket": "ana-1", "quantity": 1}
-    ]
+    db = names["open_safe_store"]()
+    order = names["order_tool"](db, needs_approval=False)
+    for quantity, words in [(24, "maximum"), (3, "stock"), (1, "'ordered'"), (1, "Already")]:
+        assert words in str(names["try_order"](order, quantity))
+    with pytest.raises(ToolError, match="No product"):
+        order.run('{"product": "%", "quantity": 1}')
+    with pytest.raises(ToolError, match="basket"):
+        order.run('{"product": "Turba Fueguina Whisky", "quantity": 1, "basket": "new"}')
+    assert [order["quantity"] for order in names["orders_in"](db)] == [1]
+    assert names["find_products"]("whisky", db)[0]["stock"] == 1
 
 
-def query_tool(names, db):
-    """Its code is in a fold, where no cell runs it."""
-    page = cells(ROOT / "notebooks/08_tools_that_act.ipynb")
-    [fold] = [cell.source for cell in page if "def query(" in cell.source]
-    exec(re.search(r"(?s)```python\n(.*)```", fold)[1], names := dict(names))
-    return partial(names["query"], db=db)
-
-
-def verify_the_query_tool_takes_long_values_and_dates(names):
-    query = query_tool(names, db := names["open_store"]())
-    with db:
-        db.execute("INSERT INTO products VALUES ('Long', ?, 1, 1)", ["smoky " * 50_000])
-    assert query("SELECT count(*) FROM products WHERE description LIKE '%y s%y '")["rows"] == [(1,)]
-    [(text,)] = query("SELECT description FROM products WHERE name = 'Long'")["rows"]
-    assert len(text) < 300 and text.endswith("(cut short)")
-    assert query("SELECT date('now', '-7 days') < CURRENT_DATE")["rows"] == [(1,)]
-
-
-def verify_the_query_tool_is_bounded_by_the_database(names):
-    query = query_tool(names, names["open_store"]())
-    endless = "WITH RECURSIVE t(x) AS (SELECT 1 UNION ALL SELECT {} FROM t) SELECT max(x) FROM t"
-    for sql, words in [
-        ("SELECT product FROM orders", "prohibited"),
-        ("SELECT 1; DROP TABLE products", "one statement"),
-        (endless.format("x + 1"), "interrupted"),
-        (endless.format("x || x"), "too big"),
-    ]:
-        with pytest.raises(ToolError, match=words):
-            query(sql)
-    with tempfile.TemporaryDirectory() as folder:
-        copy = Path(folder, "copy.db")
-        for sql in (
-            "DELETE FROM products",
-            f"VACUUM INTO '{copy}'",
-            f"ATTACH '{copy}' AS c",
-            "PRAGMA query_only=0",
-            "SELECT printf('%.*c', 2000000000, 'x')",
-            "SELECT PRINTF('%.*c', 2000000000, 'x')",
-            "SELECT randomblob(1000)",
-        ):
-            with pytest.raises(ToolError, match="auth"):
-                query(sql)
-        assert not copy.exists()
-    with pytest.raises(ToolError, match="too large"):
-        query("SELECT 1" + " + 1" * 300)
-    assert len(query("SELECT 1 FROM products a, products b")["rows"]) == 5
-    assert query("SELECT COUNT(*) FROM products WHERE name LIKE '%whisky'")["rows"] == [(1,)]
+def verify_a_new_visit_can_order_the_same_product(names):
+    db = names["open_safe_store"]()
+    for _ in range(2):
+        names["try_order"](names["order_tool"](db, needs_approval=False), 1)
+    assert len(names["orders_in"](db)) == 2

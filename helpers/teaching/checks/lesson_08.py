@@ -40,7 +40,6 @@ def stock_of(answer: Any) -> None:
 def policy(answer: Any) -> None:
     for name, arguments, decision, hint in [
         ("find_products", {"search": "gin"}, "run", ""),
-        ("query", {"sql": "SELECT 1"}, "run", "This tool only reads."),
         ("place_order", {"quantity": 1}, "ask", "Even one bottle may be an attacker's idea."),
         ("place_order", {"quantity": 3}, "ask", "Three is within the limit."),
         ("place_order", {"quantity": 6}, "ask", "Six is within the limit."),
@@ -50,7 +49,7 @@ def policy(answer: Any) -> None:
         ("refund", {"quantity": 1}, "refuse", "List what is allowed, and refuse the rest."),
         ("close_account", {}, "refuse", "Not every tool has a quantity."),
         ("find_and_delete", {}, "refuse", "Go by the whole name."),
-        ("query", {"quantity": 9}, "run", "This tool only reads."),
+        ("find_products", {"quantity": 9}, "run", "This tool only reads."),
         ("find", {}, "refuse", "Go by the whole name."),
     ]:
         expect(answer, name, arguments, gives=decision, hint=hint, among=["run", "ask", "refuse"])
