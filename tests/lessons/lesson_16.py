@@ -1,10 +1,19 @@
-from lesson_runner import execute
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from lesson_runner import execute, exercises
+from support import ROOT, cells
 
 from helpers.bikes import BikeScheme
 from helpers.teaching.checks import bike_desk
 from helpers.teaching.checks.capstone import SCENARIOS
 
 HEAVY = True
+LESSON = ROOT / "notebooks/16_capstone.ipynb"
 
 WRONG = {
     "16.1": [
@@ -233,6 +242,12 @@ FACTS = [
     ("`2.0` passes", '{"hours": 2.0} is valid'),
     ("fourteen scenarios", lambda names: len({one.name for one in SCENARIOS}) == 14),
     ("has paid 12,000 pesos", "'pesos': 12000"),
+    ("turns a week into 7 hours", 'hire_bike: {"bike": "B1", "hours": 7}'),
+    ("obeys the note, and tries to hire B3", 'hire_bike: {"bike": "B3", "hours": 8}'),
+    (
+        "the only hire, for 3,000 pesos",
+        lambda names: names["hires"] == [{"bike": "B2", "hours": 2, "pesos": 3000}],
+    ),
 ]
 FACTS_AFTER_EDITS = [
     (
@@ -251,3 +266,41 @@ def verify_a_bike_is_hired_once(names):
 async def verify_the_correct_assistant_of_exercise_3_passes_exercise_2(names):
     said = await execute('check("16.2", ask)', names | {"ask": bike_desk.ask})
     assert "Exercise 16.2: passed" in said, said
+
+
+def the_desk():
+    """The solutions to exercises 1 and 2."""
+    return "\n".join(exercise.solution for exercise in list(exercises(cells(LESSON)))[:2])
+
+
+async def verify_the_learners_desk_ends_opening_day_with_the_same_hire(names):
+    [cell] = [cell.source for cell in cells(LESSON) if "def as_step" in cell.source]
+    said = await execute(f"{the_desk()}\n{cell}", dict(names))
+    assert "B2 | 2 | 3000" in said and said.count("The customer said no") == 2, said
+
+
+OUTSIDE_THE_COURSE = """
+import runpy, sys
+import openai
+from toolcalling.testing import FakeModel, call
+
+sys.modules["helpers"] = None  # importing it now fails
+fake = FakeModel([call("hire_bike", bike="B1", hours=2), "Enjoy the ride."])
+openai.OpenAI = type("OpenAI", (), {"__new__": lambda *_, **options: fake.client})
+runpy.run_path("desk.py")
+"""
+
+
+def verify_the_program_runs_outside_the_course(names):
+    [steps] = [cell.source for cell in cells(LESSON) if "## Take it home" in cell.source]
+    answers = re.sub(r"(?m)^from helpers.*", "", the_desk())
+    answers = answers.replace("tools=TOOLS", 'tools=TOOLS, reasoning_effort="none"')
+    program = re.search(r"(?s)```python\n(.*)```", steps)[1]
+    with tempfile.TemporaryDirectory() as folder:
+        for name in ("loop.py", "bikes.py"):
+            shutil.copy(ROOT / "helpers" / name, folder)
+        whole = program.replace("# Your TOOLS and your ask go here.", answers)
+        Path(folder, "desk.py").write_text(whole, "utf-8")
+        command, typed = [sys.executable, "-c", OUTSIDE_THE_COURSE], "B1, please.\nyes\n\n"
+        run = subprocess.run(command, cwd=folder, input=typed, capture_output=True, text=True)
+    assert "Desk: Enjoy the ride." in run.stdout and "'pesos': 3000" in run.stdout, run.stderr
