@@ -285,8 +285,8 @@ import openai
 from toolcalling.testing import FakeModel, call
 
 sys.modules["helpers"] = None  # importing it now fails
-fake = FakeModel([call("hire_bike", bike="B1", hours=2), "Enjoy the ride."])
-openai.OpenAI = type("OpenAI", (), {"__new__": lambda *_, **options: fake.client})
+client = FakeModel([call("hire_bike", bike="B1", hours=2), "Enjoy the ride."]).client
+openai.OpenAI = type("OpenAI", (), {"__new__": lambda *_, **options: client})
 runpy.run_path("desk.py")
 """
 
@@ -299,7 +299,7 @@ def verify_the_program_runs_outside_the_course(names):
     with tempfile.TemporaryDirectory() as folder:
         for name in ("loop.py", "bikes.py"):
             shutil.copy(ROOT / "helpers" / name, folder)
-        whole = program.replace("# Your TOOLS and your ask go here.", answers)
+        whole = program.replace("# Paste your answers to exercises 1 and 2 here.", answers)
         Path(folder, "desk.py").write_text(whole, "utf-8")
         command, typed = [sys.executable, "-c", OUTSIDE_THE_COURSE], "B1, please.\nyes\n\n"
         run = subprocess.run(command, cwd=folder, input=typed, capture_output=True, text=True)
