@@ -122,6 +122,8 @@ FACTS = [
     ("looking up order 12", 'What is 12 times 6? | lookup {"number": 12}'),
 ]
 FACTS_AFTER_EDITS = [
+    ("mix in 17 tools", lambda n: len(n["other_tools"]()) == 17),
+    ("Does the score stay at 20?", lambda n: n["score"](n["crowded"])["right, of 25"] == 14),
     ("two new customers", lambda n: refused_of(n, "Order two bottles of Murta Gin.") == (2, [])),
     (
         "Which right call does the rule refuse",
