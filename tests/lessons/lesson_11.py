@@ -109,68 +109,62 @@ STILL_RIGHT = {
 
 
 def totals(names, measure):
-    return [names["total"](method, measure) for method in names["METHODS"]]
+    return [names["total"](rows, measure) for rows in names["scores"].values()]
 
 
-def rows(names, words=""):
-    """Each method's score for the cases that hold these words, with the method and the case."""
-    return [
-        row | {"method": method, "case": case}
-        for method, scores in names["scores"].items()
-        for case, row in zip(names["cases"], scores, strict=True)
-        if words in case.message
-    ]
+def failures(names, method="strict schema"):
+    rows = zip(names["cases"], names["scores"][method], strict=True)
+    return [(case, row) for case, row in rows if not row["is right"]]
 
 
-def strict_failures(names):
-    strict = [row for row in rows(names) if row["method"] == "strict schema"]
-    return [row for row in strict if row["fits"] and not row["is right"]]
+def adds_a_wrong_medicine(case, row):
+    return row["fits"] and bool(set(row["sold"]) & set(case.accept))
 
 
-def adds_a_wrong_medicine(row):
-    return bool(set(row["data"]["medicines"] or []) & set(row["case"].accept))
-
-
-def control(names):
-    return [(case, names["replies"]["no prefill", case.message]) for case in names["cases"][:12]]
-
-
-def fitting(names, method):
-    return sum(names["score"](method, case)["fits"] for case in names["cases"][:12])
-
-
-def builds(names, method):
-    replies = names["replies"].items()
-    return {reply.system_fingerprint for (name, _), reply in replies if name == method}
+def chances(names):
+    *others, strict = names["scores"].values()
+    counts = [names["compare"](strict, rows) for rows in others]
+    return [names["luck"](one["wins"], one["losses"]) for one in counts]
 
 
 def talks(names):
-    choices = [reply.choices[0] for _, reply in control(names)]
+    choices = [reply.choices[0] for reply in names["control"]["no prefill"]]
     return [choice.finish_reason for choice in choices if choice.message.content]
 
 
-def wrong(names, method):
-    return {n for n, row in enumerate(names["scores"][method]) if not row["is right"]}
+def fixed(names):
+    rows = zip(names["cases"], names["before"], names["after"], strict=True)
+    return [(case, old) for case, old, new in rows if new["is right"] > old["is right"]]
+
+
+def builds(replies):
+    return {reply.system_fingerprint for reply in replies}
 
 
 FACTS = [
-    ("only the named tool call fits 36 times", lambda n: totals(n, "fits") == [34, 34, 36, 35]),
-    (
-        "recorded on a different build of the server",
-        lambda n: [builds(n, m) == builds(n, "prompt only") for m in n["METHODS"]] == [1, 1, 0, 1],
-    ),
+    ("Only the tool call fits 36 times", lambda n: totals(n, "fits") == [34, 34, 36, 35]),
+    ("about two in three are right", lambda n: totals(n, "is right") == [22, 23, 22, 24]),
+    ("luck could easily explain all three", lambda n: min(chances(n)) > 0.3),
     ('"via bridge: forced call"', "via bridge: forced call"),
-    ("on the same build", lambda n: builds(n, "no prefill") == builds(n, "named tool call")),
-    ("with the prefill, all 12 fit", lambda n: fitting(n, "named tool call") == 12),
-    ("only 9 of the 12 fit without", lambda n: fitting(n, "no prefill") == 9),
-    ("In 8 replies the model starts with other text", lambda n: len(talks(n)) == 8),
-    ("3 of those use up the cap", lambda n: talks(n).count("length") == 3),
-    ("fits at least 34 times", lambda n: min(totals(n, "fits")) == 34),
-    ("right only 22 to 24 times", lambda n: totals(n, "is right") == [22, 23, 22, 24]),
-    ("has 11 such failures", lambda n: len(strict_failures(n)) == 11),
-    ("Seven of them", lambda n: sum(map(adds_a_wrong_medicine, strict_failures(n))) == 7),
+    ("often writes other text first", lambda n: len(talks(n)) == 8),
+    ("3 of these 12 replies run out", lambda n: talks(n).count("length") == 3),
+    (
+        "seven of the 12 failures",
+        lambda n: sorted(adds_a_wrong_medicine(*one) for one in failures(n)) == [0] * 5 + [1] * 7,
+    ),
     ("loratadine for heartburn", 'heartburn after dinner. | ["antacid", "loratadine"]'),
-    ("selling nothing to the customer with a stomach ulcer", "I have a stomach ulcer. | null"),
+    ("the score rises from 24 to 29", lambda n: n["total"](n["after"], "is right") == 29),
+    (
+        "five of the seven are fixed",
+        lambda n: sum(adds_a_wrong_medicine(*one) for one in fixed(n)) == 5,
+    ),
+    ("It breaks two cases", lambda n: n["compare"](n["after"], n["before"])["losses"] == 2),
+    ("paracetamol for a cat", 'my cat for pain? | [] | ["hydrocortisone cream", "paracetamol"]'),
+    ("nine cases this unevenly 18% of the time", "| 7 | 2 | 18%"),
+    (
+        "a newer version of the server",
+        lambda n: builds(n["retried"]["one medicine"]) != builds(n["replies"]["strict schema"]),
+    ),
     (
         "takes 359 tokens where the other three take about 215",
         "prompt only 215, JSON mode 213, named tool call 359, strict schema 215",
@@ -178,10 +172,15 @@ FACTS = [
 ]
 FACTS_AFTER_EDITS = [
     (
-        "mostly on the same ones",
-        lambda n: len(wrong(n, "prompt only") & wrong(n, "strict schema")) >= 10,
+        "Which other mistake is common there?",
+        lambda n: sum(row["sold"] == [] for _, row in failures(n, "named tool call")) == 5,
     ),
 ]
+
+
+def verify_the_sign_test_matches_published_values(names):
+    assert names["luck"](8, 2) == names["luck"](2, 8) == pytest.approx(0.1094, abs=1e-4)
+    assert names["luck"](6, 0) == 1 / 32 and names["luck"](0, 0) == names["luck"](3, 3) == 1
 
 
 def verify_the_control_is_what_the_bridge_sent_but_for_the_prefill(names):
@@ -217,17 +216,16 @@ async def verify_a_failed_request_costs_only_itself(names):
         "cases": names["cases"][:3],
         "METHODS": {"prompt only": {}},
     }
-    run = "collect(METHODS"
-    await execute(source_of("def ask", "def collect", run, "def score", "MEASURES = "), mine)
-    assert [row["no reply"] for row in mine["scores"]["prompt only"]] == [False, True, False]
-    await execute(source_of(run), mine)
-    assert len(mine["replies"]) == 3 and len(model.requests) == 4
+    await execute(source_of("def ask", "def collect", "def score", "MEASURES = "), mine)
+    assert [row["fits"] for row in mine["scores"]["prompt only"]] == [True, False, True]
+    await execute(source_of("def collect"), mine)
+    assert all(mine["replies"]["prompt only"]) and len(model.requests) == 4
 
 
 async def verify_another_model_is_asked_afresh_and_a_rejected_key_stops_the_run(names):
     model = FakeModel([http_error(401)] * 144)
     live = replace(names["lesson"], client=model.client, mode="live", model="another")
-    await execute(source_of("def ask", "def collect"), mine := names | {"lesson": live})
+    await execute(source_of("def ask"), mine := names | {"lesson": live})
     mine["kept"] = dict(names["kept"])
     await execute(source_of("collect(METHODS"), mine)
-    assert (len(model.requests), mine["replies"]) == (3, {})
+    assert len(model.requests) == 3 and not any(map(any, mine["replies"].values()))
