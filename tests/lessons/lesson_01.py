@@ -2,7 +2,7 @@ from lesson_runner import execute
 from standalone import run_program
 
 from helpers import advice
-from helpers.testing import FakeModel
+from helpers.testing import FakeModel, cut_off
 
 WRONG = {
     "01.1": [
@@ -110,46 +110,36 @@ STILL_RIGHT = {
     },
 }
 FACTS = [
-    ("invents opening hours", "open from 9:00 AM to 5:00 PM"),
     ("`lesson.client` is such a client", lambda n: isinstance(n["lesson"].client, n["OpenAI"])),
-    (
-        "`json.loads` accepts 14 of the 16",
-        lambda names: accepted(names) == [False] * 2 + [True] * 14,
-    ),
+    ("`json.loads` accepts 14 of the 17", "json.loads accepts 14 of 17"),
     ("The poem stops in the middle of a word", '{"medicines": ["paracetam\n'),
-    ("stop using JSON, and it did", "My head hurts. | no | Of course"),
-    ("the JSON is good", lambda names: names["verdict"](names["wrapped"], "stop") == "usable"),
-    ("the fence makes `json.loads` fail", "```\njson.loads accepts it: False"),
-    ("14 replies are usable", "Counter({'usable': 14, 'not JSON': 1, 'cut off': 1})"),
+    ("talked the model out of JSON", "My head hurts. | Of course"),
+    ("The last reply is good JSON, wrapped in backticks", "code block, please. | ```json"),
+    ("it has a new key, `urgency`", lambda n: judged(n, n["extended"]) == "wrong shape"),
+    ("15 of our 17 replies are now usable", "Counter({'usable': 15, 'not JSON': 1, 'cut off': 1})"),
     (
-        "This reply passed all three tests",
-        lambda names: judged(names, names["replies"][HEARTBURN]) == "usable",
+        "The first reply below passes them all",
+        lambda names: judged(names, names["replies"][names["HEARTBURN"]]) == "usable",
     ),
     (
         "loratadine, a hay fever medicine, for heartburn",
         "antacid or loratadine to help with heartburn",
     ),
+    ("it offers only the antacid", '"medicines": ["antacid"]}'),
+    ("the higher cap saves the poem", "pharmacy. | cut off | usable"),
+    ("gets our fallback sentence", "not JSON | not JSON | Please ask our staff."),
+    (
+        "16 of the 17 get an answer",
+        lambda names: sum(row["in the end"] != "usable" for row in names["rows"]) == 1,
+    ),
 ]
 FACTS_AFTER_EDITS = [
-    (
-        "Is the reply usable now?",
-        lambda names: judged(names, names["poem"]) == "usable",
-    ),
-    (
-        "a button for each of its medicines",
-        lambda n: len(n["parse"](n["poem"].message.content)["medicines"]) == 10,
-    ),
     (
         "obey us, or the customer",
         lambda n: "{" not in n["ask"](n["stubborn"], system=n["firmer"]).message.content,
     ),
 ]
-HEARTBURN = "I get heartburn after dinner."
 GOOD = '{"message": "Type ``` here.", "medicines": null}'
-
-
-def accepted(names):
-    return sorted(names["is_json"](reply.message.content) for reply in names["replies"].values())
 
 
 def judged(names, reply):
@@ -157,10 +147,19 @@ def judged(names, reply):
 
 
 def verify_the_complete_program_runs_outside_the_course(names):
-    fake = FakeModel(['{"message": "Try this.", "medicines": ["paracetamol"]}'])
-    assert run_program("01", fake) == "['paracetamol']"
+    reply = '{"message": "Try this.", "medicines": ["Paracetamol", "moon dust"]}'
+    fake = FakeModel([cut_off('{"message": "Tr'), f"```json\n{reply}\n```"])
+    assert run_program("01", fake) == "('Try this.', ['paracetamol'])"
+    assert [request["max_completion_tokens"] for request in fake.requests] == [150, 300]
     system, _ = fake.requests[0]["messages"]
     assert system["content"].endswith(advice.FORMAT)
+
+
+def verify_the_complete_program_survives_bad_replies(names):
+    misshapen = GOOD.replace("null", '"antacid"')
+    assert run_program("01", FakeModel(["Rest.", misshapen])) == "('Please ask our staff.', [])"
+    objects = GOOD.replace("null", '[{"name": "antacid"}]')
+    assert run_program("01", FakeModel([objects, GOOD])) == "('Type ``` here.', [])"
 
 
 def verify_complete_parses_and_fits_are_separate_verdicts(names):
