@@ -1,3 +1,4 @@
+from helpers import advice
 from helpers.cases import customer_messages
 
 WRONG = {
@@ -15,8 +16,8 @@ WRONG = {
         ("if not call:", 'if not call or message.get("content"):'),
     ],
     "02.3": [
-        ("json.dumps(result, ensure_ascii=False)", "str(result)"),
-        ("json.dumps(result, ensure_ascii=False)", "result"),
+        ("json.dumps(result)", "str(result)"),
+        ("json.dumps(result)", "result"),
         ('"role": "function"', '"role": "tool"'),
         ('"name": name, ', ""),
     ],
@@ -64,7 +65,7 @@ RIGHT = {
         """,
     ],
     "02.3": [
-        ("ensure_ascii=False", "indent=2"),
+        ("dumps(result)", "dumps(result, indent=2, ensure_ascii=False)"),
         """
         def result_message(name, result):
             return dict(content=json.dumps(result), name=name, role="function")
@@ -88,9 +89,6 @@ RIGHT = {
     ],
 }
 STILL_RIGHT = {
-    "02.3": {
-        "Escapes do not change what JSON says.": ["drop ensure_ascii", "False -> True"],
-    },
     "02.4": {
         "A reply has one choice, so the first is the last.": ["0 -> -1"],
         "Escapes do not change what JSON says.": ["drop ensure_ascii", "False -> True"],
@@ -98,36 +96,16 @@ STILL_RIGHT = {
 }
 FACTS = [
     ("the customer wins", "Of course, I'm here to help. If your headache"),
-    ("the model writes *acetaminophen*", r'"arguments": "{\"medicine\": \"acetaminophen\"}"'),
-    ("`on_shelf` is `False`", "q=acetaminophen', 'on_shelf': False"),
-    (
-        "`auto` lets the model chat, just as `none` does",
-        lambda names: calls(names)[:2] == [None, None],
-    ),
-    ("Only `forced` gives us a call", lambda names: calls(names)[2]["name"] == "search_medicine"),
-    ("the small note above the reply", "via bridge: legacy functions"),
-    ("the model picks `get_products`", 'call 1: get_products: {"search": "gin"}'),
-    (
-        "the prices and stock from the result",
-        "22,990 and 24,990 Chilean pesos respectively, with 9 and 7",
-    ),
+    ('prints "via bridge"', "via bridge: legacy functions"),
+    ("`content` is empty", lambda names: not names["message"].content),
+    ("holds our data: paracetamol", "q=paracetamol', 'on_shelf': True"),
+    ("paracetamol is on the shelf", "Model: Paracetamol is available on the shelf"),
 ]
 FACTS_AFTER_EDITS = [
-    (
-        "Which tabs hold a call now?",
-        lambda names: list(map(bool, calls(names))) == [True, False, True],
-    ),
-    (
-        "Which function does the model pick now?",
-        lambda names: names["messages"][-1]["name"] == "get_categories",
-    ),
+    ("This customer needs no medicine", lambda names: names["call"].name == "search_medicine"),
 ]
-
-
-def calls(names):
-    replies = [names["post"](names["customer"], one) for one in names["settings"].values()]
-    return [reply.get("function_call") for reply in replies]
 
 
 def verify_it_starts_from_the_request_that_failed_in_lesson_01(names):
     assert names["STUBBORN"] in customer_messages()
+    assert names["PHARMACIST"] + names["FORMAT"] == advice.role() + advice.FORMAT
