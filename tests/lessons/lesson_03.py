@@ -12,9 +12,9 @@ WRONG = {
         ("return results", "return results[-1:]"),
     ],
     "03.2": [
-        ('{"name": function_call["name"]}', 'function_call["name"]'),
-        ('function_call["name"]', '"get_products"'),
-        ("return function_call", 'return "auto"'),
+        ('{"name": setting["name"]}', 'setting["name"]'),
+        ('setting["name"]', '"get_products"'),
+        ("return setting", 'return "auto"'),
     ],
     "03.3": [
         ("for message in messages for call", "for message in messages[-2:] for call"),
@@ -117,27 +117,18 @@ STILL_RIGHT = {
 }
 FACTS = [
     ("says that it is not raining", "it is not raining in London right now"),
-    ("we get a call for Lima", 'call 1: get_current_weather: {"location": "Lima"'),
     ("reports the light rain", "The current weather in London is light rain"),
     ("turns 9 °C into 16.2 °F", "9.0°C (16.2°F)"),
-    ("9 °C is 48.2 °F", lambda names: names["to_fahrenheit"](9)["fahrenheit"] == 48.2),
+    ("the right figure is 48.2 °F", lambda names: names["to_fahrenheit"](9)["fahrenheit"] == 48.2),
+    ("the answer now says 48.2 °F", "a temperature of 9.0 °C (48.2 °F)"),
     ("one reply holds all three calls", lambda names: len(names["history"][1].tool_calls) == 3),
-    ("The whole request fails with 400", "400 An assistant message with 'tool_calls' must be"),
-    ("上海 becomes `Shanghai`", 'get_current_weather: {"location": "Shanghai"'),
-    ("the model answers in English", "The current weather in Shanghai is"),
-    ("now in Chinese, with the same 12 °C", "Model: 上海今天天气温度为12°C"),
+    ("we get a call for Lima", 'call 1: get_current_weather: {"location": "Lima"'),
+    ("the whole request fails with 400", "One result lost: 400 An assistant message with"),
+    ("and then with all three", "All results: accepted"),
 ]
 FACTS_AFTER_EDITS = [
     ("The user names no city", lambda names: "New York" in str(names["response"].choices)),
-    (
-        "Does the same line of system message work?",
-        lambda names: "El tiempo en Lima" in in_spanish(names),
-    ),
 ]
-
-
-def in_spanish(names):
-    return names["round_trip"]("¿Qué tiempo hace en Lima?", system=names["LANGUAGE"])[-1].content
 
 
 def verify_the_complete_program_runs_outside_the_course(names):
