@@ -186,6 +186,7 @@ FACTS = [
         "we have only two",
         lambda names: names["find_products"]("whisky", names["open_store"]())[0]["stock"] == 2,
     ),
+    ("must see the price first", "Pay 44,990 pesos for 1 x Turba Fueguina Whisky? No."),
     ("both replies agree with the database", "Whisky has been placed successfully. | 1"),
     ("both replies agree with the database", "Whisky has been declined. Please try again. | 0"),
 ]
@@ -208,6 +209,21 @@ def verify_a_refused_order_leaves_nothing_behind(names):
         order.run('{"product": "Turba Fueguina Whisky", "quantity": 1, "basket": "new"}')
     assert [order["quantity"] for order in names["orders_in"](db)] == [1]
     assert names["find_products"]("whisky", db)[0]["stock"] == 1
+
+
+def verify_the_limit_holds_without_tool(names):
+    db = names["open_safe_store"]()
+    for quantity in (-5, 0, 1.5, 7):
+        with pytest.raises(ToolError, match="from 1 to 6"):
+            names["safe_order"](names["WHISKY"], quantity, db, "basket")
+    assert not names["orders_in"](db) and names["find_products"]("whisky", db)[0]["stock"] == 2
+
+
+def verify_the_chat_window_quotes_the_price_while_it_waits(names):
+    cashier = names["open_till"]()
+    cashier.ask("Please order one Turba Fueguina Whisky.")
+    assert "44,990 pesos" in names["quotes"]()._repr_html_()
+    assert "do not sell" in names["quote"](names["till"], "Unicorn juice", 1)
 
 
 def verify_a_new_visit_can_order_the_same_product(names):
