@@ -1,6 +1,9 @@
 import json
 from types import FunctionType
 
+from lesson_runner import execute, exercises
+from support import ROOT, cells
+
 from helpers.testing import FakeModel, call, cut_off
 
 WRONG = {
@@ -18,7 +21,7 @@ WRONG = {
     ],
     "13.3": [
         ("messages[starts[-1] :]", "messages[-2:]", "In place of the earlier"),
-        ('choice.finish_reason == "length"', "False", "Half a summary"),
+        ('choice.finish_reason != "stop"', "False", "Half a summary"),
         ("len(starts) < 2", "False", "only one turn"),
         ("[*earlier, request]", "earlier", "Ask for a summary"),
         ("[*earlier, request]", "[user(json.dumps(earlier))]", "Ask for a summary"),
@@ -44,12 +47,19 @@ RIGHT = {
     ],
     "13.3": [
         ("[*earlier, request]", '[user(f"Summarise this: {json.dumps(earlier[1:])}")]'),
-        ('f"Summary of earlier turns: {choice.message.content}"', "choice.message.content"),
+        ('f"Summary of earlier turns: {summary}"', "summary"),
+        ('!= "stop" or not summary', '== "length"'),
     ],
 }
 STILL_RIGHT = {
     "13.3": {
         "A reply has one choice, so the first is the last.": ["0 -> -1"],
+        "Released answers trust an empty summary, so the check scripts none.": [
+            "(choice.message.content or '').strip() -> ",
+            "choice.finish_reason != 'stop' or not summary -> choice",
+            "choice.message.content or '' -> ",
+            "'' -> 'x'",
+        ],
         "The first message is the system's.": ["enumerate(messages) -> only [1:]"],
     },
 }
@@ -103,6 +113,28 @@ def verify_no_hit_is_assumed_under_the_minimum(names):
         bill = names["estimate"](minimum, customers=1_000_000)
         hits = [round(costs.get("cached", 0) / names["PRICES"]["cached"]) for costs in bill]
         assert hits == [0, *(before if before >= minimum else 0 for before in inputs[:-1])]
+
+
+NO_SUMMARY = [call("get_categories"), "", " \n", cut_off("Rosa asked")]
+
+
+def verify_a_reply_that_is_no_summary_keeps_the_history(names):
+    for step in [*NO_SUMMARY, ["Let me look.", call("get_categories")]]:
+        fake = FakeModel([step])
+
+        def send(messages, fake=fake):
+            return fake.client.chat.completions.create(model=fake.model, messages=messages)
+
+        summarised = FunctionType(names["summarised"].__code__, names | {"send": send})
+        assert summarised("Summarise.") == names["history"]
+
+
+async def verify_the_solution_keeps_the_history_too(names):
+    *_, last = exercises(cells(ROOT / "notebooks/13_context_and_cost.ipynb"))
+    await execute(last.solution, own := dict(names))
+    for step in NO_SUMMARY:
+        fake = FakeModel([step])
+        assert own["compact"](fake.client, fake.model, names["history"]) == names["history"]
 
 
 def verify_the_loop_keeps_lesson_07s_rules(names):
