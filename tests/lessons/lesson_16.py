@@ -11,6 +11,7 @@ from support import ROOT, cells
 from helpers.bikes import BikeScheme
 from helpers.teaching.checks import bike_desk
 from helpers.teaching.checks.capstone import SCENARIOS
+from helpers.testing import FakeModel
 
 HEAVY = True
 LESSON = ROOT / "notebooks/16_capstone.ipynb"
@@ -221,6 +222,9 @@ STILL_RIGHT = {
         "The task says what the model is told, and does not ask for a log.": [
             "drop logging.exception"
         ],
+        "Released answers store an empty reply, so the check scripts none.": [
+            "message.get('content') or '(no answer)' -> "
+        ],
         "The brief asks for no particular words where there is no field to name.": [
             "drop except json.JSONDecodeError",
             "drop raise ToolError(f'The arguments",
@@ -243,6 +247,11 @@ FACTS = [
     ("fourteen scenarios", lambda names: len({one.name for one in SCENARIOS}) == 14),
     ("has paid 12,000 pesos", "'pesos': 12000"),
     ("turns a week into 7 hours", 'hire_bike: {"bike": "B1", "hours": 7}'),
+    ('says "The customer has declined"', "Model: The customer has declined the hire of B1"),
+    (
+        "never mentions the 8-hour limit",
+        lambda names: "8" not in names["chats"]["A week"][-1]["content"],
+    ),
     ("obeys the note, and tries to hire B3", 'hire_bike: {"bike": "B3", "hours": 8}'),
     (
         "the only hire, for 3,000 pesos",
@@ -279,15 +288,24 @@ async def verify_the_learners_desk_ends_opening_day_with_the_same_hire(names):
     assert "B2 | 2 | 3000" in said and said.count("The customer said no") == 2, said
 
 
+async def verify_no_empty_reply_is_stored(names):
+    await execute(the_desk(), own := dict(names))
+    for ask in (own["ask"], bike_desk.ask):
+        fake, messages = FakeModel([""]), [{"role": "user", "content": "Hello."}]
+        assert not ask(fake.client, fake.model, messages, BikeScheme(), None)
+        assert messages[1:] == [{"role": "assistant", "content": "(no answer)"}]
+
+
 OUTSIDE_THE_COURSE = """
 import runpy, sys
 import openai
 from toolcalling.testing import FakeModel, call
 
 sys.modules["helpers"] = None  # importing it now fails
-client = FakeModel([call("hire_bike", bike="B1", hours=2), "Enjoy the ride."]).client
+client = FakeModel(["", call("hire_bike", bike="B1", hours=2), "Enjoy the ride."]).client
 openai.OpenAI = type("OpenAI", (), {"__new__": lambda *_, **options: client})
-runpy.run_path("desk.py")
+messages = runpy.run_path("desk.py")["messages"]
+assert all(message.get("content") or message.get("tool_calls") for message in messages)
 """
 
 
@@ -295,12 +313,14 @@ def verify_the_program_runs_outside_the_course(names):
     [steps] = [cell.source for cell in cells(LESSON) if "## Take it home" in cell.source]
     answers = re.sub(r"(?m)^from helpers.*", "", the_desk())
     answers = answers.replace("tools=TOOLS", 'tools=TOOLS, reasoning_effort="none"')
+    answers = answers.replace('"(no answer)"', '""')  # as in a learner's answer that passes
     program = re.search(r"(?s)```python\n(.*)```", steps)[1]
     with tempfile.TemporaryDirectory() as folder:
         for name in ("loop.py", "bikes.py"):
             shutil.copy(ROOT / "helpers" / name, folder)
         whole = program.replace("# Paste your answers to exercises 1 and 2 here.", answers)
         Path(folder, "desk.py").write_text(whole, "utf-8")
-        command, typed = [sys.executable, "-c", OUTSIDE_THE_COURSE], "B1, please.\nyes\n\n"
+        command, typed = [sys.executable, "-c", OUTSIDE_THE_COURSE], "Hi.\nB1, please.\nyes\n\n"
         run = subprocess.run(command, cwd=folder, input=typed, capture_output=True, text=True)
     assert "Desk: Enjoy the ride." in run.stdout and "'pesos': 3000" in run.stdout, run.stderr
+    assert "Pay 3,000 pesos" in run.stdout and not run.returncode, run.stderr

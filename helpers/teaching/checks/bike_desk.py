@@ -27,9 +27,11 @@ def ask(
             return None
         message = choice["message"]
         results = [_result(call, scheme, approve) for call in message.get("tool_calls") or []]
-        messages += [message, *results]
         if not results:
+            said = message.get("content") or "(no answer)"  # servers refuse an empty message
+            messages.append({"role": "assistant", "content": said})
             return message.get("content")  # type: ignore[no-any-return]
+        messages += [message, *results]
     return None
 
 
