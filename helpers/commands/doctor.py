@@ -49,7 +49,8 @@ NEEDS = {
     "00": {"tools"}, "01": set(), "02": _BY_HAND, "03": _BY_HAND,
     "04": {"json_mode", *_BY_HAND},
     "05": {"strict", "tools"}, "06": _BY_HAND, "07": _BY_HAND, "08": {"tools"},
-    "09": {"streaming", *_BY_HAND}, "10": {"responses", "tools"}, "11": {"json_mode", "strict", "tools"},
+    "09": {"streaming", *_BY_HAND}, "10": {"responses", "tools"},
+    "11": {"json_mode", "strict", "tools"},
     "12": {"tools"}, "13": _BY_HAND, "14": {"tools"}, "15": {"streaming", "tools"}, "16": {"tools"},
     "17": {"tools"}, "18": {"responses", "strict", "tools"}, "19": {"strict", "tools"},
 }  # fmt: skip
