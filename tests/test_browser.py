@@ -197,6 +197,8 @@ def test_no_stray_click_or_typing_decides_and_a_dead_window_says_so(page, lab, m
 def test_the_gallery_is_coloured_by_outcome_and_works_with_no_kernel(page, lab):
     lab.open_lesson("07_when_calls_go_wrong")
     lab.run_all()
+    # Jupyter trusts a notebook's scripts only if every output was made here.
+    expect(page.locator(".jp-InputPrompt", has_text="*")).to_have_count(0)
     lab.save()
     lab.shut_down_kernels()
     lab.open("07_when_calls_go_wrong")
