@@ -10,16 +10,16 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import httpx2
-import openai
-import pytest
 from lesson_runner import execute, exercises
 from support import KEY, ROOT, Loopback, cells, reply
 from support import call as wire_call
 
+from helpers.liquor import products_named
 from helpers.testing import FakeModel, call, http_error
 
 HEAVY = True  # each answer to 15.3 runs three services
 PAGE = cells(ROOT / "notebooks/15_ship_it.ipynb")
+RECEIPT = '{"ordered": "Faro Torcido Lager", "quantity": 2, "total_pesos": 2580}'
 
 WRONG = {
     "15.1": [
@@ -84,9 +84,9 @@ RIGHT = {
             'await say(web, customer, "One lager.")\n'
             '    await decide(web, customer, (await view(web, customer))["ticket"], False)',
             'asked = (await say(web, customer, "One lager.")).json()\n'
-            '    assert "1 x Faro Torcido Lager" in asked["text"]\n'
+            '    assert asked["to_pay"] == 1290\n'
             '    told = (await decide(web, customer, asked["ticket"], False)).json()\n'
-            '    assert told == {"text": "As you wish.", "ticket": None}',
+            '    assert (told["text"], told["orders"]) == ("As you wish.", [])',
         ),
     ],
 }
@@ -105,16 +105,14 @@ FACTS = [
     ("Both turns are kept", lambda n: said(n, n["hasty"], "user") == [n["TELL"], n["ASK"]]),
     ("the second answer uses the first", lambda n: "Aromos" in said(n, n["hasty"], "assistant")[1]),
     ("mistakes the customer's address for the shop's", "We're located at Calle Los Aromos 12"),
-    ("Her order still waits", '"quantity": 2}], "orders": []}'),
-    ("only she can decide it", "Mallory approves: 409"),
-    ("only she can decide it", "Mallory guesses a token: 401"),
-    ("One order is placed", lambda names: orders_of_carla(names) == 1),
-    (
-        "the second click finds the ticket spent",
-        lambda n: [n[r].status_code for r in ["first", "second", "message"]] == [200, 409, 200],
-    ),
-    ("both replies are right", "has been placed. The total cost is 2580 pesos."),
-    ("both replies are right", "Message: 200 Yes, your order for 2 Faro Torcido Lager"),
+    ("only a placeholder", lambda n: "waiting" in n["today"].messages[-1]["content"]),
+    ("The real result replaces it", lambda n: said(n, n["diego"], "tool") == [RECEIPT]),
+    ("Carla sees the price", "'quantity': 2}] 2580 pesos"),
+    ("One order is placed", lambda names: len(names["first"]["orders"]) == 1),
+    ("the second click finds the ticket spent", "Second click: 409"),
+    ("Only Elena can decide", "Mallory approves: {'detail': 'No order of yours"),
+    ("Only the real product waits", "To approve: [{'product': 'Faro Torcido Lager'"),
+    ("still lists the paid order", '"orders": [{"product": "Faro Torcido Lager", "quantity": 1}]'),
     ("The call that names user 1 is refused", "'user' was unexpected"),
 ]
 FACTS_AFTER_EDITS = [
@@ -131,11 +129,6 @@ def said(names, user, role):
 def id_of(names, customer):
     token = names["hashed"](customer["Authorization"].removeprefix("Bearer "))
     return names["db"].execute("SELECT id FROM users WHERE token_hash = ?", [token]).fetchone()[0]
-
-
-def orders_of_carla(names):
-    hers = "SELECT 1 FROM orders WHERE user = ?"
-    return len(names["db"].execute(hers, [id_of(names, names["carla"])]).fetchall())
 
 
 def slow(model):
@@ -191,11 +184,12 @@ async def verify_a_message_during_the_payment_waits_for_it(names):
     assert (len(seen["orders"]), seen["waiting"]) == (1, [])
 
 
-async def verify_a_waiting_order_is_named_and_outlasts_a_message(names):
+async def verify_a_waiting_order_is_priced_and_outlasts_a_message(names):
     web = names["start"](FakeModel([lager(2), "Ordered."]))
     customer = await names["sign_up"](web)
     asked = (await names["say"](web, customer, "Two lagers.")).json()
-    assert "2 x Faro Torcido Lager" in asked["text"]
+    assert asked["waiting"] == [{"product": "Faro Torcido Lager", "quantity": 2}]
+    assert asked["to_pay"] == 2580
     assert (await names["say"](web, customer, "Hello?")).status_code == 409
     await names["decide"](web, customer, asked["ticket"], True)
     assert len((await names["view"](web, customer))["orders"]) == 1
@@ -208,13 +202,25 @@ async def verify_a_busy_customer_holds_up_nobody_else(names):
         assert (await names["say"](web, other, "Hello.")).status_code == 200
 
 
-async def verify_bad_input_orders_nothing(names):
-    unknown = call("place_order", product="Lager", quantity=1)
-    web, customer, ticket = await waiting_customer(names, unknown, "")
-    assert (await names["decide"](web, customer, ticket, True)).json()["text"]
-    assert (await names["view"](web, customer))["orders"] == []
-    for body in [{"text": ""}, {"text": "x" * 2001}, {"text": "Hello.", "user": 1}]:
-        assert (await web.post("/messages", json=body, headers=customer)).status_code == 422
+async def verify_nobody_is_asked_to_approve_an_unknown_product(names):
+    web = names["start"](FakeModel([call("place_order", product="Lager", quantity=1), ""]))
+    customer = await names["sign_up"](web)
+    told = (await names["say"](web, customer, "A lager.")).json()
+    assert told["text"] and (told["ticket"], told["waiting"], told["orders"]) == (None, [], [])
+    assert "We sell only" in said(names, id_of(names, customer), "tool")[0]
+
+
+async def verify_bad_requests_are_refused(names):
+    web = names["start"](FakeModel([]))
+    customer = await names["sign_up"](web)
+    for text in ["", "x" * 2001, None]:
+        assert (await names["say"](web, customer, text)).status_code == 422
+    for stranger in [{}, {"Authorization": "Bearer 1"}]:
+        assert (await names["say"](web, stranger, "Hello.")).status_code == 401
+
+
+def verify_the_prices_are_the_catalogues(names):
+    assert names["PRICES"] == {name: products_named(name)[0]["price"] for name in names["PRICES"]}
 
 
 async def verify_only_true_and_the_latest_ticket_approve(names):
@@ -226,11 +232,10 @@ async def verify_only_true_and_the_latest_ticket_approve(names):
     assert (await names["view"](web, customer))["orders"] == []
 
 
-async def verify_an_order_is_saved_even_if_the_model_then_fails(names):
+async def verify_an_order_is_saved_and_reported_even_if_the_model_then_fails(names):
     web, customer, ticket = await waiting_customer(names, lager(1), http_error(500))
-    with pytest.raises(openai.InternalServerError):
-        await names["decide"](web, customer, ticket, True)
-    seen = await names["view"](web, customer)
+    seen = (await names["decide"](web, customer, ticket, True)).json()
+    assert "ordered" in said(names, id_of(names, customer), "tool")[0]
     assert (len(seen["orders"]), seen["waiting"], seen["ticket"]) == (1, [], None)
 
 
@@ -249,13 +254,23 @@ def running(folder, model):
             process.kill()
 
 
-def verify_the_marked_cells_run_for_real_and_survive_a_restart(names):
-    marked = [cell.source for cell in PAGE if cell.source.startswith("# service.py\n")]
-    defined = [getattr(one, "name", None) for one in ast.parse("\n".join(marked)).body]
-    assert [name for name in defined if name and defined.count(name) > 1] == []
-    [ending] = [cell.source for cell in PAGE if "uvicorn.run" in cell.source]
-    source = "\n".join([*marked, ending.split("```")[1].removeprefix("python")])
-    source = source.replace('":memory:"', '"my_shop.db"').replace("port=8000", "port=0")
+def service_file():
+    [fold] = [cell.source for cell in PAGE if "<summary>service.py" in cell.source]
+    return fold.split("```")[1].removeprefix("python")
+
+
+def verify_the_file_is_made_of_the_cells(names):
+    def statements(source):
+        body = ast.parse(source).body
+        return [ast.unparse(s) for s in body if not isinstance(s, ast.Import | ast.ImportFrom)]
+
+    taught = statements("\n".join(cell.source for cell in PAGE if cell.cell_type == "code"))
+    in_file = statements(service_file().replace('"my_shop.db"', '":memory:"'))
+    assert [one.split()[0] for one in in_file if one not in taught] == ["llm", "if"]
+
+
+def verify_the_file_runs_for_real_and_survives_a_restart(names):
+    source = service_file().replace("port=8000", "port=0")
     order = {"product": "Faro Torcido Lager", "quantity": 2}
     replies = iter([reply(None, wire_call("place_order", json.dumps(order))), reply("Done.")])
     with tempfile.TemporaryDirectory() as folder, Loopback(lambda _: next(replies)) as model:

@@ -7,6 +7,7 @@ from typing import Any
 
 import httpx2
 
+from helpers.liquor import products_named
 from helpers.teaching import rules
 from helpers.teaching.expectations import (
     Wrong,
@@ -145,7 +146,7 @@ class _Service(httpx2.ASGITransport):
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
         path = request.url.path
-        if path not in ("/messages", "/decision"):
+        if path not in ("/messages", "/decision", "/conversation"):
             return await super().handle_async_request(request)
         headers = {"authorization": request.headers.get("authorization", "")}
         if path == "/decision" and self.fault == "orders":
@@ -157,10 +158,17 @@ class _Service(httpx2.ASGITransport):
                 return response
         look = httpx2.Request("GET", request.url.join("/conversation"), headers=headers)
         seen = json.loads(await (await super().handle_async_request(look)).aread())
-        items = ", ".join("{quantity} x {product}".format(**one) for one in seen["waiting"])
+        seen["to_pay"] = sum(
+            one["quantity"] * item["price"]
+            for one in seen["waiting"]
+            for item in products_named(one["product"])
+        )
+        if path == "/conversation":
+            return httpx2.Response(200, json=seen)
         said = seen["messages"][-1]["text"] if seen["messages"] else ""
-        text = f"Please approve or decline: {items}." if items else said
-        return httpx2.Response(200, json={"text": text, "ticket": seen["ticket"]})
+        text = "Please approve or decline." if seen["waiting"] else said
+        state = {key: seen[key] for key in ("ticket", "waiting", "to_pay", "orders")}
+        return httpx2.Response(200, json={"text": text, **state})
 
 
 async def test_decline(answer: Any) -> None:
