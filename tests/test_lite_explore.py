@@ -181,7 +181,7 @@ def test_a_teachers_link_gets_a_real_models_call_for_a_new_city(
     called = time.monotonic()
     expect(output).to_contain_text("get_current_weather")
     expect(output).to_contain_text(f"Live: a new reply from {real_model.file.stem}")
-    shows(page, cell("def answer(call)"), None, "overcast")
+    shows(page, cell("def answer(call"), None, "overcast")
     assert "Nairobi" in weather.requests[0].query["name"]
     shows(page, cell("messages = [question, message"), None, "Live: a new reply")
     print(f"From the link to the question: {changed - opened:.1f} s")
