@@ -1,4 +1,5 @@
 from dataclasses import replace
+from unittest.mock import patch
 
 from drivers import client_for
 from support import chunk, events
@@ -198,3 +199,16 @@ def verify_assemble_keeps_a_servers_own_fields(names):
     whole = {"id": "a", "type": "function", "function": {"name": "f", "arguments": "{}"}}
     signed = {**whole, "extra_content": {"google": {"thought_signature": "abc"}}}
     assert names["assemble"]([signed, {"id": None}])["tool_calls"] == [signed]
+
+
+def verify_the_opening_example_waits_for_less_than_a_second(names):
+    waits = []
+    with patch("time.sleep", waits.append):
+        assistant = Assistant(
+            names["lesson"].client,
+            names["lesson"].model,
+            [names["weather"]],
+            on_event=names["on_event"],
+        )
+        assistant.ask(names["QUESTION"], stream=True)
+    assert 0 < sum(waits) < 0.8  # the time of a replay is benchmarked
