@@ -108,44 +108,39 @@ STILL_RIGHT = {
     },
 }
 
+
+def types_in(response):
+    return [item.type for item in response.output]
+
+
 FACTS = [
+    ("These are the model's thoughts", lambda n: n["first"].output_text.startswith("<think>")),
     (
-        "Our recording server speaks both",
+        "The thoughts are one item, and the call is another",
+        lambda n: types_in(n["first"]) == ["message", "function_call"],
+    ),
+    ("A call has two ids", lambda n: n["calls"][0].id != n["calls"][0].call_id),
+    (
+        "thinks again, and then answers with the tool's temperature",
+        lambda n: "23" in n["second"].output_text.partition("</think>")[2],
+    ),
+    ("It is over when a reply has no call", lambda n: types_in(n["second"]) == ["message"]),
+    (
+        'cut off in the middle of a thought, yet the status is `"completed"`',
         lambda n: (
-            [
-                (one.pinned, one.source.kind)
-                for one in n["lesson"]._policy.recording
-                if one.request.path.endswith("/messages")
-            ]
-            == [(True, "recorded")]
-        ),
-    ),
-    ("The call has two ids", lambda n: n["first"].output[0].id != n["first"].output[0].call_id),
-    ("That is lesson 03's round trip", "overcast with a temperature of 23.0°C"),
-    (
-        "Our recorded model did no thinking",
-        lambda n: [item.type for item in n["first"].output] == ["function_call"],
-    ),
-    ("rejects a call without its reasoning", "was sent without the reasoning item before it"),
-    (
-        "the same small model answers",
-        lambda n: n["anthropic_reply"]["model"].startswith("Smol"),
-    ),
-    (
-        "The first three tabs hold our real calls",
-        lambda n: (
-            n["in_each_form"](n["weather"], {}, "", n["replies"]).text.count("sent by SmolLM3") == 3
+            (n["short"].status, types_in(n["short"])) == ("completed", ["message"])
+            and n["short"].usage.output_tokens == n["small_cap"]
+            and "</think>" not in n["short"].output_text
         ),
     ),
     (
-        'the call is cut off, yet the status is `"completed"`',
+        "The first two hold our model's real calls",
         lambda n: (
-            (n["short"].status, n["short"].usage.output_tokens) == ("completed", 16)
-            and not n["short"].output[0].arguments.endswith("}")
+            n["in_each_form"](n["weather"], {}, "", n["replies"]).text.count("sent by SmolLM3") == 2
         ),
     ),
 ]
-FACTS_AFTER_EDITS = [("Now the call has room", lambda n: n["is_whole"](n["short"], 32))]
+FACTS_AFTER_EDITS = [("to think and then call", lambda n: n["is_whole"](n["short"], 600))]
 
 
 def verify_every_request_sends_the_cap_that_its_reply_is_judged_by(names):
