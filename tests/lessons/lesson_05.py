@@ -119,6 +119,13 @@ def ends_in_white_space(names):
     return [written for _, written in steps(names, "forced")[11:]] == [" "] * 19 + [""]
 
 
+def only_the_schemas_differ(names):
+    first, second = (
+        r["tools"][0]["function"] for r, _ in names["lesson"].traffic() if "tools" in r
+    )
+    return first["strict"] and {**first, "parameters": second["parameters"]} == second
+
+
 FACTS = [
     ("a reply with no `medicines` key", 'They are both available here." }'),
     ("Both keys are there", 'with headaches.","medicines": ["paracetamol"]}'),
@@ -136,7 +143,8 @@ FACTS = [
         "the first call asks for *acetaminophen*",
         '1: search_medicine: {"medicine": "acetaminophen"}',
     ),
-    ("the second asks for *paracetamol*", '2: search_medicine: {"medicine": "paracetamol"}'),
+    ("the second asks for *paracetamol*", '1: search_medicine: {"medicine": "paracetamol"}'),
+    ("only their schemas differ", only_the_schemas_differ),
     ("not for heartburn", 'heartburn after dinner. | ["antacid", "loratadine"]'),
     ("four of the 15 valid replies", lambda n: (len(n["wrong"]), len(n["sold"])) == (4, 15)),
     ("*decongestant nasal spray*", '["saline nasal spray", "decongestant nasal spray", "thr'),
