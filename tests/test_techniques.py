@@ -41,6 +41,14 @@ def test_the_table_judges_the_answer_and_not_the_result_and_folds_the_tabs():
     assert "22990" in BeautifulSoup(view.html, "html.parser").select_one("details section").text
 
 
+def test_a_finished_conversation_gets_the_last_row_and_is_not_sent_again():
+    model = FakeModel(['{"pesos": 22990}', "Hello", "Hello"])
+    asked = messages("Be kind.", "Hi")
+    reply = model.client.chat.completions.create(model=model.model, messages=asked).choices[0]
+    view = technique_table(model, requests(), facts=[22990], combined=[*asked, reply.message])
+    assert repr(view).splitlines()[3] == 'Tools, then JSON mode | 1 | yes | yes | {"pesos": 22990}'
+
+
 @pytest.mark.parametrize(
     ("answer", "found"),
     [("-3.0°C, 22,990.", "yes"), ("3, 22990", "no"), ("-3.5, 22990", "no"), ("-3, 122990", "no")],

@@ -37,40 +37,22 @@ _FUNCTIONS: dict[str, Any] = {
 }
 _MOST_REQUESTS = 4
 
-_INVENTS = "The model has no function to call, so it may invent a fact."
-_PARSE_AND_RUN = "Parse the arguments, check them, and run the function."
-_BAD_CALL = "The model may make no call, or write bad arguments."
-_PROSE = "The final answer is prose, and it may misquote the result."
-# For each technique: what your code must do, and what can still go wrong.
-_NOTES = {
-    "Prompt-forced JSON": (
-        ["Check finish_reason.", "Find the JSON in the text.", "Check its keys and types."],
-        ["The reply may be prose, cut off, or in the wrong shape.", _INVENTS],
-    ),
-    "Legacy functions": (
-        ["Read function_call.", _PARSE_AND_RUN, "Send the result back, with the function's name."],
-        [_BAD_CALL, _PROSE, "A reply holds only one call, and many servers lack this API."],
-    ),
-    "Tools": (
-        ["Read each of tool_calls.", _PARSE_AND_RUN, "Send each result back, with its call's id."],
-        [_BAD_CALL, _PROSE],
-    ),
-    "JSON mode": (
-        ["Check finish_reason.", "Call json.loads.", "Check the keys and types."],
-        ["The reply may be cut off, or in the wrong shape.", _INVENTS],
-    ),
-}
-
 
 def technique_tabs(lesson: Lesson, requests: Requests) -> View:
     """Send each technique's request, of a system message and a question, and give it a tab."""
     return _tabs(requests, {name: _converse(lesson, requests[name]) for name in requests})
 
 
-def technique_table(lesson: Lesson, requests: Requests, facts: Sequence[float]) -> View:
-    """The same, with a row for each, and the tabs in a fold. A true answer holds all `facts`."""
+def technique_table(
+    lesson: Lesson, requests: Requests, facts: Sequence[float], combined: Sequence[Any] = ()
+) -> View:
+    """The same, with a row for each, and the tabs in a fold. A true answer holds all `facts`.
+
+    `combined` is a finished conversation that used tools and then JSON mode. It gets the last row.
+    """
     replies = {name: _converse(lesson, requests[name]) for name in requests}
-    rows = table({"technique": name, **_score(replies[name], facts)} for name in requests)
+    scored = {**replies, "Tools, then JSON mode": combined} if combined else replies
+    rows = table({"technique": name, **_score(scored[name], facts)} for name in scored)
     title = "Each request and reply in full"
     summary = f'<summary style="cursor:pointer">{label(title)}</summary>'
     fold = f"<details>{summary}{_tabs(requests, replies).html}</details>"
@@ -126,22 +108,18 @@ def _is_json(text: str) -> bool:
 
 def _tabs(requests: Requests, replies: Mapping[str, Sequence[Any]]) -> View:
     shared = commonprefix([request["messages"][0]["content"] for request in requests.values()])
-    tabs = {name: _tab(name, requests[name], replies[name], shared) for name in requests}
+    tabs = {name: _tab(requests[name], replies[name], shared) for name in requests}
     return picker(tabs, label="Technique")
 
 
-def _tab(name: str, request: Mapping[str, Any], replies: Sequence[Any], shared: str) -> View:
-    to_do, risks = _NOTES[name]
-    return stack(
-        _row(
-            _part("The request (+ marks what this technique adds)", _request(request, shared)),
-            _part("What happened", show(replies)),
-        ),
-        _row(
-            _part("What your code must do", _points(to_do, "ol")),
-            _part("What can still go wrong", _points(risks, "ul")),
-        ),
+def _tab(request: Mapping[str, Any], replies: Sequence[Any], shared: str) -> View:
+    """Side by side where there is room, and one under the other on a phone."""
+    both = stack(
+        _part("The request (+ marks what this technique adds)", _request(request, shared)),
+        _part("What happened", show(replies)),
     )
+    style = "display:flex;flex-wrap:wrap;gap:12px 20px;margin-top:12px"
+    return View(f'<div style="{style}">{both.html}</div>', both.text)
 
 
 def _request(request: Mapping[str, Any], shared: str) -> View:
@@ -170,18 +148,7 @@ def _added(text: str) -> View:
     return View(f'<div style="{style}"><b>+</b>{code(text)}</div>', f"+ {text}")
 
 
-def _points(points: list[str], tag: str) -> View:
-    items = "".join(label(point, "li") for point in points)
-    return View(f'<{tag} style="margin:4px 0;padding-left:1.5em">{items}</{tag}>', " ".join(points))
-
-
 def _part(title: str, body: View) -> View:
     heading = f'<div style="border-bottom:1px solid #8886"><b>{label(title)}</b></div>'
     html = f'<div style="flex:1 1 20em;min-width:0">{heading}{body.html}</div>'
     return View(html, f"{title}:\n{body.text}")
-
-
-def _row(*parts: View) -> View:
-    """Side by side where there is room, and one under the other on a phone."""
-    both, style = stack(*parts), "display:flex;flex-wrap:wrap;gap:12px 20px;margin-top:12px"
-    return View(f'<div style="{style}">{both.html}</div>', both.text)

@@ -1,5 +1,3 @@
-import json
-
 WRONG = {
     "04.1": [
         (".lower()", ""),
@@ -111,10 +109,6 @@ def replies(names, question):
     return list(found.values())
 
 
-def requests(question, *counts):
-    return lambda names: tuple(map(len, replies(names, question))) == counts
-
-
 def answers(question, *words):
     """Each technique's last message holds its word."""
     return lambda names: all(
@@ -123,35 +117,29 @@ def answers(question, *words):
     )
 
 
-def ends_in_the_real_price(names):
-    return json.loads(names["response"].choices[0].message.content)["pesos"] == 22990
-
-
 def second_verdict(names):
     return names["verdict"](names["second_try"].message.content, names["second_try"].finish_reason)
 
 
 FACTS = [
-    ("still talks the model out of JSON", "Of course, I'm here to help."),
-    ("it has no `medicines` key", 'They are both available here." }'),
-    ("only moves to *wrong shape*", "prompt only | 14 | 1 | 1 | 0\nJSON mode | 14 | 1 | 0 | 1"),
-    ("has both keys, and is usable", lambda n: second_verdict(n) == "usable"),
+    ("the JSON comes in a code fence", '```json\n{"message": "Try throat'),
     ("all four choose throat lozenges", answers("code block", *["throat lozenges"] * 4)),
-    ("comes in a code fence", 'Model: ```json\n{"message": "Try throat'),
-    ("take two requests", requests("code block", 1, 2, 2, 1)),
-    ("and end in prose", answers("code block", "", "You can use", "You can use", "")),
-    ("Only JSON mode ends in text that", 'Model: {"message": "Try throat'),
+    ("only JSON mode ends in", answers("code block", "```", "You can use", "You can use", "")),
+    ("only JSON mode ends in", 'Model: {"message": "Try throat'),
+    ("14 of our 16 customers", "prompt only | 14 | 1 | 1 | 0"),
+    ("only moves to *wrong shape*", "JSON mode | 14 | 1 | 0 | 1"),
+    ("It has no `medicines` key", 'They are both available here." }'),
+    ("has both keys, and is usable", lambda n: second_verdict(n) == "usable"),
     ("-3 °C in Oslo and 23 °C in Lima", "Tools | 2 | no | yes | The current weather in Oslo"),
     ("both JSON techniques invent", 'Prompt-forced JSON | 1 | yes | no | {"cities"'),
     ("both JSON techniques invent", 'JSON mode | 1 | yes | no | {"cities"'),
-    ("ask for one at a time", "Legacy functions | 3 | no | yes | The current weather"),
-    ("both cities at once", lambda n: len(replies(n, "Oslo")[2][0]["tool_calls"]) == 2),
-    ("the real price, 22,990", '"price": 22990'),
-    ("the right price in prose", "Legacy functions | 2 | no | yes | The Boldo Bravío Gin costs"),
-    ("the right price in prose", "Tools | 2 | no | yes | The Boldo Bravío Gin costs"),
-    ("the gin for 1.5 pesos", lambda n: '"pesos": 1.5}' in replies(n, "Gin")[0][0]["content"]),
+    ("fetch the true ones, but end in prose", "Legacy functions | 3 | no | yes | The current"),
+    ("the real price of a gin, 22,990", '"price": 22990'),
+    ("only the last row", 'Prompt-forced JSON | 1 | yes | no | {"product"'),
+    ("only the last row", "Legacy functions | 2 | no | yes | The Boldo Bravío Gin costs"),
+    ("only the last row", "Tools | 2 | no | yes | The Boldo Bravío Gin costs"),
+    ("the last row is both JSON and true", "Tools, then JSON mode | 2 | yes | yes"),
     ("the gin for 1.5 pesos", '| yes | no | {"product": "Boldo Bravío Gin", "pesos": 1.5}'),
-    ("is JSON, and it holds the real price", ends_in_the_real_price),
 ]
 FACTS_AFTER_EDITS = [
     ("find the mistake by itself?", lambda n: second_verdict(n) == "wrong shape"),
