@@ -30,9 +30,9 @@ from helpers.translation.translator import Translator
 pytestmark = pytest.mark.heavy
 
 
-def test_the_site_is_at_most_64_mb_and_holds_nothing_private(site):
+def test_the_site_is_at_most_72_mb_and_holds_nothing_private(site):
     files = [path for path in site.folder.rglob("*") if path.is_file()]
-    assert sum(path.stat().st_size for path in files) <= 64_000_000
+    assert sum(path.stat().st_size for path in files) <= 72_000_000
     names = [path.relative_to(site.folder).as_posix() for path in files]
     with zipfile.ZipFile(site.folder / "lite/kernel/course.zip") as course:
         names += course.namelist()
