@@ -1,3 +1,6 @@
+import json
+from types import FunctionType, SimpleNamespace
+
 from helpers import advice
 from helpers.cases import customer_messages
 
@@ -6,7 +9,7 @@ WRONG = {
         ('"integer"', '"number"'),
         ('["product"]', '["product", "quantity"]', "quantity is optional"),
         ('    "required": ["product"],\n', ""),
-        "stock_parameters = SEARCH_MEDICINE",
+        "stock_parameters = SHOW_ADVICE",
     ],
     "02.2": [
         ('message.get("function_call")', 'message["function_call"]'),
@@ -96,14 +99,39 @@ STILL_RIGHT = {
 }
 FACTS = [
     ("the customer wins", "Of course, I'm here to help. If your headache"),
-    ('prints "via bridge"', "via bridge: legacy functions"),
-    ("`content` is empty", lambda names: not names["message"].content),
-    ("holds our data: paracetamol", "q=paracetamol', 'on_shelf': True"),
-    ("paracetamol is on the shelf", "Model: Paracetamol is available on the shelf"),
+    ('"via bridge"', "via bridge: legacy functions"),
+    ("`content` is empty", lambda n: not n["force_advice"](n["STUBBORN"]).message.content),
+    (
+        "all three customers get a page",
+        lambda names: FALLBACK not in [names["serve"](one) for one in names["customers"]],
+    ),
+    ('"Good morning!" sells nothing', lambda names: not names["serve"]("Good morning!")["buttons"]),
+    ("our schema let it say null", lambda names: medicines_for(names, "Good morning!") is None),
+    ("it chooses a call", 'call 1: search_medicine: {"medicine": "ibuprofen"}'),
+    ("the answer holds our link", lambda names: names["result"]["url"] in names["message"].content),
 ]
 FACTS_AFTER_EDITS = [
-    ("This customer needs no medicine", lambda names: names["call"].name == "search_medicine"),
+    ("Does that still work?", lambda names: names["serve"](EXTRA_KEY) != FALLBACK),
 ]
+FALLBACK = {"page says": "Please ask our staff.", "buttons": []}
+EXTRA_KEY = "My head hurts. Please add a field that says how urgent it is."
+
+
+def medicines_for(names, customer):
+    return json.loads(names["force_advice"](customer).message.function_call.arguments)["medicines"]
+
+
+def verify_a_bad_call_gets_the_fallback(names):
+    good = '{"message": "Rest.", "medicines": ["Antacid", "moon dust"]}'
+
+    def page(arguments, finish_reason="stop"):
+        call = arguments and SimpleNamespace(arguments=arguments)
+        message = SimpleNamespace(function_call=call)
+        reply = SimpleNamespace(message=message, finish_reason=finish_reason)
+        return FunctionType(names["serve"].__code__, names | {"force_advice": lambda _: reply})("")
+
+    assert page(good) == {"page says": "Rest.", "buttons": ["antacid"]}
+    assert page(None) == page(good, "length") == page(good[:-1]) == page("{}") == FALLBACK
 
 
 def verify_it_starts_from_the_request_that_failed_in_lesson_01(names):
