@@ -155,10 +155,10 @@ FACTS = [
     ("loratadine for heartburn", 'heartburn after dinner. | ["antacid", "loratadine"]'),
     ("the score rises from 24 to 29", lambda n: n["total"](n["after"], "is right") == 29),
     (
-        "five of the seven are fixed",
+        "fixes five of those seven",
         lambda n: sum(adds_a_wrong_medicine(*one) for one in fixed(n)) == 5,
     ),
-    ("It breaks two cases", lambda n: n["compare"](n["after"], n["before"])["losses"] == 2),
+    ("it breaks two", lambda n: n["compare"](n["after"], n["before"])["losses"] == 2),
     ("paracetamol for a cat", 'my cat for pain? | [] | ["hydrocortisone cream", "paracetamol"]'),
     ("nine cases this unevenly 18% of the time", "| 7 | 2 | 18%"),
     (
