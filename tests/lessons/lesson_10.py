@@ -28,7 +28,7 @@ WRONG = {
     "10.4": [
         ("items += response.output", "items += calls", "every output item"),
         ("        items += response.output\n", "", "400"),
-        ("for call in calls]", "for call in calls[:1]]", "400"),
+        ("for call in calls:", "for call in calls[:1]:", "400"),
         ("store=False,", "", "store=False"),
         ("not is_whole(response)", "False"),
         ("not is_whole(response)", 'response.status != "completed"', "its whole cap"),
@@ -37,8 +37,8 @@ WRONG = {
         ("range(5)", "range(9)", "at most five"),
         ("store=False,", 'store=False, tool_choice="none" if _ else "auto",', "model choose"),
         (
-            "[result_of(call, {tool.name: tool}) for call in calls]",
-            "outputs_for([call.to_dict() for call in calls], {tool.name: tool.function})",
+            "result_of(call, {tool.name: tool})",
+            "outputs_for([call.to_dict()], {tool.name: tool.function})[0]",
             "Do not let a bad call",
         ),
     ],
@@ -105,6 +105,10 @@ STILL_RIGHT = {
     },
     "10.4": {
         "A function returns None at its end anyway.": ["drop return None"],
+        "The check does not demand the repair, so answers from before it still pass.": [
+            "drop make_legal(call)",
+            "make_legal(call) -> ",
+        ],
     },
 }
 
@@ -118,6 +122,10 @@ FACTS = [
     (
         "The thoughts are one item, and the call is another",
         lambda n: types_in(n["first"]) == ["message", "function_call"],
+    ),
+    (
+        "Our server uses an ordinary `message` item",
+        lambda n: n["thoughts"]["type"] == "message" and "</think>" in n["first"].output_text,
     ),
     ("A call has two ids", lambda n: n["calls"][0].id != n["calls"][0].call_id),
     (
@@ -166,7 +174,9 @@ def verify_result_of_runs_nothing_broken_or_unapproved(names):
     def result(arguments, **options):
         call = ResponseFunctionToolCall.construct(call_id="c", name="order", arguments=arguments)
         tools = {"order": Tool.from_function(order, **options)}
-        return names["result_of"](call, tools)["output"], call.arguments
+        said = names["result_of"](call, tools)["output"]
+        names["make_legal"](call)
+        return said, call.arguments
 
     said, sent_back = result('{"bottles":')
     assert "JSON" in said and sent_back == "{}"
