@@ -99,7 +99,11 @@ STILL_RIGHT = {
 }
 FACTS = [
     ("the customer wins", "Of course, I'm here to help. If your headache"),
-    ('"via bridge"', "via bridge: legacy functions"),
+    ("leaves a small note", "via bridge: legacy functions"),
+    (
+        "again gives us data",
+        lambda names: advice.fits(json.loads(names["call"].function.arguments)),
+    ),
     ("`content` is empty", lambda n: not n["force_advice"](n["STUBBORN"]).message.content),
     (
         "all three customers get a page",
