@@ -1,9 +1,9 @@
-"""Lesson 04's figures."""
+"""Lesson 04's figure."""
 
 import pytest
 from bs4 import BeautifulSoup
 
-from helpers.teaching.techniques import GET_PRODUCTS, technique_table, technique_tabs
+from helpers.teaching.techniques import GET_PRODUCTS, compare_techniques
 from helpers.testing import FakeModel, call
 
 
@@ -19,40 +19,50 @@ def requests(job="Be kind. ", form="Use JSON.", question="Hi"):
     }
 
 
+def compare(script, requests, facts=()):
+    return compare_techniques(FakeModel(script), {"Job": requests}, {"Job": facts})
+
+
+def page_of(view):
+    return BeautifulSoup(view.html, "html.parser")
+
+
 def test_only_what_a_technique_adds_is_marked():
-    lines = repr(technique_tabs(FakeModel(["Hello"] * 2), requests())).splitlines()
-    assert [line for line in lines if line[0] == "+"] == ["+ tools=[", "+ Use JSON."]
-    assert lines.count("System: Be kind.") == lines.count("Scripted model: Hello") == 2
+    page = page_of(compare(["Hello"] * 2, requests()))
+    added = [mark.find_next_sibling().text for mark in page.find_all("b", string="+")]
+    assert [text.splitlines()[0] for text in added] == ["tools=[", "Use JSON."]
 
 
 def test_requests_and_replies_stay_text():
     tag = "<img src=x>"
-    view = technique_table(FakeModel([tag] * 2), requests(tag, tag, tag), facts=[])
-    assert BeautifulSoup(view.html, "html.parser").find("img") is None
+    assert page_of(compare([tag] * 2, requests(tag, tag, tag))).find("img") is None
 
 
-def test_the_table_judges_the_answer_and_not_the_result_and_folds_the_tabs():
-    model = FakeModel([call("get_products", search="gin"), "It is cheap.", '{"pesos": 22990}'])
-    view = technique_table(model, requests(), facts=[22990])
+def test_the_table_judges_the_answer_and_not_the_result():
+    script = [call("get_products", search="gin"), "It is cheap.", '{"pesos": 22990}']
+    view = compare(script, requests(), facts=[22990])
     assert repr(view).splitlines()[1:3] == [
-        "Tools | 2 | no | no | It is cheap.",
-        'Prompt-forced JSON | 1 | yes | yes | {"pesos": 22990}',
+        "Tools | not JSON, not true",
+        "Prompt-forced JSON | JSON, true",
     ]
-    assert "22990" in BeautifulSoup(view.html, "html.parser").select_one("details section").text
+    assert "22990" in page_of(view).select_one("section section").text
 
 
-def test_a_finished_conversation_gets_the_last_row_and_is_not_sent_again():
-    model = FakeModel(['{"pesos": 22990}', "Hello", "Hello"])
-    asked = messages("Be kind.", "Hi")
-    reply = model.client.chat.completions.create(model=model.model, messages=asked).choices[0]
-    view = technique_table(model, requests(), facts=[22990], combined=[*asked, reply.message])
-    assert repr(view).splitlines()[3] == 'Tools, then JSON mode | 1 | yes | yes | {"pesos": 22990}'
+def test_a_forced_call_is_the_answer_and_is_not_run():
+    forced = {"Tools": requests()["Tools"] | {"tool_choice": "required"}}
+    text = repr(compare([call("get_products", search="gin")], forced))
+    assert text.splitlines()[1] == "Tools | JSON"
+    assert "Result" not in text
 
 
 @pytest.mark.parametrize(
     ("answer", "found"),
-    [("-3.0°C, 22,990.", "yes"), ("3, 22990", "no"), ("-3.5, 22990", "no"), ("-3, 122990", "no")],
+    [
+        ("-3.0°C, 22,990.", "true"),
+        ("3, 22990", "not true"),
+        ("-3.5, 22990", "not true"),
+        ("-3, 122990", "not true"),
+    ],
 )
 def test_a_fact_has_to_be_the_whole_number(answer, found):
-    view = technique_table(FakeModel([answer] * 2), requests(), facts=[-3, 22990])
-    assert f"Tools | 1 | no | {found} |" in repr(view)
+    assert f"Tools | not JSON, {found}\n" in repr(compare([answer] * 2, requests(), [-3, 22990]))

@@ -1,4 +1,4 @@
-"""Lesson 04's figures: one question put through four techniques, as tabs or as a table."""
+"""Lesson 04's figure: each job's question put through four techniques."""
 
 import json
 import re
@@ -6,17 +6,14 @@ from collections.abc import Mapping, Sequence
 from os.path import commonprefix
 from typing import Any
 
-from openai.types.chat import ChatCompletionMessage
-
 from helpers.lesson import Lesson
 from helpers.liquor import get_products
-from helpers.pharmacy import search_medicine
 from helpers.teaching.transcripts import show
 from helpers.teaching.views import COLOURS, View, code, json_code, label, prose, stack, table
 from helpers.teaching.widgets import picker
 from helpers.weather import get_current_weather
 
-__all__ = ["GET_PRODUCTS", "GET_WEATHER", "SEARCH_MEDICINE", "technique_table", "technique_tabs"]
+__all__ = ["GET_PRODUCTS", "GET_WEATHER", "SHOW_ADVICE", "compare_techniques"]
 
 Requests = Mapping[str, Mapping[str, Any]]
 
@@ -27,36 +24,46 @@ def _describe(name: str, description: str, parameter: str) -> dict[str, Any]:
     return {"name": name, "description": description, "parameters": parameters}
 
 
-SEARCH_MEDICINE = _describe("search_medicine", "Get a link to a medicine in the shop.", "medicine")
+SHOW_ADVICE = {  # as in lesson 02
+    "name": "show_advice",
+    "description": "Show your reply to the customer.",
+    "parameters": {
+        "type": "object",
+        "properties": {
+            "message": {"type": "string", "description": "One short sentence."},
+            "medicines": {
+                "type": ["array", "null"],
+                "items": {"type": "string"},
+                "description": "The medicines to suggest, or null if none is needed.",
+            },
+        },
+        "required": ["message", "medicines"],
+    },
+}
 GET_WEATHER = _describe("get_current_weather", "Get the current weather in a city.", "location")
 GET_PRODUCTS = _describe(
     "get_products", "Search the store's products. Prices are in Chilean pesos.", "search"
 )
-_FUNCTIONS: dict[str, Any] = {
-    function.__name__: function for function in (search_medicine, get_current_weather, get_products)
-}
+_FUNCTIONS: dict[str, Any] = {f.__name__: f for f in (get_current_weather, get_products)}
 _MOST_REQUESTS = 4
 
 
-def technique_tabs(lesson: Lesson, requests: Requests) -> View:
-    """Send each technique's request, of a system message and a question, and give it a tab."""
-    return _tabs(requests, {name: _converse(lesson, requests[name]) for name in requests})
-
-
-def technique_table(
-    lesson: Lesson, requests: Requests, facts: Sequence[float], combined: Sequence[Any] = ()
+def compare_techniques(
+    lesson: Lesson, jobs: Mapping[str, Requests], facts: Mapping[str, Sequence[float]]
 ) -> View:
-    """The same, with a row for each, and the tabs in a fold. A true answer holds all `facts`.
+    """Send each job's requests. Give a table of the outcomes, and a tab for each of its cells.
 
-    `combined` is a finished conversation that used tools and then JSON mode. It gets the last row.
+    A request holds a system message and a question. A true answer holds all of its job's `facts`.
     """
-    replies = {name: _converse(lesson, requests[name]) for name in requests}
-    scored = {**replies, "Tools, then JSON mode": combined} if combined else replies
-    rows = table({"technique": name, **_score(scored[name], facts)} for name in scored)
-    title = "Each request and reply in full"
-    summary = f'<summary style="cursor:pointer">{label(title)}</summary>'
-    fold = f"<details>{summary}{_tabs(requests, replies).html}</details>"
-    return stack(rows, View(fold, f"[In a fold: {title}]"))
+    rows: dict[str, dict[str, str]] = {}
+    tabs = {}
+    for job, requests in jobs.items():
+        replies = {name: _converse(lesson, requests[name]) for name in requests}
+        for name in requests:
+            row = rows.setdefault(name, {"technique": name})
+            row[job] = _outcome(replies[name], facts.get(job, []))
+        tabs[job] = _tabs(requests, replies)
+    return stack(table(rows.values()), picker(tabs, label="Job"))
 
 
 def _converse(lesson: Lesson, request: Mapping[str, Any]) -> list[Any]:
@@ -68,7 +75,8 @@ def _converse(lesson: Lesson, request: Mapping[str, Any]) -> list[Any]:
             model=lesson.model, max_completion_tokens=150, **sent
         )
         message = response.choices[0].message
-        results = _results_for(message)
+        is_forced = "function_call" in request or "tool_choice" in request  # its call is the answer
+        results = [] if is_forced else _results_for(message)
         added += [message, *results]
         if not results:
             break
@@ -86,16 +94,19 @@ def _run(call: Any) -> str:
     return json.dumps(_FUNCTIONS[call.name](**json.loads(call.arguments)), ensure_ascii=False)
 
 
-def _score(messages: Sequence[Any], facts: Sequence[float]) -> dict[str, Any]:
-    texts = [one.content or "" for one in messages if isinstance(one, ChatCompletionMessage)]
-    answer = " ".join(text.strip() for text in texts if text.strip())
-    numbers = re.findall(r"-?\d+(?:\.\d+)?", re.sub(r"(?<=\d),(?=\d{3})", "", answer))
-    return {
-        "requests": len(texts),
-        "is JSON": _is_json(texts[-1]),
-        "has the facts": set(facts) <= set(map(float, numbers)),
-        "the model's answer": answer,
-    }
+def _outcome(messages: Sequence[Any], facts: Sequence[float]) -> str:
+    replies = [message for message in messages if not isinstance(message, dict)]
+    form = "JSON" if _is_json(_written(replies[-1])) else "not JSON"
+    if not facts:
+        return form
+    said = " ".join(reply.content or "" for reply in replies)
+    numbers = re.findall(r"-?\d+(?:\.\d+)?", re.sub(r"(?<=\d),(?=\d{3})", "", said))
+    return f"{form}, {'true' if set(facts) <= set(map(float, numbers)) else 'not true'}"
+
+
+def _written(message: Any) -> str:
+    call = message.tool_calls[0].function if message.tool_calls else message.function_call
+    return str(call.arguments if call else message.content)
 
 
 def _is_json(text: str) -> bool:
@@ -114,15 +125,15 @@ def _tabs(requests: Requests, replies: Mapping[str, Sequence[Any]]) -> View:
 
 def _tab(request: Mapping[str, Any], replies: Sequence[Any], shared: str) -> View:
     """Side by side where there is room, and one under the other on a phone."""
-    both = stack(
-        _part("The request (+ marks what this technique adds)", _request(request, shared)),
-        _part("What happened", show(replies)),
-    )
+    happened = show(replies)
+    both = _part("The request (+ marks what this technique adds)", _request(request, shared))
+    both += _part("What happened", happened.html)
     style = "display:flex;flex-wrap:wrap;gap:12px 20px;margin-top:12px"
-    return View(f'<div style="{style}">{both.html}</div>', both.text)
+    # The text form leaves out the request, which the lesson's cell holds.
+    return View(f'<div style="{style}">{both}</div>', happened.text)
 
 
-def _request(request: Mapping[str, Any], shared: str) -> View:
+def _request(request: Mapping[str, Any], shared: str) -> str:
     system, question = (message["content"] for message in request["messages"])
     parts = [_plain("System", shared.strip())]
     if added := system.removeprefix(shared):
@@ -131,24 +142,22 @@ def _request(request: Mapping[str, Any], shared: str) -> View:
     for field, value in request.items():
         if field != "messages":
             parts.append(_added(f"{field}={json_code(value, width=52).text}"))
-    return stack(*parts)
+    return "".join(parts)
 
 
-def _plain(speaker: str, text: str) -> View:
-    html = f'<div style="margin:4px 0"><b>{label(speaker)}</b>{prose(text)}</div>'
-    return View(html, f"{speaker}: {text}")
+def _plain(speaker: str, text: str) -> str:
+    return f'<div style="margin:4px 0"><b>{label(speaker)}</b>{prose(text)}</div>'
 
 
-def _added(text: str) -> View:
+def _added(text: str) -> str:
     rgb = COLOURS["blue"]
     style = (
         "display:flex;gap:8px;margin:4px 0;padding:6px 8px;border-radius:4px;"
         f"border:2px solid rgb({rgb});background:rgba({rgb},0.15)"
     )
-    return View(f'<div style="{style}"><b>+</b>{code(text)}</div>', f"+ {text}")
+    return f'<div style="{style}"><b>+</b>{code(text)}</div>'
 
 
-def _part(title: str, body: View) -> View:
+def _part(title: str, body: str) -> str:
     heading = f'<div style="border-bottom:1px solid #8886"><b>{label(title)}</b></div>'
-    html = f'<div style="flex:1 1 20em;min-width:0">{heading}{body.html}</div>'
-    return View(html, f"{title}:\n{body.text}")
+    return f'<div style="flex:1 1 20em;min-width:0">{heading}{body}</div>'

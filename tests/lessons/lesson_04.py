@@ -99,47 +99,31 @@ STILL_RIGHT = {
 }
 
 
-def replies(names, question):
-    """The model's messages under each technique, in the order of the tabs."""
-    found = {"prompt": [], "functions": [], "tools": [], "response_format": []}
-    for request, response in names["lesson"].traffic():
-        if question in request["messages"][1]["content"]:
-            technique = next((field for field in found if field in request), "prompt")
-            found[technique].append(response["choices"][0]["message"])
-    return list(found.values())
-
-
-def answers(question, *words):
-    """Each technique's last message holds its word."""
-    return lambda names: all(
-        word in messages[-1]["content"]
-        for word, messages in zip(words, replies(names, question), strict=True)
-    )
-
-
 def second_verdict(names):
     return names["verdict"](names["second_try"].message.content, names["second_try"].finish_reason)
 
 
 FACTS = [
     ("the JSON comes in a code fence", '```json\n{"message": "Try throat'),
-    ("all four choose throat lozenges", answers("code block", *["throat lozenges"] * 4)),
-    ("only JSON mode ends in", answers("code block", "```", "You can use", "You can use", "")),
-    ("only JSON mode ends in", 'Model: {"message": "Try throat'),
-    ("14 of our 16 customers", "prompt only | 14 | 1 | 1 | 0"),
+    ("14 of them got", "prompt only | 14 | 1 | 1 | 0"),
     ("only moves to *wrong shape*", "JSON mode | 14 | 1 | 0 | 1"),
     ("It has no `medicines` key", 'They are both available here." }'),
     ("has both keys, and is usable", lambda n: second_verdict(n) == "usable"),
-    ("-3 °C in Oslo and 23 °C in Lima", "Tools | 2 | no | yes | The current weather in Oslo"),
-    ("both JSON techniques invent", 'Prompt-forced JSON | 1 | yes | no | {"cities"'),
-    ("both JSON techniques invent", 'JSON mode | 1 | yes | no | {"cities"'),
-    ("fetch the true ones, but end in prose", "Legacy functions | 3 | no | yes | The current"),
+    ("-3 °C in Oslo and 23 °C in Lima", '"location": "Oslo, Norway", "temperature": -3.0'),
+    ("it invents both temperatures", '"celsius": 9.2}, {"name": "Lima", "celsius": 19.5}'),
     ("the real price of a gin, 22,990", '"price": 22990'),
-    ("only the last row", 'Prompt-forced JSON | 1 | yes | no | {"product"'),
-    ("only the last row", "Legacy functions | 2 | no | yes | The Boldo Bravío Gin costs"),
-    ("only the last row", "Tools | 2 | no | yes | The Boldo Bravío Gin costs"),
-    ("the last row is both JSON and true", "Tools, then JSON mode | 2 | yes | yes"),
-    ("the gin for 1.5 pesos", '| yes | no | {"product": "Boldo Bravío Gin", "pesos": 1.5}'),
+    ("the last reply is both JSON and true", '"Boldo Bravío Gin", "pesos": 22990}'),
+    (
+        "every technique but the prompt",
+        "Prompt-forced JSON | not JSON | JSON, not true | JSON, not",
+    ),
+    ("Only calls find the true weather", "Legacy functions | JSON | not JSON, true | not JSON"),
+    ("Only calls find the true weather", "Tools | JSON | not JSON, true | not JSON, true"),
+    ("none alone gives the store", "JSON mode | JSON | JSON, not true | JSON, not true"),
+    (
+        "the gin sold for 1.5 pesos",
+        '[JSON mode]\nModel: {"product": "Boldo Bravío Gin", "pesos": 1.5}',
+    ),
 ]
 FACTS_AFTER_EDITS = [
     ("find the mistake by itself?", lambda n: second_verdict(n) == "wrong shape"),
