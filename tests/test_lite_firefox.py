@@ -47,13 +47,13 @@ def test_a_lesson_shows_what_it_shows_when_installed(tab, site, name, tmp_path):
 
 def test_a_slide_show_steps_from_its_first_slide_to_its_last(tab, site):
     tab.visit(f"{site.url}/notebooks/03_tools.slides.html")
-    tab.find("output", "1 / ")
-    count = int(tab.value("document.querySelector('output').value").split("/")[1])
+    tab.find("footer output", "1 / ")
+    count = int(tab.value("document.querySelector('footer output').value").split("/")[1])
     sections = tab.value("document.querySelectorAll('main > section').length")
     assert count > sections > 5  # a long section flows onto more slides
     slide = "document.querySelector('main > section.current')"
     for number in range(2, count + 1):
         tab.type(RIGHT)
-        tab.find("output", f"{number} / {count}")
+        tab.find("footer output", f"{number} / {count}")
         assert tab.value(f"{slide}.scrollHeight - {slide}.clientHeight") <= 1, number
     tab.find("main > section.current", "Key points")

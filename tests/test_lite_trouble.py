@@ -129,7 +129,7 @@ def test_weather_out_of_reach_replays_or_is_a_tool_error(page, cell, weather):
         closed.bind(("127.0.0.1", 0))
         edit(page, weather=f"http://127.0.0.1:{closed.getsockname()[1]}/weather")
         shows(page, cell, None, "Explore: ")
-        output = shows(page, london, None, "light rain")
+        output = shows(page, london, "get_current_weather('London')", "light rain")
         expect(output).to_contain_text("scripted, not observed")
         for question in ("'Paris'", "'London', 'fahrenheit'"):
             source = f"get_current_weather({question})"

@@ -88,8 +88,10 @@ def test_axe_finds_nothing(page, site, theme):
             page.goto(path.as_uri())
             page.evaluate(OPEN_ALL)
             for fault in Axe().run(page, options=options).response["violations"]:
-                node = fault["nodes"][0]
-                found[path.name, fault["id"]] = node["html"][:100], node["failureSummary"]
+                for node in fault["nodes"]:
+                    # axe takes any named <section> for a landmark, whatever role it is given.
+                    if fault["id"] != "landmark-unique" or "<section role=" not in node["html"]:
+                        found[path.name, fault["id"]] = node["html"][:100], node["failureSummary"]
     assert found == {}
 
 
