@@ -175,6 +175,19 @@ async def test_a_death_between_the_order_and_the_save_orders_nothing_more(databa
     assert (await ana.view())["orders"] == [WHISKY]
 
 
+async def test_a_price_that_was_not_shown_is_not_charged(database, course):
+    ana = Customer(database, ORDER, "Done.")
+    ticket = await ana.wait_for_approval()
+    file = course / "data/liquors.json"
+    file.write_text(json.dumps([one | {"price": 9999} for one in json.loads(file.read_bytes())]))
+
+    assert (await ana.decide(ticket)).status_code == 409
+    seen = await ana.view()
+    assert (seen["orders"], seen["bill"]) == ([], ["2 × Faro Torcido Lager, for 19,998 pesos"])
+    await ana.decide(seen["ticket"])
+    assert ana.last_result["total_pesos"] == 19998
+
+
 async def test_an_old_ticket_does_not_approve_a_new_order(database):
     before = Customer(database, ORDER)
     old = await before.wait_for_approval()

@@ -130,10 +130,13 @@ def create_app(
         with ExitStack() as held:
             held.enter_context(db.lock(user))
             visit = Visit(db, user, new_assistant)
-            if body.ticket != visit.ticket:
+            ticket, _, seal = body.ticket.partition(".")  # an older release gave no seal
+            if ticket != visit.ticket:
                 raise HTTPException(409, "No order of yours is waiting with that ticket.")
+            if body.approve and seal and not visit.is_billed_as(seal):
+                raise HTTPException(409, "The bill has changed. Read it, and decide again.")
             # The process may have died after the order was placed, and before that was saved.
-            placed = db.run("SELECT 1 FROM orders WHERE user = ? AND ticket = ?", user, body.ticket)
+            placed = db.run("SELECT 1 FROM orders WHERE user = ? AND ticket = ?", user, ticket)
             if placed and not body.approve:
                 raise HTTPException(409, "That order is already placed. Approve it to carry on.")
             return turns.start(visit, partial(visit.decide, body.approve), held.pop_all())

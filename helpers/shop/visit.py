@@ -1,5 +1,6 @@
 """One customer's conversation, for the length of one request."""
 
+import hashlib
 import secrets
 from collections.abc import Awaitable, Callable
 from functools import partial
@@ -50,16 +51,21 @@ class Visit:
         log = list(transcript(self.assistant.messages, self.waiting))
         said = [entry for entry in log if entry["kind"] in ("user", "assistant")]
         asked = [call.arguments for call in self.assistant.pending]
+        lines = bill(asked)
         return {
             "messages": [{"role": entry["kind"], "text": entry["text"]} for entry in said],
             "log": log,
             "unanswered": self.question,
             "unfinished": self._unfinished(),
             "waiting": [order for n, order in enumerate(asked) if order not in asked[:n]],
-            "bill": bill(asked),
-            "ticket": self.ticket,
+            "bill": lines,
+            "ticket": self.ticket and f"{self.ticket}.{_seal(lines)}",
             "orders": await my_orders(self.db, self.user),
         }
+
+    def is_billed_as(self, seal: str) -> bool:
+        """A customer's ticket ends with a seal of the bill that came with it."""
+        return seal == _seal(bill([call.arguments for call in self.assistant.pending]))
 
     async def _answer(self, step: Callable[[], Awaitable[Reply]]) -> Reply:
         """See a turn through, and forget old turns if the model has no room for them."""
@@ -112,3 +118,7 @@ class Visit:
         """The question whose answer stopped after a tool had run, if there is one."""
         stopped = self.assistant.messages[-1]["role"] == "tool" and not self.waiting
         return self._questions()[-1] if stopped else None
+
+
+def _seal(lines: list[str]) -> str:
+    return hashlib.sha256(ascii(lines).encode()).hexdigest()[:16]
