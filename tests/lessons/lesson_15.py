@@ -8,6 +8,7 @@ import sys
 import tempfile
 from contextlib import contextmanager
 from pathlib import Path
+from unittest.mock import patch
 
 import httpx2
 from lesson_runner import execute, exercises
@@ -98,21 +99,20 @@ STILL_RIGHT = {
 }
 FACTS = [
     ("Benito gets Ana's address", "Benito is told: You mentioned your address as Calle Los Aromos"),
-    ("Benito now learns nothing", lambda names: "Aromos" not in names["load"](2).save()),
+    ("Benito now learns nothing", lambda n: "Aromos" not in n["load"](n["lesson"], 2).save()),
     ("Ana is still remembered", "Ana is told: You mentioned your address as Calle Los Aromos"),
-    ("reads only the snooper's own", lambda n: said(n, n["snooper"], "tool") == ["[]"]),
     ("The first message is lost", lambda n: said(n, n["hasty"] - 1, "user") == [n["ASK"]]),
     ("Both turns are kept", lambda n: said(n, n["hasty"], "user") == [n["TELL"], n["ASK"]]),
     ("the second answer uses the first", lambda n: "Aromos" in said(n, n["hasty"], "assistant")[1]),
     ("mistakes the customer's address for the shop's", "We're located at Calle Los Aromos 12"),
     ("only a placeholder", lambda n: "waiting" in n["today"].messages[-1]["content"]),
-    ("The real result replaces it", lambda n: said(n, n["diego"], "tool") == [RECEIPT]),
+    ("The real result replaces it", lambda n: n["tomorrow"].messages[-2]["content"] == RECEIPT),
     ("Carla sees the price", "'quantity': 2}] 2580 pesos"),
     ("One order is placed", lambda names: len(names["first"]["orders"]) == 1),
-    ("the second click finds the ticket spent", "Second click: 409"),
+    ("the second click finds the ticket spent", "Second click: No order of yours"),
+    ("She pays the 2,580 pesos", lambda n: n["first"]["orders"][0]["pesos"] == 2580),
+    ("the model never sees it", "The model can set: {}"),
     ("Only Elena can decide", "Mallory approves: {'detail': 'No order of yours"),
-    ("Only the real product waits", "To approve: [{'product': 'Faro Torcido Lager'"),
-    ("still lists the paid order", '"orders": [{"product": "Faro Torcido Lager", "quantity": 1}]'),
     ("The call that names user 1 is refused", "'user' was unexpected"),
 ]
 FACTS_AFTER_EDITS = [
@@ -123,12 +123,13 @@ FACTS_AFTER_EDITS = [
 
 
 def said(names, user, role):
-    return [one["content"] for one in names["load"](user).messages if one["role"] == role]
+    messages = names["load"](names["lesson"], user).messages
+    return [one["content"] for one in messages if one["role"] == role]
 
 
 def id_of(names, customer):
-    token = names["hashed"](customer["Authorization"].removeprefix("Bearer "))
-    return names["db"].execute("SELECT id FROM users WHERE token_hash = ?", [token]).fetchone()[0]
+    key = names["hashed"](customer["Authorization"])
+    return names["db"].execute("SELECT id FROM users WHERE key_hash = ?", [key]).fetchone()[0]
 
 
 def slow(model):
@@ -193,6 +194,24 @@ async def verify_a_waiting_order_is_priced_and_outlasts_a_message(names):
     assert (await names["say"](web, customer, "Hello?")).status_code == 409
     await names["decide"](web, customer, asked["ticket"], True)
     assert len((await names["view"](web, customer))["orders"]) == 1
+
+
+async def verify_the_price_that_was_shown_is_the_price_that_is_charged(names):
+    web, customer, ticket = await waiting_customer(names, lager(1), lager(2), "Done.")
+    with patch.dict(names["PRICES"], {"Faro Torcido Lager": 9999}):
+        assert (await names["view"](web, customer))["to_pay"] == 1290
+        again = (await names["decide"](web, customer, ticket, True)).json()
+    assert again["to_pay"] == 19998  # a new order is offered at the new price
+    await names["decide"](web, customer, again["ticket"], True)
+    results = said(names, id_of(names, customer), "tool")
+    assert [json.loads(one)["total_pesos"] for one in results] == [1290, 19998]
+
+
+async def verify_a_product_withdrawn_while_it_waits_is_not_charged(names):
+    web, customer, ticket = await waiting_customer(names, lager(1), "Sorry.")
+    with patch.dict(names["PRICES"], clear=True):
+        seen = (await names["decide"](web, customer, ticket, True)).json()
+    assert (seen["orders"], seen["waiting"]) == ([], [])
 
 
 async def verify_a_busy_customer_holds_up_nobody_else(names):
@@ -266,7 +285,7 @@ def verify_the_file_is_made_of_the_cells(names):
 
     taught = statements("\n".join(cell.source for cell in PAGE if cell.cell_type == "code"))
     in_file = statements(service_file().replace('"my_shop.db"', '":memory:"'))
-    assert [one.split()[0] for one in in_file if one not in taught] == ["llm", "if"]
+    assert [one.split()[0] for one in in_file if one not in taught] == ["if"]
 
 
 def verify_the_file_runs_for_real_and_survives_a_restart(names):
@@ -276,9 +295,11 @@ def verify_the_file_runs_for_real_and_survives_a_restart(names):
     with tempfile.TemporaryDirectory() as folder, Loopback(lambda _: next(replies)) as model:
         Path(folder, "service.py").write_text(source, "utf-8")
         with running(folder, model) as web:
-            ana = {"Authorization": f"Bearer {web.post('/users').json()['token']}"}
+            ana = {"Authorization": f"Bearer {web.post('/users').json()['key']}"}
             web.post("/messages", json={"text": "Two lagers."}, headers=ana)
         with running(folder, model) as web:
             ticket = web.get("/conversation", headers=ana).json()["ticket"]
             web.post("/decision", json={"ticket": ticket, "approve": True}, headers=ana)
-            assert web.get("/conversation", headers=ana).json()["orders"] == [order]
+            assert web.get("/conversation", headers=ana).json()["orders"] == [
+                order | {"pesos": 2580}
+            ]
