@@ -182,6 +182,7 @@ async def test_a_price_that_was_not_shown_is_not_charged(database, course):
     file.write_text(json.dumps([one | {"price": 9999} for one in json.loads(file.read_bytes())]))
 
     assert (await ana.decide(ticket)).status_code == 409
+    assert (await ana.decide(ticket.partition(".")[0])).status_code == 409
     seen = await ana.view()
     assert (seen["orders"], seen["bill"]) == ([], ["2 × Faro Torcido Lager, for 19,998 pesos"])
     await ana.decide(seen["ticket"])
@@ -410,7 +411,8 @@ async def test_the_database_of_release_1_1_opens_whole(database):
     ana, whisky = Customer(database, "Done.", token="ana"), {**WHISKY, "quantity": 1}
     assert await ana.log("user", "assistant") == ["One whisky.", "It is ordered.", "Two lagers."]
     assert (await ana.view())["bill"] == [PRICED]
-    await ana.decide("second-ticket")
+    assert (ticket := (await ana.view())["ticket"]).startswith("second-ticket.")
+    await ana.decide(ticket)
     assert (await ana.view())["orders"] == [whisky, LAGER]
 
 

@@ -130,10 +130,10 @@ def create_app(
         with ExitStack() as held:
             held.enter_context(db.lock(user))
             visit = Visit(db, user, new_assistant)
-            ticket, _, seal = body.ticket.partition(".")  # an older release gave no seal
+            ticket, _, seal = body.ticket.partition(".")
             if ticket != visit.ticket:
                 raise HTTPException(409, "No order of yours is waiting with that ticket.")
-            if body.approve and seal and not visit.is_billed_as(seal):
+            if body.approve and not visit.is_billed_as(seal):
                 raise HTTPException(409, "The bill has changed. Read it, and decide again.")
             # The process may have died after the order was placed, and before that was saved.
             placed = db.run("SELECT 1 FROM orders WHERE user = ? AND ticket = ?", user, ticket)
