@@ -3,9 +3,11 @@
 import json
 import re
 from collections.abc import Mapping, Sequence
-from os.path import commonprefix
+from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
+from helpers.advice import parse
 from helpers.lesson import Lesson
 from helpers.liquor import get_products
 from helpers.teaching.transcripts import show
@@ -13,7 +15,7 @@ from helpers.teaching.views import COLOURS, View, code, json_code, label, prose,
 from helpers.teaching.widgets import picker
 from helpers.weather import get_current_weather
 
-__all__ = ["GET_PRODUCTS", "GET_WEATHER", "SHOW_ADVICE", "compare_techniques"]
+__all__ = ["GET_PRODUCTS", "GET_WEATHER", "SHOW_ADVICE", "Job", "compare_techniques"]
 
 Requests = Mapping[str, Mapping[str, Any]]
 
@@ -48,21 +50,47 @@ _FUNCTIONS: dict[str, Any] = {f.__name__: f for f in (get_current_weather, get_p
 _MOST_REQUESTS = 4
 
 
-def compare_techniques(
-    lesson: Lesson, jobs: Mapping[str, Requests], facts: Mapping[str, Sequence[float]]
-) -> View:
-    """Send each job's requests. Give a table of the outcomes, and a tab for each of its cells.
+@dataclass(frozen=True)
+class Job:
+    """A question, and what each technique needs to answer it."""
 
-    A request holds a system message and a question. A true answer holds all of its job's `facts`.
-    """
+    name: str
+    question: str
+    system: str
+    form: str  # the end of the system message, where that has to ask for JSON
+    function: Mapping[str, Any]
+    forced: bool = False  # the call's arguments are the answer, as in lesson 02
+    true_numbers: Sequence[float] = ()  # a true answer holds them all
+
+    def requests(self) -> Requests:
+        user = {"role": "user", "content": self.question}
+        plain = [{"role": "system", "content": self.system}, user]
+        with_form = [{"role": "system", "content": self.system + self.form}, user]
+        legacy: dict[str, Any] = {"functions": [self.function]}
+        tools: dict[str, Any] = {"tools": [{"type": "function", "function": self.function}]}
+        if self.forced:
+            legacy["function_call"] = {"name": self.function["name"]}
+            tools["tool_choice"] = {"type": "function", "function": legacy["function_call"]}
+        return {
+            "Prompt-forced JSON": {"messages": with_form},
+            "Legacy functions": {"messages": plain, **legacy},
+            "Tools": {"messages": plain, **tools},
+            "JSON mode": {"messages": with_form, "response_format": {"type": "json_object"}},
+        }
+
+
+def compare_techniques(lesson: Lesson, *jobs: Job) -> View:
+    """Send each job's requests. Give a table of the outcomes, and a tab for each of its cells."""
     rows: dict[str, dict[str, str]] = {}
     tabs = {}
-    for job, requests in jobs.items():
-        replies = {name: _converse(lesson, requests[name]) for name in requests}
-        for name in requests:
+    for job in jobs:
+        views = {}
+        for name, request in job.requests().items():
+            replies = _converse(lesson, request)
             row = rows.setdefault(name, {"technique": name})
-            row[job] = _outcome(replies[name], facts.get(job, []))
-        tabs[job] = _tabs(requests, replies)
+            row[job.name] = _outcome(replies, job.true_numbers)
+            views[name] = _tab(request, replies, job.system)
+        tabs[job.name] = picker(views, label="Technique")
     return stack(table(rows.values()), picker(tabs, label="Job"))
 
 
@@ -96,12 +124,12 @@ def _run(call: Any) -> str:
 
 def _outcome(messages: Sequence[Any], facts: Sequence[float]) -> str:
     replies = [message for message in messages if not isinstance(message, dict)]
-    form = "JSON" if _is_json(_written(replies[-1])) else "not JSON"
+    form = _form_of(_written(replies[-1]))
     if not facts:
         return form
     said = " ".join(reply.content or "" for reply in replies)
     numbers = re.findall(r"-?\d+(?:\.\d+)?", re.sub(r"(?<=\d),(?=\d{3})", "", said))
-    return f"{form}, {'true' if set(facts) <= set(map(float, numbers)) else 'not true'}"
+    return f"{form}, {'true' if set(facts) <= set(map(float, numbers)) else 'false'}"
 
 
 def _written(message: Any) -> str:
@@ -109,18 +137,12 @@ def _written(message: Any) -> str:
     return str(call.arguments if call else message.content)
 
 
-def _is_json(text: str) -> bool:
-    try:
-        json.loads(text)
-    except ValueError:
-        return False
-    return True
-
-
-def _tabs(requests: Requests, replies: Mapping[str, Sequence[Any]]) -> View:
-    shared = commonprefix([request["messages"][0]["content"] for request in requests.values()])
-    tabs = {name: _tab(requests[name], replies[name], shared) for name in requests}
-    return picker(tabs, label="Technique")
+def _form_of(text: str) -> str:
+    for form, read in [("JSON", json.loads), ("wrapped JSON", parse)]:
+        with suppress(ValueError):
+            read(text)
+            return form
+    return "prose"
 
 
 def _tab(request: Mapping[str, Any], replies: Sequence[Any], shared: str) -> View:
@@ -129,8 +151,8 @@ def _tab(request: Mapping[str, Any], replies: Sequence[Any], shared: str) -> Vie
     both = _part("The request (+ marks what this technique adds)", _request(request, shared))
     both += _part("What happened", happened.html)
     style = "display:flex;flex-wrap:wrap;gap:12px 20px;margin-top:12px"
-    # The text form leaves out the request, which the lesson's cell holds.
-    return View(f'<div style="{style}">{both}</div>', happened.text)
+    text = f"The request has: {', '.join(request)}\n{happened.text}"
+    return View(f'<div style="{style}">{both}</div>', text)
 
 
 def _request(request: Mapping[str, Any], shared: str) -> str:

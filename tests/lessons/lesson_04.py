@@ -113,16 +113,15 @@ FACTS = [
     ("it invents both temperatures", '"celsius": 9.2}, {"name": "Lima", "celsius": 19.5}'),
     ("the real price of a gin, 22,990", '"price": 22990'),
     ("the last reply is both JSON and true", '"Boldo Bravío Gin", "pesos": 22990}'),
+    ("only a call finds the true numbers", "JSON | wrapped JSON | JSON, false | JSON, false"),
+    ("only a call finds the true numbers", "JSON mode | JSON | JSON, false | JSON, false"),
+    ("and then the answer is prose", "Legacy functions | JSON | prose, true | prose, true"),
+    ("a forced call gives clean JSON", "Tools | JSON | prose, true | prose, true"),
+    ("two cities take two round trips", "-7.5°C.\n\n\nModel asks for call 2: get_current_weather"),
+    ("where tools take one", '{"location": "Oslo"}\nModel asks for call 2: get_current_weather'),
     (
-        "every technique but the prompt",
-        "Prompt-forced JSON | not JSON | JSON, not true | JSON, not",
-    ),
-    ("Only calls find the true weather", "Legacy functions | JSON | not JSON, true | not JSON"),
-    ("Only calls find the true weather", "Tools | JSON | not JSON, true | not JSON, true"),
-    ("none alone gives the store", "JSON mode | JSON | JSON, not true | JSON, not true"),
-    (
-        "the gin sold for 1.5 pesos",
-        '[JSON mode]\nModel: {"product": "Boldo Bravío Gin", "pesos": 1.5}',
+        "sells the gin for 1.5 pesos",
+        'response_format\nModel: {"product": "Boldo Bravío Gin", "pesos": 1.5}',
     ),
 ]
 FACTS_AFTER_EDITS = [
