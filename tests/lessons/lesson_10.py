@@ -123,24 +123,22 @@ FACTS = [
         "The thoughts are one item, and the call is another",
         lambda n: types_in(n["first"]) == ["message", "function_call"],
     ),
+    ("It has two ids", lambda n: n["calls"][0].id != n["calls"][0].call_id),
     (
-        "Our server uses an ordinary `message` item",
-        lambda n: n["thoughts"]["type"] == "message" and "</think>" in n["first"].output_text,
-    ),
-    ("A call has two ids", lambda n: n["calls"][0].id != n["calls"][0].call_id),
-    (
-        "thinks again, and then answers with the tool's temperature",
+        "answers with the tool's temperature",
         lambda n: "23" in n["second"].output_text.partition("</think>")[2],
     ),
     ("It is over when a reply has no call", lambda n: types_in(n["second"]) == ["message"]),
     (
-        'cut off in the middle of a thought, yet the status is `"completed"`',
+        "In the recording, half a thought",
         lambda n: (
             (n["short"].status, types_in(n["short"])) == ("completed", ["message"])
             and n["short"].usage.output_tokens == n["small_cap"]
             and "</think>" not in n["short"].output_text
         ),
     ),
+    ("such as llama.cpp and Ollama, do not", "Status: completed. Tokens: 30 of 30."),
+    ("so the server wants them back", "400 The item 'fc_1_rs_1_1' was sent without the reasoning"),
     (
         "The first two hold our model's real calls",
         lambda n: (
@@ -153,7 +151,7 @@ FACTS_AFTER_EDITS = [("to think and then call", lambda n: n["is_whole"](n["short
 
 def verify_every_request_sends_the_cap_that_its_reply_is_judged_by(names):
     sent = [body for body, _ in names["lesson"].traffic() if "input" in body]
-    assert [body["max_output_tokens"] for body in sent] == [CAP, CAP, names["small_cap"]]
+    assert [body["max_output_tokens"] for body in sent] == [CAP, CAP, 30, names["small_cap"]]
 
 
 def verify_a_reply_that_used_its_whole_cap_is_not_whole(names):
