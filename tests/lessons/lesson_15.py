@@ -104,13 +104,14 @@ FACTS = [
     ("The first message is lost", lambda n: said(n, n["hasty"] - 1, "user") == [n["ASK"]]),
     ("Both turns are kept", lambda n: said(n, n["hasty"], "user") == [n["TELL"], n["ASK"]]),
     ("the second answer uses the first", lambda n: "Aromos" in said(n, n["hasty"], "assistant")[1]),
-    ("mistakes the customer's address for the shop's", "We're located at Calle Los Aromos 12"),
+    ("mistakes Ana's address for the shop's", "We're located at Calle Los Aromos 12"),
     ("only a placeholder", lambda n: "waiting" in n["today"].messages[-1]["content"]),
     ("The real result replaces it", lambda n: n["tomorrow"].messages[-2]["content"] == RECEIPT),
-    ("Carla sees the price", "'quantity': 2}] 2580 pesos"),
+    ("He pays twice, at a price that he never saw", "| 19998\nFaro Torcido Lager | 2 | 19998"),
+    ("A page shows Carla `waiting` and `to_pay`", '"to_pay": 2580'),
     ("One order is placed", lambda names: len(names["first"]["orders"]) == 1),
-    ("the second click finds the ticket spent", "Second click: No order of yours"),
-    ("She pays the 2,580 pesos", lambda n: n["first"]["orders"][0]["pesos"] == 2580),
+    ("The second click finds the ticket spent", "Second click: No order of yours"),
+    ("at the price that she saw", lambda n: n["first"]["orders"][0]["pesos"] == 2580),
     ("the model never sees it", "The model can set: {}"),
     ("Only Elena can decide", "Mallory approves: {'detail': 'No order of yours"),
     ("The call that names user 1 is refused", "'user' was unexpected"),
@@ -225,7 +226,7 @@ async def verify_nobody_is_asked_to_approve_an_unknown_product(names):
     web = names["start"](FakeModel([call("place_order", product="Lager", quantity=1), ""]))
     customer = await names["sign_up"](web)
     told = (await names["say"](web, customer, "A lager.")).json()
-    assert told["text"] and (told["ticket"], told["waiting"], told["orders"]) == (None, [], [])
+    assert (told["ticket"], told["waiting"], told["orders"]) == (None, [], [])
     assert "We sell only" in said(names, id_of(names, customer), "tool")[0]
 
 

@@ -165,8 +165,7 @@ class _Service(httpx2.ASGITransport):
         )
         if path == "/conversation":
             return httpx2.Response(200, json=seen)
-        said = seen["messages"][-1]["text"] if seen["messages"] else ""
-        text = "Please approve or decline." if seen["waiting"] else said
+        text = seen["messages"][-1]["text"] if seen["messages"] and not seen["waiting"] else ""
         state = {key: seen[key] for key in ("ticket", "waiting", "to_pay", "orders")}
         return httpx2.Response(200, json={"text": text, **state})
 
