@@ -126,7 +126,7 @@ FACTS = [
         "antacid or loratadine to help with heartburn",
     ),
     ("it offers only the antacid", '"medicines": ["antacid"]}'),
-    ("the higher cap saves the poem", "pharmacy. | cut off | usable"),
+    ("writes a new poem, and finishes it", "pharmacy. | cut off | usable"),
     ("gets our fallback sentence", "not JSON | not JSON | Please ask our staff."),
     (
         "16 of the 17 get an answer",

@@ -155,7 +155,7 @@ FACTS = [
         "whole | 2 | tool_calls | yes\ncapped | 1 | length | no\nbroken off | 1 | null | no",
     ),
     (
-        "one valid call, for Oslo",
+        "one whole and valid call, for Oslo",
         lambda n: arguments_in(n, "cut_chunks") == ['{"location": "Oslo", "unit": null}'],
     ),
     ('the `finish_reason`, `"length"`', "| length |"),
