@@ -127,53 +127,48 @@ def chances(names):
     return [names["luck"](one["wins"], one["losses"]) for one in counts]
 
 
-def talks(names):
-    choices = [reply.choices[0] for reply in names["control"]["no prefill"]]
-    return [choice.finish_reason for choice in choices if choice.message.content]
-
-
 def fixed(names):
     rows = zip(names["cases"], names["before"], names["after"], strict=True)
     return [(case, old) for case, old, new in rows if new["is right"] > old["is right"]]
 
 
-def builds(replies):
-    return {reply.system_fingerprint for reply in replies}
+def right_on_one(names):
+    index = names["cases"].index(names["one"])
+    return [method for method, rows in names["scores"].items() if rows[index]["is right"]]
 
 
 FACTS = [
+    ("only the tool call gets this one right", lambda n: right_on_one(n) == ["named tool call"]),
     ("Only the tool call fits 36 times", lambda n: totals(n, "fits") == [34, 34, 36, 35]),
-    ("about two in three are right", lambda n: totals(n, "is right") == [22, 23, 22, 24]),
+    ("about two in three are right", lambda n: totals(n, "is right") == [24, 24, 25, 25]),
     ("luck could easily explain all three", lambda n: min(chances(n)) > 0.3),
-    ('"via bridge: forced call"', "via bridge: forced call"),
-    ("often writes other text first", lambda n: len(talks(n)) == 8),
-    ("3 of these 12 replies run out", lambda n: talks(n).count("length") == 3),
+    ("the course starts a forced call for the model", "via bridge: forced call"),
     (
-        "seven of the 12 failures",
-        lambda n: sorted(adds_a_wrong_medicine(*one) for one in failures(n)) == [0] * 5 + [1] * 7,
+        "six of the 11 failures",
+        lambda n: sorted(adds_a_wrong_medicine(*one) for one in failures(n)) == [0] * 5 + [1] * 6,
     ),
     ("loratadine for heartburn", 'heartburn after dinner. | ["antacid", "loratadine"]'),
-    ("the score rises from 24 to 29", lambda n: n["total"](n["after"], "is right") == 29),
+    ("the score rises from 25 to 29", lambda n: n["total"](n["after"], "is right") == 29),
     (
-        "fixes five of those seven",
-        lambda n: sum(adds_a_wrong_medicine(*one) for one in fixed(n)) == 5,
+        "fixes four of those six",
+        lambda n: sum(adds_a_wrong_medicine(*one) for one in fixed(n)) == 4,
     ),
     ("it breaks two", lambda n: n["compare"](n["after"], n["before"])["losses"] == 2),
     ("paracetamol for a cat", 'my cat for pain? | [] | ["hydrocortisone cream", "paracetamol"]'),
-    ("nine cases this unevenly 18% of the time", "| 7 | 2 | 18%"),
+    ("eight cases this unevenly 29% of the time", "| 6 | 2 | 29%"),
     (
-        "a newer version of the server",
-        lambda n: builds(n["retried"]["one medicine"]) != builds(n["replies"]["strict schema"]),
-    ),
-    (
-        "takes 359 tokens where the other three take about 215",
-        "prompt only 215, JSON mode 213, named tool call 359, strict schema 215",
+        "takes 359 tokens where the other three take about 213",
+        "prompt only 214, JSON mode 213, named tool call 359, strict schema 213",
     ),
 ]
 FACTS_AFTER_EDITS = [
     (
         "Which other mistake is common there?",
-        lambda n: sum(row["sold"] == [] for _, row in failures(n, "named tool call")) == 5,
+        lambda n: sum(row["sold"] == [] for _, row in failures(n, "named tool call")) == 4,
+    ),
+    (
+        "Do all the replies still fit?",
+        lambda n: sum(row["fits"] for row in map(n["score"], n["control"], n["cases"])) == 9,
     ),
 ]
 
@@ -183,12 +178,18 @@ def verify_the_sign_test_matches_published_values(names):
     assert names["luck"](6, 0) == 1 / 32 and names["luck"](0, 0) == names["luck"](3, 3) == 1
 
 
+def verify_every_reply_is_from_one_build_on_one_day(names):
+    recording = Recording.load(ROOT / "data/recordings/11_measure_it.json")
+    assert len({(e.source.date, e.response.body["system_fingerprint"]) for e in recording}) == 1
+
+
 def verify_the_control_is_what_the_bridge_sent_but_for_the_prefill(names):
     recording = Recording.load(ROOT / "data/recordings/11_measure_it.json")
     named = [e.request.body for e in recording if "started_call" in e.source.bridges]
     required = [e for e in recording if e.request.body.get("tool_choice") == "required"]
     assert len(named) == 36 and not any(e.source.bridges for e in required)
-    assert [e.request.body for e in required] == [named_to_required(body) for body in named[:12]]
+    assert len(required) == 12
+    assert all(e.request.body in map(named_to_required, named) for e in required)
 
 
 def verify_the_wilson_interval_matches_published_values(names):
