@@ -351,6 +351,7 @@ def test_one_failed_request_costs_lesson_11_only_that_reply(lab, model):
     run, scores = lab.output("collect(METHODS"), lab.output("MEASURES = ")
     expect(run).to_contain_text(re.compile("Out of coal.*143 of 144 replies are in", re.S))
     expect(scores).to_contain_text("35 of 36")
+    expect(lab.output('progress("11")')).to_contain_text("passed")  # later cells make requests too
 
     model.requests.clear()
     lab.run("collect(METHODS")
