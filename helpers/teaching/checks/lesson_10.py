@@ -22,14 +22,17 @@ _BAD_CALLS = [
     "wrong type",
     "the first call raises",
 ]
-_LOOP = (
-    "Offer it with tool.as_responses(), keep the history yourself with store=False, and answer "
-    "calls until there are none."
+_REQUEST = (
+    "Make each request as send does, with the given client, model and tool, and with CAP and "
+    "store=False."
 )
-_ERRORS = 'A call that is invalid or fails gets {"error": ...} as JSON, and the loop goes on.'
+_LOOP = "Answer calls until there are none."
+_ITEMS = "Fix bug 1: send back every output item."
+_CUT_OFF = "Fix bug 2: if a reply fails is_whole, run none of its calls, and return None."
+_ERRORS = "Answer each call with result_of, so that a bad call does not end the loop."
 _NO_ANSWER = (
-    "Return None for a refusal, for a reply that was cut off, and if there is no answer after "
-    "five requests."
+    "Return the final output_text. Return None if that is empty, as it is when the model refuses, "
+    "or if there is no answer after five requests."
 )
 ITEM = {
     "type": "function_call",
@@ -113,19 +116,19 @@ def respond(answer: Any) -> None:
     ]
     its_rules: dict[Rule, str] = {
         _keeps_its_own_history: "",
-        rules.offers(stock=["product"]): _LOOP,
-        rules.sends_the_question: _LOOP,
-        _notices_the_cap: _NO_ANSWER,
-        rules.runs_nothing_cut_off: _NO_ANSWER,
+        rules.offers(stock=["product"]): _REQUEST,
+        rules.sends_the_question: _REQUEST,
+        _notices_the_cap: _CUT_OFF,
+        rules.runs_nothing_cut_off: _CUT_OFF,
         rules.runs_nothing_invalid: _ERRORS,
         rules.runs_only_what_was_called: _LOOP,
         rules.stops_in_time: _NO_ANSWER,
-        rules.stops_when_cut_off: _NO_ANSWER,
+        rules.stops_when_cut_off: _CUT_OFF,
         rules.survives_bad_calls: _ERRORS,
         rules.goes_on: _LOOP,
         rules.runs_each_call: _LOOP,
-        rules.keeps_the_calls: _LOOP,
-        _sends_back_every_item: _LOOP,
+        rules.keeps_the_calls: _ITEMS,
+        _sends_back_every_item: _ITEMS,
         rules.sends_results: _LOOP,
         rules.sends_errors: _ERRORS,
         rules.returns_none_without_an_answer: _NO_ANSWER,
