@@ -38,7 +38,12 @@ def test_requests_and_replies_stay_text():
 def test_the_table_judges_the_answer_and_not_the_result():
     price = '{"pesos": 22990}'
     view = compare([f"Here: {price}", "No.", SEARCH, "It is cheap.", price], true_numbers=[22990])
-    assert outcomes(view) == ["wrapped JSON, true", "prose, false", "prose, false", "JSON, true"]
+    assert outcomes(view) == [
+        "wrapped JSON, true",
+        "prose, not true",
+        "prose, not true",
+        "JSON, true",
+    ]
     assert "22990" in page_of(view).select("section section")[2].text
 
 
@@ -52,9 +57,9 @@ def test_a_forced_call_is_the_answer_and_is_not_run():
     ("answer", "found"),
     [
         ("-3.0°C, 22,990.", "true"),
-        ("3, 22990", "false"),
-        ("-3.5, 22990", "false"),
-        ("-3, 122990", "false"),
+        ("3, 22990", "not true"),
+        ("-3.5, 22990", "not true"),
+        ("-3, 122990", "not true"),
     ],
 )
 def test_a_fact_has_to_be_the_whole_number(answer, found):

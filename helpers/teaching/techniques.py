@@ -129,7 +129,7 @@ def _outcome(messages: Sequence[Any], facts: Sequence[float]) -> str:
         return form
     said = " ".join(reply.content or "" for reply in replies)
     numbers = re.findall(r"-?\d+(?:\.\d+)?", re.sub(r"(?<=\d),(?=\d{3})", "", said))
-    return f"{form}, {'true' if set(facts) <= set(map(float, numbers)) else 'false'}"
+    return f"{form}, {'true' if set(facts) <= set(map(float, numbers)) else 'not true'}"
 
 
 def _written(message: Any) -> str:
