@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -138,7 +138,8 @@ def _written(message: Any) -> str:
 
 
 def _form_of(text: str) -> str:
-    for form, read in [("JSON", json.loads), ("wrapped JSON", parse)]:
+    readers: dict[str, Callable[[str], Any]] = {"JSON": json.loads, "wrapped JSON": parse}
+    for form, read in readers.items():
         with suppress(ValueError):
             read(text)
             return form
