@@ -28,7 +28,7 @@ WRONG = {
     "10.4": [
         ("items += response.output", "items += calls", "every output item"),
         ("        items += response.output\n", "", "400"),
-        ("for call in calls:", "for call in calls[:1]:", "400"),
+        ("for call in calls]", "for call in calls[:1]]", "400"),
         ("store=False,", "", "store=False"),
         ("not is_whole(response)", "False"),
         ("not is_whole(response)", 'response.status != "completed"', "its whole cap"),
@@ -105,10 +105,6 @@ STILL_RIGHT = {
     },
     "10.4": {
         "A function returns None at its end anyway.": ["drop return None"],
-        "The check does not demand the repair, so answers from before it still pass.": [
-            "drop make_legal(call)",
-            "make_legal(call) -> ",
-        ],
     },
 }
 
@@ -118,27 +114,27 @@ def types_in(response):
 
 
 FACTS = [
-    ("These are the model's thoughts", lambda n: n["first"].output_text.startswith("<think>")),
+    ("there is one item: the call", lambda n: types_in(n["first"]) == ["function_call"]),
+    ("It has two ids", lambda n: n["first"].output[0].id != n["first"].output[0].call_id),
+    ("answers with the tool's temperature", lambda n: "23" in n["second"].output_text),
+    ("these are the thoughts", lambda n: n["thoughtful"].output_text.startswith("<think>")),
     (
-        "The thoughts are one item, and the call is another",
-        lambda n: types_in(n["first"]) == ["message", "function_call"],
+        "The call follows them, in a second item",
+        lambda n: types_in(n["thoughtful"]) == ["message", "function_call"],
     ),
-    ("It has two ids", lambda n: n["calls"][0].id != n["calls"][0].call_id),
     (
-        "answers with the tool's temperature",
-        lambda n: "23" in n["second"].output_text.partition("</think>")[2],
+        "The thoughts took most of those tokens",
+        lambda n: n["thoughtful"].usage.output_tokens > 2 * n["first"].usage.output_tokens,
     ),
-    ("It is over when a reply has no call", lambda n: types_in(n["second"]) == ["message"]),
     (
-        "In the recording, half a thought",
-        lambda n: (
-            (n["short"].status, types_in(n["short"])) == ("completed", ["message"])
-            and n["short"].usage.output_tokens == n["small_cap"]
-            and "</think>" not in n["short"].output_text
-        ),
+        "we get half a thought",
+        lambda n: types_in(n["short"]) == ["message"] and "</think>" not in n["short"].output_text,
     ),
-    ("such as llama.cpp and Ollama, do not", "Status: completed. Tokens: 30 of 30."),
+    ('it is marked `"completed"`', "Status: completed. Tokens: 30 of 30."),
     ("so the server wants them back", "400 The item 'fc_1_rs_1_1' was sent without the reasoning"),
+    ("the half thought no longer reaches the user", "With a cap of 30: None"),
+    ("the model calls the tool and answers", "With a cap of 600: The current weather in Lima"),
+    ("turns that into an error for the model", '{"error": "Invalid arguments for get_weather.'),
     (
         "The first two hold our model's real calls",
         lambda n: (
@@ -150,8 +146,9 @@ FACTS_AFTER_EDITS = [("to think and then call", lambda n: n["is_whole"](n["short
 
 
 def verify_every_request_sends_the_cap_that_its_reply_is_judged_by(names):
-    sent = [body for body, _ in names["lesson"].traffic() if "input" in body]
-    assert [body["max_output_tokens"] for body in sent] == [CAP, CAP, 30, names["small_cap"]]
+    for cap in (30, CAP):
+        names["finish_turn"]([names["question"]], cap)
+        assert names["lesson"].traffic()[-1][0]["max_output_tokens"] == cap
 
 
 def verify_a_reply_that_used_its_whole_cap_is_not_whole(names):
@@ -173,7 +170,6 @@ def verify_result_of_runs_nothing_broken_or_unapproved(names):
         call = ResponseFunctionToolCall.construct(call_id="c", name="order", arguments=arguments)
         tools = {"order": Tool.from_function(order, **options)}
         said = names["result_of"](call, tools)["output"]
-        names["make_legal"](call)
         return said, call.arguments
 
     said, sent_back = result('{"bottles":')

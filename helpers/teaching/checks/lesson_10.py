@@ -26,9 +26,8 @@ _REQUEST = (
     "Make each request as send does, with the given client, model and tool, and with CAP and "
     "store=False."
 )
-_LOOP = "Answer calls until there are none."
-_ITEMS = "Fix bug 1: send back every output item."
-_CUT_OFF = "Fix bug 2: if a reply fails is_whole, run none of its calls, and return None."
+_LOOP = "Answer calls until there are none, and send back every output item."
+_CUT_OFF = "If a reply fails is_whole, run none of its calls, and return None."
 _ERRORS = "Answer each call with result_of, so that a bad call does not end the loop."
 _NO_ANSWER = (
     "Return the final output_text. Return None if that is empty, as it is when the model refuses, "
@@ -127,8 +126,8 @@ def respond(answer: Any) -> None:
         rules.survives_bad_calls: _ERRORS,
         rules.goes_on: _LOOP,
         rules.runs_each_call: _LOOP,
-        rules.keeps_the_calls: _ITEMS,
-        _sends_back_every_item: _ITEMS,
+        rules.keeps_the_calls: _LOOP,
+        _sends_back_every_item: _LOOP,
         rules.sends_results: _LOOP,
         rules.sends_errors: _ERRORS,
         rules.returns_none_without_an_answer: _NO_ANSWER,
