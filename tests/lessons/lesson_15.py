@@ -21,6 +21,7 @@ from helpers.testing import FakeModel, call, http_error
 HEAVY = True  # each answer to 15.3 runs three services
 PAGE = cells(ROOT / "notebooks/15_ship_it.ipynb")
 RECEIPT = '{"ordered": "Faro Torcido Lager", "quantity": 2, "total_pesos": 2580}'
+STATUSES = [200, 401, 409, 200]  # the order, then no key, Mallory and Elena
 
 WRONG = {
     "15.1": [
@@ -108,13 +109,13 @@ FACTS = [
     ("only a placeholder", lambda n: "waiting" in n["today"].messages[-1]["content"]),
     ("The real result replaces it", lambda n: n["tomorrow"].messages[-2]["content"] == RECEIPT),
     ("He pays twice, at a price that he never saw", "| 19998\nFaro Torcido Lager | 2 | 19998"),
-    ("A page shows Carla `waiting` and `to_pay`", '"to_pay": 2580'),
+    ("A page shows `waiting` and `to_pay`", '"to_pay": 2580'),
     ("One order is placed", lambda names: len(names["first"]["orders"]) == 1),
-    ("The second click finds the ticket spent", "Second click: No order of yours"),
+    ("so a second click does nothing", "Second click: 409: No order of yours"),
     ("at the price that she saw", lambda n: n["first"]["orders"][0]["pesos"] == 2580),
     ("the model never sees it", "The model can set: {}"),
-    ("Only Elena can decide", "Mallory approves: {'detail': 'No order of yours"),
-    ("The call that names user 1 is refused", "'user' was unexpected"),
+    ("Only Elena's", lambda n: [r.status_code for r in n["responses"].values()] == STATUSES),
+    ("The call that names Ana is refused", "'user' was unexpected"),
 ]
 FACTS_AFTER_EDITS = [
     ("why is a message lost?", lambda n: said(n, n["hasty"], "user") == [n["ASK"]]),
@@ -208,13 +209,6 @@ async def verify_the_price_that_was_shown_is_the_price_that_is_charged(names):
     assert [json.loads(one)["total_pesos"] for one in results] == [1290, 19998]
 
 
-async def verify_a_product_withdrawn_while_it_waits_is_not_charged(names):
-    web, customer, ticket = await waiting_customer(names, lager(1), "Sorry.")
-    with patch.dict(names["PRICES"], clear=True):
-        seen = (await names["decide"](web, customer, ticket, True)).json()
-    assert (seen["orders"], seen["waiting"]) == ([], [])
-
-
 async def verify_a_busy_customer_holds_up_nobody_else(names):
     web = names["start"](FakeModel(["Hello."]))
     busy, other = await names["sign_up"](web), await names["sign_up"](web)
@@ -227,7 +221,7 @@ async def verify_nobody_is_asked_to_approve_an_unknown_product(names):
     customer = await names["sign_up"](web)
     told = (await names["say"](web, customer, "A lager.")).json()
     assert (told["ticket"], told["waiting"], told["orders"]) == (None, [], [])
-    assert "We sell only" in said(names, id_of(names, customer), "tool")[0]
+    assert "Faro Torcido Lager" in said(names, id_of(names, customer), "tool")[0]
 
 
 async def verify_bad_requests_are_refused(names):
@@ -296,7 +290,7 @@ def verify_the_file_runs_for_real_and_survives_a_restart(names):
     with tempfile.TemporaryDirectory() as folder, Loopback(lambda _: next(replies)) as model:
         Path(folder, "service.py").write_text(source, "utf-8")
         with running(folder, model) as web:
-            ana = {"Authorization": f"Bearer {web.post('/users').json()['key']}"}
+            ana = {"Authorization": f"Bearer {web.post('/users').json()['token']}"}
             web.post("/messages", json={"text": "Two lagers."}, headers=ana)
         with running(folder, model) as web:
             ticket = web.get("/conversation", headers=ana).json()["ticket"]
@@ -304,3 +298,18 @@ def verify_the_file_runs_for_real_and_survives_a_restart(names):
             assert web.get("/conversation", headers=ana).json()["orders"] == [
                 order | {"pesos": 2580}
             ]
+
+
+def verify_a_product_withdrawn_while_it_waits_is_not_charged(names):
+    source = service_file().replace("port=8000", "port=0")
+    order = json.dumps({"product": "Faro Torcido Lager", "quantity": 2})
+    replies = iter([reply(None, wire_call("place_order", order)), reply("Sorry.")])
+    with tempfile.TemporaryDirectory() as folder, Loopback(lambda _: next(replies)) as model:
+        Path(folder, "service.py").write_text(source, "utf-8")
+        with running(folder, model) as web:
+            ana = {"Authorization": f"Bearer {web.post('/users').json()['token']}"}
+            ticket = web.post("/messages", json={"text": "Lagers."}, headers=ana).json()["ticket"]
+        Path(folder, "service.py").write_text(source.replace("Faro Torcido", "Other"), "utf-8")
+        with running(folder, model) as web:
+            seen = web.post("/decision", json={"ticket": ticket, "approve": True}, headers=ana)
+    assert (seen.json()["orders"], seen.json()["waiting"]) == ([], [])

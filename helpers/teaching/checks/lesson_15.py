@@ -203,33 +203,4 @@ async def test_decline(answer: Any) -> None:
         raise Wrong(hint, given="a service that ignores a decision")
 
 
-# The lesson plays its customers with these, and so does an answer to 15.3.
-Customer = dict[str, str]  # the headers of this customer's requests
-
-
-def client_for(app: Any) -> httpx2.AsyncClient:
-    """A client that calls the app in memory, with no network."""
-    return httpx2.AsyncClient(transport=httpx2.ASGITransport(app), base_url="http://shop")
-
-
-async def sign_up(web: httpx2.AsyncClient) -> Customer:
-    [key] = (await web.post("/users")).json().values()  # the shop names it "token"
-    return {"Authorization": f"Bearer {key}"}
-
-
-async def say(web: httpx2.AsyncClient, customer: Customer, text: str) -> httpx2.Response:
-    return await web.post("/messages", json={"text": text}, headers=customer)
-
-
-async def decide(
-    web: httpx2.AsyncClient, customer: Customer, ticket: str, approve: bool
-) -> httpx2.Response:
-    body = {"ticket": ticket, "approve": approve}
-    return await web.post("/decision", json=body, headers=customer)
-
-
-async def view(web: httpx2.AsyncClient, customer: Customer) -> Any:
-    return (await web.get("/conversation", headers=customer)).json()
-
-
 CHECKS = [one_turn, claim, test_decline]
