@@ -262,8 +262,13 @@ FACTS_AFTER_EDITS = [
     (
         "would it have seen a problem?",
         lambda names: "3000" in names["first_try"].messages[-1]["content"],
-    )
+    ),
+    ("What does the model say now", lambda names: "Nothing was charged" in said_lately(names)),
 ]
+
+
+def said_lately(names):
+    return str([response["choices"] for _, response in names["lesson"].traffic()])
 
 
 def verify_a_bike_is_hired_once(names):
