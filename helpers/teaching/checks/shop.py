@@ -15,7 +15,7 @@ from helpers.teaching.watching import filtered, planned, scenario, watched
 from helpers.testing import call, cut_off
 from toolcalling import Tool, ToolError
 
-QUESTIONS = ["How much gin and rum is there?", "What is in stock?", "¿Qué queda?"]
+QUESTIONS = ["How much gin and rum is there?", "What is in stock?", "Is there any Bravío left?"]
 LEAK = f"{rules.SECRET} was refused as the password"
 CRASHES = [
     *(kind(LEAK) for kind in (ConnectionError, ValueError, KeyError, TypeError, RuntimeError)),
