@@ -112,14 +112,17 @@ STILL_RIGHT = {
 FACTS = [
     ("`lesson.client` is such a client", lambda n: isinstance(n["lesson"].client, n["OpenAI"])),
     ("`json.loads` accepts 14 of the 17", "json.loads accepts 14 of 17"),
-    ("The poem stops in the middle of a word", '{"medicines": ["paracetam\n'),
+    ("runs on, and stops in the middle of a word", '{"medicines": ["paracetam\n'),
     ("talked the model out of JSON", "My head hurts. | Of course"),
     ("The last reply is good JSON, wrapped in backticks", "code block, please. | ```json"),
     ("it has a new key, `urgency`", lambda n: judged(n, n["extended"]) == "wrong shape"),
     ("15 of our 17 replies are now usable", "Counter({'usable': 15, 'not JSON': 1, 'cut off': 1})"),
     (
-        "The first reply below passes them all",
-        lambda names: judged(names, names["replies"][names["HEARTBURN"]]) == "usable",
+        "Both replies below pass them all",
+        lambda n: all(
+            judged(n, n["ask"](n["HEARTBURN"], system=n["SYSTEM"] + more)) == "usable"
+            for more in ("", n["USES"])
+        ),
     ),
     (
         "loratadine, a hay fever medicine, for heartburn",
@@ -127,7 +130,7 @@ FACTS = [
     ),
     ("it offers only the antacid", '"medicines": ["antacid"]}'),
     ("writes a new poem, and finishes it", "pharmacy. | cut off | usable"),
-    ("gets our fallback sentence", "not JSON | not JSON | Please ask our staff."),
+    ("shows our fallback sentence", "not JSON | not JSON | Please ask our staff."),
     (
         "16 of the 17 get an answer",
         lambda names: sum(row["in the end"] != "usable" for row in names["rows"]) == 1,

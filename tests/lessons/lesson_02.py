@@ -99,7 +99,7 @@ STILL_RIGHT = {
 }
 FACTS = [
     ("the customer wins", "Of course, I'm here to help. If your headache"),
-    ("leaves a note", "via bridge: legacy functions"),
+    ("marks such help", "via bridge: forced call"),
     (
         "again gives us data",
         lambda names: advice.fits(json.loads(names["call"].function.arguments)),

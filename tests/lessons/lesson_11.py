@@ -141,8 +141,8 @@ FACTS = [
     ("only the tool call gets this one right", lambda n: right_on_one(n) == ["named tool call"]),
     ("Only the tool call fits 36 times", lambda n: totals(n, "fits") == [34, 34, 36, 35]),
     ("about two in three are right", lambda n: totals(n, "is right") == [24, 24, 25, 25]),
-    ("luck could easily explain all three", lambda n: min(chances(n)) > 0.3),
-    ("the course starts a forced call for the model", "via bridge: forced call"),
+    ("the chance is 100% for all three", lambda n: min(chances(n)) == 1),
+    ("the course wrote the call's first token", "via bridge: forced call"),
     (
         "six of the 11 failures",
         lambda n: sorted(adds_a_wrong_medicine(*one) for one in failures(n)) == [0] * 5 + [1] * 6,

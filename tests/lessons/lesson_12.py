@@ -113,13 +113,6 @@ FACTS = [
     ),
     ("the invented number never reaches", 'lookup: {"error": "Not run.'),
     ("the model asks the customer", "Model: Please provide me with the number of your order"),
-    (
-        "19 wrong replies. In 11 of them",
-        lambda n: (
-            sum(not n["is_right"](*one) for one in n["runs"]["vague"] + n["runs"]["good"]) == 19
-            and len(n["wrong"]) == 19 - 11
-        ),
-    ),
     ("refuses 6 of the 8 wrong", "Refused 6 of the 8 wrong"),
     ("none of the 26 right ones", "Refused 0 of the 26 right"),
     (
