@@ -64,6 +64,7 @@ def test_a_round_trip_is_five_steps_and_a_scripted_one_has_no_tokens():
     assistant.ask("Go")
     steps = repr(step_through(assistant.messages)).split("[Step ")[1:]
     assert [step.count("Result of call") for step in steps] == [0, 0, 2, 0, 0]
+    assert "several calls" in steps[1]
     assert "Messages sent: 1" in steps[0] and "Messages sent: 4" in steps[3]
     assert "Scripted model: Done." in steps[4] and "Tokens" not in "".join(steps)
 

@@ -74,7 +74,11 @@ def _steps(messages: list[dict[str, Any]]) -> Iterator[Step]:
             else:
                 caption = "Your code sends the question to the model."
             yield Step(SEND, caption, shown, index)
-            if call_entries(message):
+            if len(call_entries(message)) > 1:
+                yield Step(
+                    REPLY, "The model asks for several calls, which have not run.", index, end
+                )
+            elif call_entries(message):
                 yield Step(REPLY, "The model asks for a call. It has not run yet.", index, end)
             else:
                 yield Step(ANSWER, "The model makes no call, so this is its answer.", index, end)
