@@ -15,6 +15,7 @@ from support import ROOT
 
 from helpers import CourseError, ToolError
 from helpers.shop import service, tools, turns, visit
+from helpers.shop.visit import Visit
 from helpers.testing import FakeModel, call, http_error
 
 pytestmark = pytest.mark.anyio
@@ -187,6 +188,23 @@ async def test_a_price_that_was_not_shown_is_not_charged(database, course):
     assert (seen["orders"], seen["bill"]) == ([], ["2 × Faro Torcido Lager, for 19,998 pesos"])
     await ana.decide(seen["ticket"])
     assert ana.last_result["total_pesos"] == 19998
+
+
+async def test_a_price_that_changes_during_the_approval_is_not_charged(
+    database, course, monkeypatch
+):
+    ana = Customer(database, ORDER, "Done.")
+    ticket = await ana.wait_for_approval()
+    file, decide = course / "data/liquors.json", Visit.decide
+
+    def after_a_price_rise(visit, approve):  # the ticket has been checked, and nothing has run
+        products = json.loads(file.read_bytes())
+        file.write_text(json.dumps([one | {"price": 9999} for one in products]))
+        return decide(visit, approve)
+
+    monkeypatch.setattr(Visit, "decide", after_a_price_rise)
+    await ana.decide(ticket)
+    assert ana.last_result["total_pesos"] == 2580
 
 
 async def test_an_old_ticket_does_not_approve_a_new_order(database):

@@ -36,7 +36,7 @@ if not __package__:  # `python my_shop/service.py`: start again as a part of the
     sys.exit()
 
 from .database import Busy, Database, Json
-from .tools import tools_for
+from .tools import Catalogue, tools_for
 from .turns import Turns
 from .visit import Visit
 
@@ -74,8 +74,8 @@ def create_app(
     """`offers` is for replay: it lists the questions that the page may offer next."""
     db, turns = Database(database), Turns()
 
-    def new_assistant(user: int, ticket: str | None) -> AsyncAssistant:
-        tools = tools_for(db, user, ticket)
+    def new_assistant(user: int, ticket: str | None, catalogue: Catalogue) -> AsyncAssistant:
+        tools = tools_for(db, user, ticket, catalogue)
         return AsyncAssistant(client, model, tools, SYSTEM, pause_for_approval=True, api=api)
 
     @asynccontextmanager

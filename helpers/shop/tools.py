@@ -1,5 +1,6 @@
 """The tools. `tools_for` binds the user, so the model can neither see nor set it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Annotated
@@ -19,6 +20,8 @@ ORDER_IF_IN_STOCK = """
 FIND_ORDER = "SELECT 1 FROM orders WHERE (user, ticket, product, quantity) = (?, ?, ?, ?)"
 NOTHING = "Nothing was ordered: "  # the customer is shown an error that starts like this
 REPEAT = "Nothing more was ordered: this repeats an order above, which was placed once."
+
+Catalogue = Callable[[str], list[Json]]  # the products that have a name
 
 
 async def find_products(db: Database, search: str) -> list[Json]:
@@ -41,11 +44,12 @@ class Checkout:
     db: Database
     user: int
     ticket: str | None
+    catalogue: Catalogue = products_named
     confirmed: list[Json] = field(default_factory=list)  # what the model has been told is placed
 
     def needs_approval(self, arguments: Json) -> bool:
         """Nobody is asked about an order that cannot be placed. All the others need a yes."""
-        item, quantity = the_product(arguments["product"]), arguments["quantity"]
+        item, quantity = the_product(arguments["product"], self.catalogue), arguments["quantity"]
         if quantity > left(self.db, item):
             self._refuse_a_repeat(receipt(item, quantity))
             # If the process died just after this order, it is this order that took the stock.
@@ -55,7 +59,7 @@ class Checkout:
 
     async def place_order(self, product: str, quantity: Annotated[int, Field(ge=1, le=6)]) -> Json:
         """Order a product by its full name."""
-        item = the_product(product)
+        item = the_product(product, self.catalogue)
         self._refuse_a_repeat(result := receipt(item, quantity))
         order = (self.user, self.ticket, item["name"], quantity)
         # The same ticket again finds its order already there, and gives the same result.
@@ -70,8 +74,10 @@ class Checkout:
             raise ToolError(REPEAT)
 
 
-def tools_for(db: Database, user: int, ticket: str | None) -> list[Tool]:
-    checkout = Checkout(db, user, ticket)
+def tools_for(
+    db: Database, user: int, ticket: str | None, catalogue: Catalogue = products_named
+) -> list[Tool]:
+    checkout = Checkout(db, user, ticket, catalogue)
     return [
         Tool.from_function(partial(find_products, db)),
         Tool.from_function(partial(my_orders, db, user)),
@@ -79,8 +85,8 @@ def tools_for(db: Database, user: int, ticket: str | None) -> list[Tool]:
     ]
 
 
-def the_product(name: str) -> Json:
-    match products_named(name):
+def the_product(name: str, catalogue: Catalogue) -> Json:
+    match catalogue(name):
         case [item]:
             return item
         case []:

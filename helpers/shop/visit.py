@@ -3,20 +3,21 @@
 import hashlib
 import secrets
 from collections.abc import Awaitable, Callable
-from functools import partial
+from functools import cache, partial
 
 from helpers import AsyncAssistant
+from helpers.liquor import products_named
 from helpers.overflow import is_too_long
 from toolcalling import Event, Reply
 
 from .database import Database, Json
-from .tools import my_orders
+from .tools import Catalogue, my_orders
 from .wording import bill, outcome, transcript
 
 TURNS_KEPT = 20
 FORGOT = "The conversation grew too long, so the assistant has forgotten its oldest part."
 
-NewAssistant = Callable[[int, str | None], AsyncAssistant]  # for a user and a ticket
+NewAssistant = Callable[[int, str | None, Catalogue], AsyncAssistant]  # for a user and a ticket
 
 
 class Visit:
@@ -24,7 +25,9 @@ class Visit:
         [row] = db.run("SELECT conversation, ticket, question FROM users WHERE id = ?", user)
         self.db, self.user, self.ticket = db, user, row["ticket"]
         self.question = row["question"]  # asked, and not yet a part of the conversation
-        self.assistant = new_assistant(user, self.ticket)
+        # Each product is read once, so an order has the price that its bill was checked at.
+        self._catalogue = cache(products_named)
+        self.assistant = new_assistant(user, self.ticket, self._catalogue)
         self.assistant.on_event = self._on_event
         if row["conversation"]:
             self.assistant.restore(row["conversation"])
@@ -51,7 +54,7 @@ class Visit:
         log = list(transcript(self.assistant.messages, self.waiting))
         said = [entry for entry in log if entry["kind"] in ("user", "assistant")]
         asked = [call.arguments for call in self.assistant.pending]
-        lines = bill(asked)
+        lines = bill(asked, self._catalogue)
         return {
             "messages": [{"role": entry["kind"], "text": entry["text"]} for entry in said],
             "log": log,
@@ -65,7 +68,8 @@ class Visit:
 
     def is_billed_as(self, seal: str) -> bool:
         """A customer's ticket ends with a seal of the bill that came with it."""
-        return seal == _seal(bill([call.arguments for call in self.assistant.pending]))
+        asked = [call.arguments for call in self.assistant.pending]
+        return seal == _seal(bill(asked, self._catalogue))
 
     async def _answer(self, step: Callable[[], Awaitable[Reply]]) -> Reply:
         """See a turn through, and forget old turns if the model has no room for them."""

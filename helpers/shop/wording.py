@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from helpers import ToolError
 
 from .database import Json
-from .tools import NOTHING, REPEAT, receipt, the_product
+from .tools import NOTHING, REPEAT, Catalogue, receipt, the_product
 
 
 def transcript(messages: list[Json], waiting: list[str]) -> Iterator[Json]:
@@ -33,12 +33,13 @@ def outcome(result_text: str) -> Json:
     return {"kind": "unplaced", "text": error}
 
 
-def bill(orders: list[Json]) -> list[str]:
+def bill(orders: list[Json], catalogue: Catalogue) -> list[str]:
     """A line for each order that approval would place."""
     lines = []
     for order in orders:
         try:
-            lines.append(priced(receipt(the_product(order["product"]), order["quantity"])))
+            item = the_product(order["product"], catalogue)
+            lines.append(priced(receipt(item, order["quantity"])))
         except ToolError:  # the catalogue has changed while the order waited
             lines.append(f"{order['quantity']} × {order['product']}, which cannot be ordered now")
     return list(dict.fromkeys(lines))
