@@ -74,14 +74,14 @@ def _steps(messages: list[dict[str, Any]]) -> Iterator[Step]:
             else:
                 caption = "Your code sends the question to the model."
             yield Step(SEND, caption, shown, index)
-            if len(call_entries(message)) > 1:
-                yield Step(
-                    REPLY, "The model asks for several calls, which have not run.", index, end
-                )
-            elif call_entries(message):
-                yield Step(REPLY, "The model asks for a call. It has not run yet.", index, end)
-            else:
-                yield Step(ANSWER, "The model makes no call, so this is its answer.", index, end)
+            match len(call_entries(message)):
+                case 0:
+                    stage, caption = ANSWER, "The model makes no call, so this is its answer."
+                case 1:
+                    stage, caption = REPLY, "The model asks for a call. It has not run yet."
+                case _:
+                    stage, caption = REPLY, "The model asks for several calls, which have not run."
+            yield Step(stage, caption, index, end)
             shown = end
         elif role == "tool" and [one.get("role") for one in messages[end : end + 1]] != ["tool"]:
             yield Step(RUN, "Your code runs each call, and adds its result.", shown, end)
