@@ -117,6 +117,7 @@ FACTS = [
     ("there is one item: the call", lambda n: types_in(n["first"]) == ["function_call"]),
     ("It has two ids", lambda n: n["first"].output[0].id != n["first"].output[0].call_id),
     ("answers with the tool's temperature", lambda n: "23" in n["second"].output_text),
+    ("It is over when a reply has no call", lambda n: types_in(n["second"]) == ["message"]),
     ("these are the thoughts", lambda n: n["thoughtful"].output_text.startswith("<think>")),
     (
         "The call follows them, in a second item",
