@@ -21,6 +21,7 @@ from helpers.testing import FakeModel, call, http_error
 HEAVY = True  # each answer to 15.3 runs three services
 PAGE = cells(ROOT / "notebooks/15_ship_it.ipynb")
 RECEIPT = '{"ordered": "Faro Torcido Lager", "quantity": 2, "total_pesos": 2580}'
+LAGERS = {"product": "Faro Torcido Lager", "quantity": 2}
 STATUSES = [200, 401, 409, 200]  # the order, then no key, Mallory and Elena
 
 WRONG = {
@@ -283,33 +284,27 @@ def verify_the_file_is_made_of_the_cells(names):
     assert [one.split()[0] for one in in_file if one not in taught] == ["if"]
 
 
-def verify_the_file_runs_for_real_and_survives_a_restart(names):
+def approved_after_a_restart(edit=lambda source: source):
+    """Order on one run of service.py, and approve on the next. Returns what the customer sees."""
     source = service_file().replace("port=8000", "port=0")
-    order = {"product": "Faro Torcido Lager", "quantity": 2}
-    replies = iter([reply(None, wire_call("place_order", json.dumps(order))), reply("Done.")])
+    replies = iter([reply(None, wire_call("place_order", json.dumps(LAGERS))), reply("Done.")])
     with tempfile.TemporaryDirectory() as folder, Loopback(lambda _: next(replies)) as model:
         Path(folder, "service.py").write_text(source, "utf-8")
         with running(folder, model) as web:
             ana = {"Authorization": f"Bearer {web.post('/users').json()['token']}"}
             web.post("/messages", json={"text": "Two lagers."}, headers=ana)
+        Path(folder, "service.py").write_text(edit(source), "utf-8")
         with running(folder, model) as web:
             ticket = web.get("/conversation", headers=ana).json()["ticket"]
-            web.post("/decision", json={"ticket": ticket, "approve": True}, headers=ana)
-            assert web.get("/conversation", headers=ana).json()["orders"] == [
-                order | {"pesos": 2580}
-            ]
+            decision = {"ticket": ticket, "approve": True}
+            assert web.post("/decision", json=decision, headers=ana).status_code == 200
+            return web.get("/conversation", headers=ana).json()
+
+
+def verify_the_file_runs_for_real_and_survives_a_restart(names):
+    assert approved_after_a_restart()["orders"] == [LAGERS | {"pesos": 2580}]
 
 
 def verify_a_product_withdrawn_while_it_waits_is_not_charged(names):
-    source = service_file().replace("port=8000", "port=0")
-    order = json.dumps({"product": "Faro Torcido Lager", "quantity": 2})
-    replies = iter([reply(None, wire_call("place_order", order)), reply("Sorry.")])
-    with tempfile.TemporaryDirectory() as folder, Loopback(lambda _: next(replies)) as model:
-        Path(folder, "service.py").write_text(source, "utf-8")
-        with running(folder, model) as web:
-            ana = {"Authorization": f"Bearer {web.post('/users').json()['token']}"}
-            ticket = web.post("/messages", json={"text": "Lagers."}, headers=ana).json()["ticket"]
-        Path(folder, "service.py").write_text(source.replace("Faro Torcido", "Other"), "utf-8")
-        with running(folder, model) as web:
-            seen = web.post("/decision", json={"ticket": ticket, "approve": True}, headers=ana)
-    assert (seen.json()["orders"], seen.json()["waiting"]) == ([], [])
+    seen = approved_after_a_restart(lambda source: source.replace("Faro Torcido", "Other"))
+    assert (seen["orders"], seen["waiting"]) == ([], [])
