@@ -14,7 +14,7 @@ from pydantic import BaseModel, Field
 
 from toolcalling import Assistant, CourseError, Reply, Tool
 
-from .orders import REQUESTED, my_orders, request_refund
+from .action import REQUESTED, my_orders, request_refund
 from .search import search
 
 SYSTEM = (

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from .orders import create_orders
+from .action import create_orders
 from .passages import Passage
 from .search import build_index
 

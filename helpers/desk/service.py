@@ -18,7 +18,7 @@ from toolcalling import CourseError
 
 from .assistant import Desk
 from .database import Person, holder_of, opened, store_conversation
-from .orders import decide_refund, my_orders, waiting_refunds
+from .action import decide_refund, my_orders, waiting_refunds
 
 TURNS_REMEMBERED = 6  # by the model
 TURNS_SHOWN = 100
