@@ -11,7 +11,10 @@ from toolcalling import CourseError
 DESK = PACKAGE / "desk"
 LIBRARY = Path("vendor/toolcalling")
 # At the versions in use here, because the recorded requests were made with them.
-PINNED = ("fastapi", "httpx2", "openai", "opentelemetry-sdk", "pydantic", "pytest", "uvicorn")
+PINNED = """
+    docutils fastapi httpx2 mammoth markdown-it-py openai opentelemetry-sdk pydantic pypdfium2
+    pytest uvicorn
+""".split()  # noqa: SIM905
 
 
 def run(folder: Path) -> int:
