@@ -1,99 +1,149 @@
-"""From a folder of documents to passages: pieces that are short enough to give to a model."""
+"""From documents to passages: whole blocks under their headings, few enough for a model to read."""
 
 import re
 import textwrap
+from collections import Counter
 from collections.abc import Callable, Iterator
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from toolcalling import CourseError
+from toolcalling.text import shorten
 
-SUFFIXES = (".md", ".markdown", ".rst", ".txt")
-LARGEST_FILE = 5_000_000  # bytes
-LONGEST_PASSAGE = 800  # characters
+from .blocks import TITLE, Block
+from .readers import Unreadable, from_markdown, read
 
-# A block of code is matched whole, so that a comment in it is not taken for a heading.
-_CODE_OR_HEADING = re.compile(
-    r"^(?P<fence>```|~~~)(?s:.*?)(?:^(?P=fence)|\Z)"
-    r"|^#{1,6}[ \t]+(?P<marked>\S.*)"
-    r"|^(?P<underlined>[^\s=-].*)\n(?:={3,}|-{3,})[ \t]*$",
-    re.MULTILINE,
-)
+LONGEST_PASSAGE = 1200  # in bytes of UTF-8, which track tokens better than characters do
+LONGEST_HEADING = 150  # characters
+
+_AFTER_A_SENTENCE = re.compile(r"(?<=[.!?;] )|(?<=[。！？；\n])")
 
 
 class Passage(NamedTuple):
-    id: str  # the file and a number, such as "delivery.md#2"
-    heading: str
+    id: str  # the file and its headings, such as "shipping.md#peru/cost"
+    heading: str  # such as "Shipping > Peru > Cost", and then the page if there are pages
     text: str
+
+    @property
+    def file(self) -> str:
+        return self.id.rpartition("#")[0]
 
 
 def read_folder(folder: Path, skipped: Callable[[str], object] = print) -> Iterator[Passage]:
     """Every passage under `folder`. `skipped` is told of each file that gave none, and why."""
+    for name in files_in(folder):
+        passages, problem = read_file(folder, name)
+        if problem:
+            skipped(problem)
+        yield from passages
+
+
+def files_in(folder: Path) -> list[str]:
     if not folder.is_dir():
         raise CourseError(f"There is no folder {folder}. Put your documents there.")
-    for name, path in sorted((p.relative_to(folder).as_posix(), p) for p in folder.rglob("*")):
-        if name.startswith(".") or "/." in name or (path.is_dir() and not path.is_symlink()):
-            continue
-        try:
-            name.encode()  # SQLite cannot store a name that is not Unicode
-            passages = split(name, _read(path))
-            if not passages:
-                raise ValueError("it has no text")
-        except (OSError, ValueError) as error:
-            skipped(f"Skipped {name!r}: {getattr(error, 'strerror', None) or error}.")
-        else:
-            yield from passages
+    paths = (path for path in folder.rglob("*") if path.is_symlink() or not path.is_dir())
+    names = (path.relative_to(folder).as_posix() for path in paths)
+    return sorted(name for name in names if "/." not in f"/{name}")
+
+
+def read_file(folder: Path, name: str) -> tuple[list[Passage], str]:
+    """Its passages, or else a sentence that says why it has none."""
+    try:
+        name.encode()
+        if passages := cut(name, read(folder / name)):
+            return passages, ""
+        reason = "it has no text. If it is a scan, run OCR on it first"
+    except UnicodeEncodeError:
+        reason = "its name is not Unicode, so rename it"
+    except Unreadable as error:
+        reason = str(error)
+    return [], f"Skipped {name!r}: {reason}."
 
 
 def split(name: str, document: str) -> list[Passage]:
-    """A passage for each section, or several for a long one. Each keeps the document's title."""
-    found: list[tuple[str, str]] = []
-    title, bare = "", []  # `bare` holds the latest headings that have had no text under them
-    for heading, body in _sections(document):
-        title = title or heading
-        bare.append(heading)
-        if texts := _pieces(body):
-            label = ": ".join(filter(None, dict.fromkeys([title, *bare])))
-            found += [(label, text) for text in texts]
-            bare = []
-    found += [(title, text) for text in _pieces("\n\n".join(bare))]
-    return [Passage(f"{name}#{number}", *one) for number, one in enumerate(found, 1)]
+    """The passages of a Markdown document."""
+    return cut(name, from_markdown(document))
 
 
-def _read(path: Path) -> str:
-    if path.is_symlink() or not path.is_file():
-        raise ValueError("it is a link or a special file, and could lead outside the folder")
-    if path.suffix.lower() not in SUFFIXES:
-        raise ValueError(f"only {', '.join(SUFFIXES)} files are read, so convert it first")
-    if path.stat().st_size > LARGEST_FILE:
-        raise ValueError(f"it is larger than {LARGEST_FILE:,} bytes, so split it first")
-    try:
-        if "\0" not in (text := path.read_text("utf-8-sig")):
-            return text
-    except UnicodeDecodeError:
-        pass
-    raise ValueError("it is not UTF-8 text, so save it as UTF-8")
+def cut(name: str, blocks: list[Block]) -> list[Passage]:
+    """An id depends only on its headings, so an edit leaves the other sections' ids alone."""
+    sections = list(_sections(name, blocks))
+    has_one_title = len({chain[0] for chain, _, _ in sections}) == 1
+    passages, counts = [], Counter[str]()
+    for chain, page, body in sections:
+        heading = " > ".join(chain) + (f" (page {page})" if page else "")
+        below_the_title = chain[1:] if has_one_title else chain
+        place = "/".join(map(_slug, below_the_title or chain))
+        for text in _packed(body):
+            counts[place] += 1
+            number = f":{counts[place]}" if counts[place] > 1 else ""
+            passages.append(Passage(f"{name}#{place}{number}", heading, text))
+    return passages
 
 
-def _sections(document: str) -> Iterator[tuple[str, str]]:
-    heading, start = "", 0
-    for found in _CODE_OR_HEADING.finditer(document):
-        if words := found["marked"] or found["underlined"]:
-            yield heading, document[start : found.start()]
-            heading, start = words.strip()[:100], found.end()
-            if len(words) > 100:  # too long for a heading, so it is kept as text too
-                start = found.start()
-    yield heading, document[start:]
+def _sections(
+    name: str, blocks: list[Block]
+) -> Iterator[tuple[list[str], int | None, list[Block]]]:
+    """Each run of blocks that share their headings and their page."""
+    stem = PurePosixPath(name).stem.replace("_", " ")
+    title = next((block.text for block in blocks if block.level == TITLE), "")
+    blocks = [block for block in blocks if block.level != TITLE or block.text != title]
+    tops = [block.text for block in blocks if block.level == 1]
+    if len(tops) == 1 and (not title or tops[0] in title):
+        root = []  # the first heading names the document
+    else:
+        root = [shorten(title or stem, LONGEST_HEADING)]
 
-
-def _pieces(body: str) -> list[str]:
-    """Whole paragraphs, as many as fit. Only a paragraph that is too long by itself is cut."""
-    pieces: list[str] = []
-    for paragraph in filter(None, map(str.strip, re.split(r"\n[ \t]*\n", body))):
-        if len(paragraph) > LONGEST_PASSAGE:
-            pieces += textwrap.wrap(paragraph, LONGEST_PASSAGE, replace_whitespace=False)
-        elif pieces and len(pieces[-1]) + len(paragraph) + 2 <= LONGEST_PASSAGE:
-            pieces[-1] += f"\n\n{paragraph}"
+    above: list[Block] = []
+    body: list[Block] = []
+    for block, after in zip(blocks, [*blocks[1:], Block("", TITLE)], strict=False):
+        if block.level is None:
+            body.append(block)
         else:
-            pieces.append(paragraph)
-    return pieces
+            above = [one for one in above if (one.level or 0) < block.level] + [block]
+            is_bare = after.level is not None and after.level <= block.level
+            if is_bare or len(block.text) > LONGEST_HEADING:  # its words would be lost
+                body.append(block)
+        if body and (after.level is not None or after.page != block.page):
+            chain = root + [shorten(one.text, LONGEST_HEADING) for one in above]
+            yield chain or [title or stem], block.page, body
+            body = []
+
+
+def _packed(blocks: list[Block]) -> list[str]:
+    """As many whole blocks as fit. A passage that starts inside a table repeats its first row."""
+    texts: list[str] = []
+    for block in blocks:
+        lead = block.lead if _size(block.lead) < LONGEST_PASSAGE // 3 else ""
+        room = LONGEST_PASSAGE - (_size(lead) + 1 if lead else 0)
+        for piece in _pieces(block.text, room):
+            if texts and _size(texts[-1]) + 1 + _size(piece) <= LONGEST_PASSAGE:
+                texts[-1] += f"\n{piece}"
+            else:
+                texts.append(f"{lead}\n{piece}" if lead else piece)
+    return texts
+
+
+def _pieces(text: str, room: int) -> list[str]:
+    """A block that is too long by itself is cut between sentences, into pieces of like size."""
+    if (size := _size(text)) <= room:
+        return [text]
+    enough = size / (size // room + 1)
+    pieces = [""]
+    for sentence in _AFTER_A_SENTENCE.split(text):
+        parts = [sentence]
+        if _size(sentence) > room:
+            parts = textwrap.wrap(sentence, room // 4, drop_whitespace=False)
+        for part in parts:
+            if _size(pieces[-1]) >= enough or _size(pieces[-1] + part) > room:
+                pieces.append("")
+            pieces[-1] += part
+    return [piece.strip() for piece in pieces if piece.strip()]
+
+
+def _size(text: str) -> int:
+    return len(text.encode(errors="replace"))
+
+
+def _slug(heading: str) -> str:
+    return "-".join(re.sub(r"[!-/:-@\[-`{-~]", " ", heading.lower()).split())[:60]
