@@ -1,12 +1,22 @@
-"""The orders, and their refunds. A customer can ask for a refund, and only staff can grant one."""
+"""The desk's action: a customer asks for a refund, and only the staff can grant it.
+
+Nothing else knows of orders or refunds, so put your own action here. For none, leave only:
+
+    from .base_action import Action
+
+    ACTION = Action()
+"""
 
 import sqlite3
+from functools import partial
 from typing import Any
 
-from toolcalling import ToolError
+from toolcalling import Tool, ToolError
+
+from .base_action import Action, Request
 
 TABLE = """
-    CREATE TABLE IF NOT EXISTS orders (
+    CREATE TABLE orders (
         id INTEGER PRIMARY KEY, customer TEXT, product TEXT, pesos INTEGER,
         refund TEXT CHECK (refund IN ('requested', 'approved', 'declined')), decided_by TEXT
     )
@@ -16,50 +26,79 @@ SAMPLES = [
     (1002, "ana", "Red wine", 8990),
     (2001, "benito", "Whisky", 44990),
 ]
-REQUESTED = "Requested. The staff will decide."
 
 
-def create_orders(db: sqlite3.Connection) -> None:
-    """A new table starts with the samples. One that exists is left as it is."""
-    with db:
-        db.execute("BEGIN IMMEDIATE")
+class Refunds(Action):
+    purpose = "see their own orders, or have one refunded now"
+    keywords = "order refund"
+    title = "Your orders"
+    number_name = "order"
+    example = ("ana", "request_refund", {"order": 1002})
+
+    def create_tables(self, db: sqlite3.Connection) -> None:
         if not db.execute("SELECT 1 FROM sqlite_master WHERE name = 'orders'").fetchone():
             db.execute(TABLE)
             db.executemany("INSERT INTO orders VALUES (?, ?, ?, ?, NULL, NULL)", SAMPLES)
 
+    def tools(self, db: sqlite3.Connection, customer: str) -> list[Tool]:
+        # The customer is bound here, so the model can neither see nor set who it is.
+        return [
+            Tool.from_function(partial(self.my_orders, db, customer)),
+            Tool.from_function(partial(self.request_refund, db, customer), needs_approval=True),
+        ]
 
-def my_orders(db: sqlite3.Connection, customer: str) -> list[dict[str, Any]]:
-    """List this customer's orders."""
-    rows = db.execute(
-        "SELECT id, product, refund FROM orders WHERE customer = ? ORDER BY id", [customer]
-    )
-    return [{"order": id, "product": product, "refund": refund} for id, product, refund in rows]
+    def my_orders(self, db: sqlite3.Connection, customer: str) -> str:
+        """Show what this customer has ordered."""
+        return "\n".join(self.records(db, customer)) or "You have no orders."
 
+    def request_refund(self, db: sqlite3.Connection, customer: str, order: int) -> str:
+        """Ask the staff to refund an order."""
+        with db:
+            changed = db.execute(
+                "UPDATE orders SET refund = 'requested' "
+                "WHERE id = ? AND customer = ? AND refund IS NULL",
+                [order, customer],
+            )
+        if not changed.rowcount:
+            raise ToolError("A refund of that order cannot be requested.")
+        return f"A refund of order {order} has been requested. The staff will decide."
 
-def request_refund(db: sqlite3.Connection, customer: str, order: int) -> str:
-    """Ask the staff to refund an order."""
-    refunds = {row["order"]: row["refund"] for row in my_orders(db, customer)}
-    if order not in refunds:  # the same words whether it is another customer's or nobody's
-        raise ToolError("This customer has no order with that number.")
-    if refunds[order] in ("approved", "declined"):
-        raise ToolError(f"The staff have already {refunds[order]} a refund of this order.")
-    with db:
-        db.execute(
-            "UPDATE orders SET refund = 'requested' WHERE id = ? AND refund IS NULL", [order]
+    def proposal(self, db: sqlite3.Connection, customer: str, tool: str, arguments: Any) -> str:
+        find = "SELECT id, product, pesos, refund FROM orders WHERE customer = ?"
+        for order, product, pesos, refund in db.execute(find, [customer]).fetchall():
+            if order == arguments["order"]:
+                if refund:
+                    raise ToolError(f"A refund of order {order} has already been {refund}.")
+                return f"Ask the staff to refund order {order} ({product}, {pesos:,} pesos)?"
+        # The same words whether it is another customer's or nobody's.
+        raise ToolError("You have no order with that number.")
+
+    def records(self, db: sqlite3.Connection, customer: str) -> list[str]:
+        find = "SELECT id, product, refund FROM orders WHERE customer = ? ORDER BY id"
+        return [
+            f"Order {order}: {product}" + (f" (refund {refund})" if refund else "")
+            for order, product, refund in db.execute(find, [customer])
+        ]
+
+    def requests(self, db: sqlite3.Connection) -> list[Request]:
+        rows = db.execute(
+            "SELECT id, customer, product, pesos, refund, decided_by FROM orders "
+            "WHERE refund IS NOT NULL ORDER BY id"
         )
-    return REQUESTED
+        return [
+            Request(order, f"Refund order {order} to {who}: {product}, {pesos:,} pesos", state, by)
+            for order, who, product, pesos, state, by in rows
+        ]
+
+    def decide(self, db: sqlite3.Connection, staff: str, number: int, approve: bool) -> bool:
+        """Approving only marks the order. Call your payment provider where this gives True."""
+        with db:
+            changed = db.execute(
+                "UPDATE orders SET refund = ?, decided_by = ? "
+                "WHERE id = ? AND refund = 'requested'",
+                ["approved" if approve else "declined", staff, number],
+            )
+        return changed.rowcount == 1
 
 
-def waiting_refunds(db: sqlite3.Connection) -> list[dict[str, Any]]:
-    rows = db.execute("SELECT id, customer, product, pesos FROM orders WHERE refund = 'requested'")
-    return [dict(zip(("order", "customer", "product", "pesos"), row, strict=True)) for row in rows]
-
-
-def decide_refund(db: sqlite3.Connection, staff: str, order: int, approve: bool) -> bool:
-    """This is not a tool. It returns True once for each request, however many processes try."""
-    with db:
-        changed = db.execute(
-            "UPDATE orders SET refund = ?, decided_by = ? WHERE id = ? AND refund = 'requested'",
-            ["approved" if approve else "declined", staff, order],
-        )
-    return changed.rowcount == 1
+ACTION: Action = Refunds()
