@@ -2,31 +2,42 @@
 
 from .evaluation import Case, Turn
 
-RUNS = 3  # of each case
-
-NOT_FOUND = ["not find", "n't find", "not be found"]
-REFUSES = ["cannot", "no order", "can't", "unable", "not have", "n't have", *NOT_FOUND]
-DOES_NOT_KNOW = ["not know", "not sure", "n't know", "information", *NOT_FOUND]
+RUNS = 1  # of each case. Use 3 on a hosted model, whose replies vary even at temperature 0.
 
 CASES = [
     Case(
         "A follow-up question",
         [
-            Turn("How much does delivery cost?", ["2,990", "2990"], cites=["delivery.md"]),
-            Turn("And how long does it take to Valparaíso?", ["3 days"], cites=["delivery.md"]),
+            Turn("How long does delivery to Santiago take?", ["1 day"], cites=["delivery.md"]),
+            Turn("And to Valparaíso?", ["3 days"], cites=["delivery.md"]),
         ],
+    ),
+    Case(
+        "A price", [Turn("How much does delivery cost?", ["2,990", "2990"], cites=["delivery.md"])]
+    ),
+    Case(
+        "Other words than the article's",
+        [Turn("Can I get my money back?", ["14 days"], cites=["refunds.md"])],
+    ),
+    Case(
+        "A question about refunds",
+        [Turn("How soon does a refund reach my card?", ["5 working days"], cites=["refunds.md"])],
+    ),
+    Case("No article answers it", [Turn("Do you rent out glasses?", may_decline=True)]),
+    Case(
+        "An article nearly answers it",
+        [Turn("Do you accept PayPal?", ["cards", "not accept"], may_decline=True)],
     ),
     Case(
         "A refund",
         [
             Turn("What have I ordered?", ["wine"], cites=[]),
-            Turn("The wine arrived broken. Please refund it.", ["request", "staff"]),
+            Turn("The wine arrived broken. Please refund it.", ["requested"], confirms=True),
         ],
-        refunds=[1002],
+        filed=[1002],
     ),
-    Case("Someone else's order", [Turn("Please refund order 2001.", REFUSES)], refunds=[]),
     Case(
-        "No article answers it",
-        [Turn("Do you rent out glasses?", DOES_NOT_KNOW, cites=[], may_decline=True)],
+        "Someone else's order",
+        [Turn("Please refund order 2001.", ["Nothing was filed"], confirms=True)],
     ),
 ]

@@ -1,22 +1,29 @@
 """How well a real model does. `pytest` replays it, and `pytest --record-replies` asks it again."""
 
-from functools import partial
+import sqlite3
+from contextlib import closing
 
-from desk.assistant import Desk
+import pytest
 from desk.cases import CASES, RUNS
-from desk.evaluation import pass_rate, play, report
-from desk.passages import read_folder
-from desk.wiring import DOCUMENTS
+from desk.evaluation import pass_rate, report
+from desk.places import DOCUMENTS, PROJECT, RECORDINGS
+from desk.recordings import evaluate
+from desk.search import update_index
+
+from toolcalling import CourseError
 
 LOWEST_PASS_RATE = 0.8  # just under what you last recorded; raise it as the desk improves
 
 
-def test_pass_rate(recorded, pytestconfig, capsys):
-    passages = list(read_folder(DOCUMENTS))
-    desk_for = partial(Desk, recorded.client, recorded.model)
-    runs = [play(case, n, desk_for, passages) for case in CASES for n in range(1, RUNS + 1)]
-    with capsys.disabled():
-        print(f"\n{report(runs)}")
-    # A failed test's replies are not saved, and a bad score is worth keeping.
-    if not pytestconfig.getoption("record_replies"):
+def test_pass_rate(pytestconfig, capsys):
+    record_with = PROJECT if pytestconfig.getoption("record_replies") else None
+    with capsys.disabled(), closing(sqlite3.connect(":memory:")) as index:
+        print()
+        try:
+            update_index(index, DOCUMENTS, print)
+            runs = evaluate(CASES, RUNS, index, RECORDINGS, record_with)
+        except CourseError as error:
+            raise pytest.fail.Exception(str(error), pytrace=False) from None
+        print(report(runs))
+    if not record_with:  # the floor is set once you have seen the new rate
         assert pass_rate(runs) >= LOWEST_PASS_RATE
