@@ -13,6 +13,7 @@ from collections import defaultdict
 from importlib import import_module
 
 import pytest
+from fastapi.testclient import TestClient
 from lesson_runner import execute
 from support import ROOT, Loopback, cells, polite_model, run
 
@@ -20,7 +21,7 @@ from helpers import Assistant, Tool, cases, liquor, pharmacy
 from helpers.commands import notebooks
 from helpers.desk import database
 from helpers.desk.assistant import Desk
-from helpers.desk.search import search
+from helpers.desk.service import create_app
 from helpers.replay.recordings import Recording
 from helpers.teaching.passes import has_passed
 from toolcalling.testing import FakeModel, Recorded
@@ -63,10 +64,12 @@ from helpers.testing import FakeModel, call
 with database.opened(Path("desk.db")) as db:
     database.set_up(db, read_folder(Path(database.__file__).with_name("documents")))
     Path("token").write_text(token := database.invite(db, "ana"))
-    model = FakeModel([call("my_orders"), "Two.", '{"text": "Two.", "sources": []}'])
+    answer = '{"text": "2,990.", "sources": ["delivery.md#1"]}'
+    model = FakeModel([call("search_help", query="delivery cost"), answer])
     desk, ana = Desk(model.client, model.model, db, "ana"), database.holder_of(db, token)
-    desk.ask("My orders?")
-    ana.saved, ana.shown = desk.assistant.save(), [{"question": "My orders?"}]
+    ana.shown = [{"question": "Delivery?", **vars(desk.ask("Delivery?"))}]
+    ana.saved = desk.assistant.save()
+    db.execute("UPDATE orders SET refund = 'requested' WHERE id = 1002")
     database.store_conversation(db, ana)
 """
 
@@ -257,10 +260,17 @@ def test_saved_conversations_recorded_tests_and_progress_open(
 
 def test_its_desks_database_opens(release):
     run_on_its_source(release, STORE_A_DESK)
+    answer = {"quote": "Delivery costs 2,990 pesos.", "text": "Yes.", "kind": "answer"}
+    model = FakeModel([json.dumps(answer)])
+    app = create_app(release / "desk.db", lambda db, who: Desk(model.client, "a-model", db, who))
+    web = TestClient(app, headers={"Authorization": f"Bearer {(release / 'token').read_text()}"})
+    view = web.get("/me").json()
+    [turn] = view["turns"]
+    assert (turn["question"], turn["text"], turn["kind"]) == ("Delivery?", "2,990.", "answer")
+    assert [source["id"] for source in turn["sources"]] == ["delivery.md#1"]
+    assert view["records"][1] == "Order 1002: Red wine (refund requested)"
+    assert web.post("/questions", json={"text": "Delivery, really?"}).json()["text"] == "Yes."
+    assert "2,990." in model.messages[1]["content"]
     with database.opened(release / "desk.db") as db:
-        ana = database.holder_of(db, (release / "token").read_text())
-        assert ana.shown == [{"question": "My orders?"}] and search(db, "delivery")
-        assistant = Desk(FakeModel([]).client, "a-model", db, "ana").assistant
-        assistant.restore(ana.saved)
-    assistant.trim(turns=1)  # the correction in it starts no turn
-    assert assistant.messages == json.loads(ana.saved)["messages"]
+        [[saved]] = db.execute("SELECT saved FROM people")
+    assert "search_help" in saved
