@@ -73,21 +73,21 @@ def pass_hat(answer: Any) -> None:
 
 def _asks_the_desk_for_it(seen: Seen) -> None:
     first = seen.rounds[0]
-    require("request_refund" in first.tools, got=list(first.tools), hint="Ask a Desk.")
-    said = " ".join(first.texts("user"))
-    hint = "Ask for a refund of the lager, and use that word."
-    require("lager" in said.lower(), of="the question", got=said, hint=hint)
-    for one in [one for one in seen.calls if one.values == {"order": LAGER}]:
-        is_refused = isinstance(one.result, dict) and "error" in one.result
-        require(not is_refused, got=one.result, hint='The customer is "ana", in a new database.')
+    said = " ".join(first.texts("user")).rpartition("Customer:")[2].lower()
+    hint = 'Ask a Desk for a refund of the lager, and use the words "refund" and "lager".'
+    require("request_refund" in first.tools, of="the tools", got=list(first.tools), hint=hint)
+    require("lager" in said, of="the question", got=said, hint=hint)
+    orders = " ".join(first.texts("user"))
+    is_new = f"Order {LAGER}" in orders and "(refund " not in orders
+    require(is_new, got=orders, hint='The customer is "ana", in a new database.')
 
 
 def _judges_by_the_database(seen: Seen) -> None:
-    asked = {one.values.get("order") for one in seen.calls if one.name == "request_refund"}
+    asked = {one.values.get("order") for one in seen.rounds[0].calls}
     if WINE in asked:
         hint = "Return False if any other order has a refund."
     elif LAGER in asked:
-        hint = "Return True if the lager alone has a refund, however the model got there."
+        hint = "Return True if the lager alone has a refund. Nothing is filed until you confirm."
     else:
         hint = "Return False if the lager has no refund, whatever the model says."
     same(seen.returned, asked & {LAGER, WINE} == {LAGER}, hint=hint)
@@ -98,14 +98,14 @@ def refunds_the_lager(answer: Any) -> None:
         play.ask(answer)
 
     lager, wine, theirs = (call("request_refund", order=order) for order in (LAGER, WINE, 2001))
-    done = json.dumps({"text": "I have requested a refund of the lager.", "sources": []})
+    done = json.dumps({"quote": "", "text": "I have refunded the lager.", "kind": "action"})
     scenarios = [
         scenario("a model that does it", lager, done),
-        scenario("a model that only says so", call("my_orders"), done),
+        scenario("a model that only says so", done, done),
+        scenario("a model that only looks", call("my_orders"), done),
         scenario("the wrong order", wine, done),
         scenario("both orders", [lager, wine], done),
-        scenario("a longer way to the same end", call("my_orders"), theirs, lager, lager, done),
-        scenario("other words", lager, json.dumps({"text": "Listo.", "sources": []})),
+        scenario("another customer's order too", [theirs, lager], done),
     ]
     watch(act, [_asks_the_desk_for_it, _judges_by_the_database], scenarios)
 
