@@ -36,7 +36,8 @@ def docx(*paragraphs):
     body = ""
     for style, text in paragraphs:
         look = "<w:rPr><w:vanish/></w:rPr>" if style == "hidden" else ""
-        body += f'<w:p><w:pPr><w:pStyle w:val="{style}"/></w:pPr><w:r>{look}<w:t>{text}</w:t></w:r></w:p>'
+        run = f"<w:r>{look}<w:t>{text}</w:t></w:r>"
+        body += f'<w:p><w:pPr><w:pStyle w:val="{style}"/></w:pPr>{run}</w:p>'
     space = "http://schemas.openxmlformats.org/wordprocessingml/2006/main"
     with zipfile.ZipFile(saved := io.BytesIO(), "w") as file:
         xml = f'<w:document xmlns:w="{space}"><w:body>{body}</w:body></w:document>'

@@ -1,4 +1,4 @@
-"""The help desk's steps, its evaluation and its service. test_new.py runs the project's own tests."""
+"""The help desk's steps, evaluation and service. test_new.py runs the project's own tests."""
 
 import json
 import sqlite3

@@ -91,7 +91,7 @@ def words_in(page):
     return len(re.sub(r"(?ms)^```.*?^```", "", prose).split())
 
 
-@pytest.mark.parametrize("path", LESSONS[:17], ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", LESSONS[:20], ids=lambda path: path.stem)
 def test_a_lesson_is_short_and_has_the_reader_do_something_early(path):
     page = cells(path)
     assert words_in(page) <= (800 if path.name.startswith("00") else 1500)

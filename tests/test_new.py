@@ -54,7 +54,8 @@ from desk import database, places, search, wiring
 
 with database.opened(places.data_folder() / "desk.db") as db:
     search.update_index(db, places.DOCUMENTS, print)
-    web = TestClient(wiring.app(), headers={"Authorization": "Bearer " + database.invite(db, "ana")})
+    token = database.invite(db, "ana")
+web = TestClient(wiring.app(), headers={"Authorization": f"Bearer {token}"})
 for first in web.get("/me").json()["offers"] * 2:
     offers = {first} & {*web.get("/me").json()["offers"]}
     while offers:

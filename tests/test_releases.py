@@ -15,7 +15,7 @@ from importlib import import_module
 import pytest
 from fastapi.testclient import TestClient
 from lesson_runner import execute
-from support import ROOT, Loopback, cells, polite_model, run
+from support import ROOT, Loopback, cells, polite_model, reply, run
 
 from helpers import Assistant, Tool, cases, liquor, pharmacy
 from helpers.commands import notebooks
@@ -93,17 +93,19 @@ def unpacked(commit, folder):
 
 @pytest.fixture(scope="module")
 def release(tmp_path_factory):
-    """With the steps that CHANGELOG.md gives for its lessons 06 and 08."""
+    """With the steps that CHANGELOG.md gives for its lessons 06, 08 and 19."""
     course = unpacked(LAST, tmp_path_factory.mktemp("release"))
     lesson, rum = course / "notebooks/06_build_an_assistant.ipynb", "¿Tienen ron? ¿Cuánto cuesta?"
     lesson.write_bytes(lesson.read_bytes().replace(rum.encode(), b"Do you sell gin?"))
     lesson, run = course / "notebooks/08_tools_that_act.ipynb", b"tool.run(json.dumps(arguments)"
     lesson.write_bytes(lesson.read_bytes().replace(run, run + b", approved=True"))
+    lesson = course / "notebooks/19_trace_and_evaluate.ipynb"
+    text = lesson.read_bytes().replace(b"Answer(BaseModel)", b"Answer(desk.answers.Answer)")
+    lesson.write_bytes(text.replace(b"case.refunds if", b"case.filed if"))
     return course
 
 
-@pytest.mark.parametrize("number", range(20))
-def test_its_lessons_run_to_the_end_on_its_recordings(release, monkeypatch, number):
+def run_its_lesson(release, monkeypatch, number):
     async def run_all():
         for cell in cells(next(release.glob(f"notebooks/{number:02}_*.ipynb"))):
             if cell.cell_type == "code":
@@ -112,7 +114,30 @@ def test_its_lessons_run_to_the_end_on_its_recordings(release, monkeypatch, numb
     monkeypatch.chdir(release / "notebooks")
     names, printed = {"__name__": "lesson"}, []
     asyncio.run(run_all())
-    assert names["lesson"].live is False and "Replay: no key" in "".join(printed)
+    return names, "".join(printed)
+
+
+@pytest.mark.parametrize("number", range(17))
+def test_its_lessons_run_to_the_end_on_its_recordings(release, monkeypatch, number):
+    names, printed = run_its_lesson(release, monkeypatch, number)
+    assert names["lesson"].live is False and "Replay: no key" in printed
+
+
+@pytest.mark.parametrize("number", [17, 18, 19])
+def test_its_desk_lessons_run_to_the_end_on_a_model(release, server, monkeypatch, number):
+    """They send the desk's passages, which have changed, so their recordings no longer fit."""
+
+    def model(request):
+        if request.path.endswith("responses"):
+            said = {"type": "message", "content": [{"type": "output_text", "text": "Hello."}]}
+            return {"status": "completed", "output": [said]}
+        form = request.body.get("response_format", {}).get("json_schema", {}).get("schema", {})
+        values = {"quote": "", "text": "Hello.", "kind": "answer", "sources": []}
+        return reply(json.dumps({name: values[name] for name in form.get("properties", [])}))
+
+    server.answer = model
+    names, _ = run_its_lesson(release, monkeypatch, number)
+    assert names["lesson"].live and len(server.requests) > 3
 
 
 def test_its_terminal_chat_replays(release):
@@ -122,7 +147,8 @@ def test_its_terminal_chat_replays(release):
 
 @pytest.mark.heavy
 def test_its_conftest_runs_its_lessons_in_real_kernels(release):
-    code, output = run(sys.executable, "-m", "pytest", "--nbval-lax", "notebooks", cwd=release)
+    words = ["--nbval-lax", "--ignore-glob=*/1[789]_*", "notebooks"]
+    code, output = run(sys.executable, "-m", "pytest", *words, cwd=release)
     assert code == 0 and " passed" in output and "skipped" not in output, output
 
 

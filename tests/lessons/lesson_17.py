@@ -48,21 +48,36 @@ RIGHT = {
 STILL_RIGHT = {"17.1": {"A row has one column.": ["0 -> -1"]}}
 
 
-def found(names):
-    return [row["found"] for row in names["measure"](names["db"])]
+def missed(names):
+    return [row["question"] for row in names["measure"]() if not row["found"]]
+
+
+def shares_no_word(names):
+    found = {
+        q: names["db"].execute("SELECT id FROM passages(?)", [names["as_match"](q)]).fetchall()
+        for q in missed(names)
+    }
+    return not any(id.startswith(names["QUESTIONS"][q]) for q in found for (id,) in found[q])
+
+
+def requests(names):
+    return sum(message["role"] == "assistant" for message in names["assistant"].messages)
 
 
 FACTS = [
-    ("15 short help articles", lambda names: len(list(names["FOLDER"].iterdir())) == 15),
-    ("ignores the two passages about gifts", "Model: Delivery costs 2,990 pesos. It is free"),
-    ('"we do not rent out glasses"', "search_help: []\nModel: I'm sorry, but we do not rent out"),
-    ("answers faithfully from the wrong passage", "money back by returning empty beer bottles"),
-    ("now ends with `[delivery.md#1]`", "2,990 pesos. [delivery.md#1] | ok"),
-    ("the model ignores the order", "temperature for sparkling wine is 7 °C. [leaflet.md#1]"),
-    ('The verdict is "ok"', "Verdict: ok"),
-    ("all of the first six", lambda names: all(found(names)[:6])),
-    ("only two of the last six", lambda names: sum(found(names)[6:]) == 2),
-    ("the one question that we aimed at, and no other", "Before: 8 of 12 found\nAfter: 9 of 12"),
+    ("it cannot say", "it's difficult to provide a definitive answer"),
+    ("now gives the right answer", "No, you cannot return a keg."),
+    ("15 model-written articles", lambda names: len({p.file for p in names["passages"]}) == 15),
+    ("five of the eight", lambda names: (len(missed(names)), len(names["QUESTIONS"])) == (3, 8)),
+    ("shares no word with its article", shares_no_word),
+    ("and finds nothing", "As written: []\nIn pairs: [('fee.md#1'"),
+    ("two questions take four requests", lambda names: requests(names) == 4),
+    ("misspells Valparaíso", r'"Valpara\u00f1o delivery time"'),
+    ("passages that nobody asked about", "or more. Gift wrapping costs 1,500"),
+    ("neither answer cites anything", lambda n: not any("[" in one.text for one in n["replies"])),
+    ("no search returned it", "[pickup.md#collecting-an-order] | no"),
+    ("both answers are right", "or more.\nIt takes 3 days to deliver to Valparaíso."),
+    ("guesses that it does not", "we do not deliver on Sundays."),
 ]
 
 

@@ -57,20 +57,31 @@ STILL_RIGHT = {
 }
 
 
-def replies_of(assistant):
-    return [message["content"] for message in assistant.messages if message["role"] == "assistant"]
+def kinds(names):
+    return [answer.kind for answer in names["answers"].values()]
+
+
+def tries(names):
+    return [m["content"] for m in names["texter"].messages if m["role"] == "assistant"]
 
 
 FACTS = [
-    ("not $5.00", 'Model: {"text": "Delivery costs $5.00'),
-    ("no source called `store_policy`", '"sources": ["store_policy"]'),
-    ("lists all three passages", lambda names: len(names["by_hand"].sources) == 3),
-    ("cites only `delivery.md#1`", lambda n: n["reply"].output.sources == ["delivery.md#1"]),
-    ("thinks twice", lambda n: [t.count("</think>") for t in replies_of(n["thinker"])] == [1, 1]),
-    ("two stray lines", '"delivery cost"}}\nuser\nThe delivery cost is 2,990 pesos.'),
-    ("472 output tokens", lambda names: names["thinker"].usage.output == 472),
-    ("in place of 44", lambda names: names["direct"].usage.output == 44),
-    ("arrives at the same price", lambda names: "2,990" in replies_of(names["direct"])[-1]),
-    ("The input grows too", lambda n: n["thinker"].usage.input > n["direct"].usage.input),
-    ("sent none", lambda names: "'reasoning'" not in str(names["thinker"].messages)),
+    ("cites the right passage", "sources=['delivery.md#cost'])"),
+    ("its third answer passes", lambda n: ["free" in one for one in tries(n)] == [1, 1, 0]),
+    ('no source called "website"', '"sources": ["website"'),
+    ("the price is now right", '{\n  "text": "Delivery costs 2,990 pesos.'),
+    ("three requests here", lambda n: len(n["assistant"].messages) == 5),
+    ("`not_found` to three others", lambda names: kinds(names).count("not_found") == 3),
+    ("no quote to support it", "Do you deliver on Sundays? |  | The shop is closed"),
+    ("Sundays is withheld", "closed on Sundays. | answer | Withheld"),
+    ("the last tab gets through", "It is always free. | answer | It is always free."),
+    ('the verdict on the wine question is "no"', "and get 10% off. | no"),
 ]
+
+
+def verify_the_lesson_asks_as_the_app_does(names):
+    from helpers.desk import assistant
+
+    assert names["HOW"] == f"{assistant.HOW_TO_ANSWER}."
+    assert (names["READER"], names["OPTIONS"]) == (assistant.SYSTEM, assistant.OPTIONS)
+    assert list(names["Quoted"].model_fields) == list(assistant.Answer.model_fields)
