@@ -105,6 +105,12 @@ def test_a_passage_with_few_of_the_questions_words_needs_a_second_yes(db, verdic
     assert outcome.kind == ("answer" if verdict == YES else "not_found")
 
 
+@pytest.mark.parametrize("text", ["2990 pesos", "2 990", "2,990元", "100 of them"])
+def test_a_number_is_found_however_it_is_grouped(db, text):
+    build_index(db, split("b.md", sentence := "It cost 2,990 pesos, and in 2005 100 were sold."))
+    assert desk_with(db, said(text, sentence))[0].ask("Cost \udcff?").kind == "answer"
+
+
 def test_a_reworded_quote_names_its_source_and_is_not_shown(db):
     sentence = "We open at ten on every day of the week, apart from public holidays."
     build_index(db, split("b.md", sentence))

@@ -49,6 +49,7 @@ SAME_ARTICLE = {
     "mark.MD": "\ufeff" + ARTICLE,
     "windows.md": ARTICLE.replace("\n", "\r\n"),
     "old mac.md": ARTICLE.replace("\n", "\r"),
+    "pasted.md": ARTICLE.replace(" ", "\xa0"),
     "spaces.md": ARTICLE.replace("\n", "  \n").rstrip(),
     "underlined.md": "Wine\n====\n\nCost\n----\n\nIt costs 5 €.\n\nTimes\n-----\nTwo **days**.",
     "front.md": "---\ntitle: 'Wine'\nowner: X99\n---\n" + ARTICLE.removeprefix("# Wine"),

@@ -61,7 +61,7 @@ def checked(answer: Answer, question: str, passages: Sequence[Passage]) -> Outco
     if not source:
         return Outcome("withheld", SORRY, problem="quote not found")
     known = " ".join([question, *(f"{one.heading} {one.text}" for one in passages)])
-    if numbers(answer.text) - numbers(known):
+    if numbers(answer.text) - numbers(known) - set(re.findall(r"\d+", known)):
         return Outcome("withheld", SORRY, problem="number not found")
     is_exact = letters(answer.quote) in letters(source.text)
     return Outcome("answer", answer.text, [source], answer.quote if is_exact else "")
@@ -78,7 +78,7 @@ def is_quoted(quote: str, passage: Passage) -> bool:
 
 def numbers(text: str) -> set[str]:
     """Without their separators, so that 2,990 is 2990."""
-    return set(re.findall(r"\d+", re.sub(r"(?<=\d)[., ](?=\d{3}\b)", "", fold(text))))
+    return set(re.findall(r"\d+", re.sub(r"(?<=\d)[., ](?=\d{3}(?!\d))", "", fold(text))))
 
 
 def letters(text: str) -> str:

@@ -11,7 +11,7 @@ from opentelemetry import trace
 
 from toolcalling import Assistant, CourseError, Reply, Tool
 from toolcalling.history.usage import Usage
-from toolcalling.text import shorten
+from toolcalling.text import encodable, shorten
 
 from .acting import Attempt, carry_out
 from .action import ACTION
@@ -75,7 +75,7 @@ class Desk:
 
     def ask(self, question: str) -> Outcome:
         """This changes nothing. A call that would is left waiting, for `confirm`."""
-        if not 0 < len(question := question.strip()) <= LONGEST_QUESTION:
+        if not 0 < len(question := encodable(question).strip()) <= LONGEST_QUESTION:
             raise CourseError(f"Write a question, of up to {LONGEST_QUESTION:,} characters.")
         self._steps, self._latest = [], replace(self._latest, waiting=())
         with self._span("question"):

@@ -55,7 +55,7 @@ def _text_of(path: Path) -> str:
     _limit(path.stat().st_size, LARGEST_TEXT)
     try:
         if "\0" not in (text := path.read_text("utf-8-sig")):
-            return text
+            return text.replace("\xa0", " ")  # it looks like a space, as after a heading's #
     except UnicodeDecodeError:
         pass
     raise Unreadable("it is not UTF-8 text, so save it as UTF-8")

@@ -5,7 +5,6 @@ import re
 import sqlite3
 import unicodedata
 from collections.abc import Callable, Iterable
-from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
 from functools import partial
 from pathlib import Path
@@ -129,6 +128,8 @@ def _key(name: str) -> str:
 def _read_all(folder: Path, names: list[str]) -> list[tuple[list[Passage], str]]:
     if len(names) < 2 or sum((folder / name).lstat().st_size for name in names) < WORTH_MORE_CORES:
         return [read_file(folder, name) for name in names]
+    from concurrent.futures import ProcessPoolExecutor  # a browser has none
+
     with ProcessPoolExecutor() as pool:
         return list(pool.map(partial(read_file, folder), names, chunksize=len(names) // 200 + 1))
 
