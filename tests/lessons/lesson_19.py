@@ -63,15 +63,15 @@ def faults(names):
 
 
 FACTS = [
-    ("picks the right order", "request_refund {'order': 1001}"),
-    ("a refund request for order 1002", "The staff will decide.\n[(1002,)]"),
+    ("The last tool call is red", "execute_tool request_refund: failed: ToolError"),
+    ("a refund request for her wine", "order 1002: Red wine, refund requested"),
     ("8 of the 10 cases pass", "Runs that passed: 8 of 10"),
     ("For the smashed parcel, it is the search", lambda n: faults(n) == ["model.", "search."]),
     ("left out the 10%", "Shown: Yes, wine is cheaper in bulk."),
-    ("8 cases against 6", "Model searches 6 of 10 (31% to 83%), Code searches 8 of 10 (49%"),
-    ("16 requests against 31", "Model searches 31, Code searches 16"),
+    ("8 cases against 6", "Old design 6 of 10 (31% to 83%), New design 8 of 10 (49%"),
+    ("16 requests against 31", "Old design 31, New design 16"),
     ("only for citing an extra file", "cites ['delivery.md', 'hours.md'], not ['hours.md']"),
-    ("it makes up an answer", "Model searches | The shop has parking available."),
+    ("it makes up an answer", "| The shop has parking available."),
     (
         "no case got worse",
         lambda n: all(
