@@ -79,3 +79,9 @@ FACTS = [
         ),
     ),
 ]
+
+
+def verify_the_lesson_finds_the_faults_that_the_app_does(names):
+    for run in names["runs"]:
+        ours = map(names["fault"], run.case.turns, run.outcomes)
+        assert [f"{step}." for step in ours if step] == [one.split()[-1] for one in run.problems]
