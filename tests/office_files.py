@@ -3,6 +3,8 @@
 import io
 import zipfile
 
+HIDDEN = "<w:rPr><w:vanish/></w:rPr>"
+
 
 def pdf(pages, bookmarks=()):
     """Each page is a list of lines. Each bookmark is a title and a page's number."""
@@ -32,14 +34,16 @@ def pdf(pages, bookmarks=()):
 
 
 def docx(*paragraphs):
-    """Each is a style and a text. The style "hidden" is text that Word does not show."""
+    """Each is a style and a text. Word shows neither "hidden" text nor the style "Secret"."""
     body = ""
     for style, text in paragraphs:
-        look = "<w:rPr><w:vanish/></w:rPr>" if style == "hidden" else ""
+        look = HIDDEN if style == "hidden" else ""
         run = f"<w:r>{look}<w:t>{text}</w:t></w:r>"
         body += f'<w:p><w:pPr><w:pStyle w:val="{style}"/></w:pPr>{run}</w:p>'
     space = "http://schemas.openxmlformats.org/wordprocessingml/2006/main"
     with zipfile.ZipFile(saved := io.BytesIO(), "w") as file:
         xml = f'<w:document xmlns:w="{space}"><w:body>{body}</w:body></w:document>'
         file.writestr("word/document.xml", xml)
+        secret = f'<w:style w:type="paragraph" w:styleId="Secret">{HIDDEN}</w:style>'
+        file.writestr("word/styles.xml", f'<w:styles xmlns:w="{space}">{secret}</w:styles>')
     return saved.getvalue()

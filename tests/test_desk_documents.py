@@ -58,11 +58,12 @@ SAME_ARTICLE = {
     "hidden.md": ARTICLE + "\n<div hidden>\n\nX99\n\n</div>",
     "a.rst": "Wine\n====\n\nCost\n~~~~\n\nIt costs 5 €.\n\n.. X99\n\nTimes\n~~~~~\n\nTwo days.",
     "sphinx.rst": "Wine\n====\n\nCost\n----\n\n.. seealso:: It costs 5 €.\n\n.. todo:: X99\n\n"
+    ".. only:: staff\n\n   X99\n\n"
     "Times\n-----\n\nTwo :term:`days`.\n\n.. include:: sphinx.rst\n   :literal:\n",
     "bare.html": PAGE,
     "whole.htm": "<html><head><title>Wine | Shop</title><style>X99</style></head><body>X99<nav>X99"
     f'</nav><main>{PAGE}<p style="display: none">X99<script>X99</script></main><footer>X99',
-    "a.docx": docx(*IN_WORD, ("hidden", "X99")),
+    "a.docx": docx(*IN_WORD, ("hidden", "X99"), ("Secret", "X99")),
 }
 
 

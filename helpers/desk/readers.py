@@ -92,7 +92,8 @@ def from_rst(text: str) -> list[Block]:
 
         def run(self) -> list[nodes.Node]:
             box = nodes.container()
-            if self.name not in ("index", "toctree", "todo"):  # Sphinx shows none of their words
+            # Sphinx shows none of these words, or shows them only to some readers.
+            if self.name not in ("index", "toctree", "todo", "only", "ifconfig"):
                 self.state.nested_parse(self.content, self.content_offset, box)
             return [box]
 
@@ -122,22 +123,35 @@ def _read_word(path: Path) -> list[Block]:
     with zipfile.ZipFile(path) as original, zipfile.ZipFile(copy := io.BytesIO(), "w") as shown:
         parts = [part for part in original.infolist() if part.filename.endswith((".xml", ".rels"))]
         _limit(sum(part.file_size for part in parts), LARGEST_FILE)
-        for part in parts:
-            shown.writestr(part.filename, _without_hidden_text(original.read(part)))
+        xml = {part.filename: original.read(part) for part in parts}
+        hiding = _hiding_styles(xml.get("word/styles.xml", b"<none/>"))
+        for name, content in xml.items():
+            shown.writestr(name, _without_hidden_text(content, hiding))
     styles = "p[style-name='Title'] => title:fresh"
     html = mammoth.convert_to_html(copy, style_map=styles, convert_image=lambda image: [])
     return from_html(html.value)
 
 
-def _without_hidden_text(xml: bytes) -> bytes:
-    if b"vanish" not in xml:
+def _hiding_styles(xml: bytes) -> set[str | None]:
+    styles = ElementTree.fromstring(xml).iter(f"{_WORD}style")
+    return {style.get(f"{_WORD}styleId") for style in styles if _is_marked_hidden(style)}
+
+
+def _without_hidden_text(xml: bytes, styles: set[str | None]) -> bytes:
+    if b"wordprocessingml/2006/main" not in xml or not (styles or b"vanish" in xml):
         return xml
     root = ElementTree.fromstring(xml)
-    for run in root.iter(f"{_WORD}r"):
-        mark = run.find(f"{_WORD}rPr/{_WORD}vanish")
-        if mark is not None and mark.get(f"{_WORD}val") not in ("0", "false", "off"):
-            run.clear()
+    for kind in ("p", "r"):  # paragraphs, and the runs of text inside them
+        for one in root.iter(f"{_WORD}{kind}"):
+            style = one.find(f"{_WORD}{kind}Pr/{_WORD}{kind}Style")
+            if _is_marked_hidden(one) or (style is not None and style.get(f"{_WORD}val") in styles):
+                one.clear()
     return bytes(ElementTree.tostring(root))
+
+
+def _is_marked_hidden(element: ElementTree.Element) -> bool:
+    mark = element.find(f"{_WORD}rPr/{_WORD}vanish")
+    return mark is not None and mark.get(f"{_WORD}val") not in ("0", "false", "off")
 
 
 def _read_pdf(path: Path) -> list[Block]:
