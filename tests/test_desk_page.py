@@ -19,7 +19,7 @@ from toolcalling.testing import FakeModel, call, http_error
 pytestmark = pytest.mark.heavy
 # ruff: noqa: F811
 
-MARKUP = "<img src=x onerror=alert(1)>"
+MARKUP = "<img src=x onerror=alert()>"
 QUOTED = Answer(quote="Delivery costs 5 coins.", text=f"It is **5 coins**. {MARKUP}", kind="answer")
 
 
