@@ -68,8 +68,8 @@ def ask(db: sqlite3.Connection, given: argparse.Namespace) -> None:
     except openai.OpenAIError as error:
         raise CourseError(str(error)) from None
     if given.json:
-        fields = ("kind", "text", "sources", "requests", "tokens")
-        return print(json.dumps({name: outcome.as_json()[name] for name in fields}))
+        said, fields = outcome.as_json(), ("kind", "text", "sources", "requests", "tokens")
+        return print(json.dumps({name: said[name] for name in fields}))
     say(f"\n{outcome.text}")
     if outcome.problem:
         say(f"(The model's answer was withheld: {outcome.problem}.)")

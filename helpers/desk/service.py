@@ -135,8 +135,9 @@ def create_app(
             if earlier.get("waiting"):  # they have moved on without confirming
                 earlier |= Outcome("action", NOT_FILED).as_json()
         kept = [turn for turn in person.shown if turn["kind"] != "failed"][1 - TURNS_SHOWN :]
-        turn = {"id": secrets.token_urlsafe(9), "question": question, "asked": time.time()}
-        person.shown = [*kept, turn := turn | {"kind": "working"}]
+        id = secrets.token_urlsafe(9)
+        turn = {"id": id, "question": question, "asked": time.time(), "kind": "working"}
+        person.shown = [*kept, turn]
         _store(db, person)
         try:
             turn |= desk_of(db, person).ask(question).as_json()
