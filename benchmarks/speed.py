@@ -19,8 +19,8 @@ from conversations import hold_conversations
 
 from helpers import Assistant, AsyncAssistant, Tool
 from helpers.replay.recordings import Recording
-from toolcalling.replay.exchanges import Exchange, Request, Response, Source
-from toolcalling.wire.requests import Api
+from toolcalling.replay import Exchange, Request, Response, Source
+from toolcalling.wire.chat import Api
 
 ROOT = Path(__file__).resolve().parent.parent
 Work = Callable[[], object]

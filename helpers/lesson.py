@@ -12,9 +12,9 @@ from helpers.replay.notes import STANDING
 from helpers.replay.policy import Policy
 from helpers.settings import load_settings
 from helpers.teaching.views import Notes, panel, present
-from toolcalling.drivers.base import BaseAssistant
+from toolcalling.assistant import BaseAssistant
+from toolcalling.text import as_dict
 from toolcalling.wire.bodies import body_of
-from toolcalling.wire.replies import as_dict
 
 if TYPE_CHECKING:
     import requests

@@ -2,8 +2,8 @@
 
 import openai
 
-from toolcalling.wire.complaints import Complaint
-from toolcalling.wire.refusals import is_overflow
+from toolcalling.wire.errors import Complaint
+from toolcalling.wire.workarounds import is_overflow
 
 
 def is_too_long(error: BaseException) -> bool:

@@ -10,8 +10,16 @@ from pathlib import Path
 from helpers.files import course_root
 from helpers.run import current_run
 from toolcalling import CourseError
-from toolcalling.live.layers import Layer, choose, from_dotenv, from_shell, from_shell_and_dotenv
-from toolcalling.live.settings import MODEL_NAMES, ModelSettings, model_fields
+from toolcalling.live.settings import (
+    MODEL_NAMES,
+    Layer,
+    ModelSettings,
+    choose,
+    from_dotenv,
+    from_shell,
+    from_shell_and_dotenv,
+    model_fields,
+)
 
 MODES = ("replay", "explore", "live")
 NAMES = {

@@ -47,7 +47,7 @@ def course(tmp_path, monkeypatch, isolated):
 def server(monkeypatch, isolated):
     """Live mode, with both the model and the weather on loopback."""
     with Loopback(polite_model) as loopback:
-        monkeypatch.setattr("toolcalling.live.retries.FIRST_WAIT", 0)
+        monkeypatch.setattr("toolcalling.live.failures.FIRST_WAIT", 0)
         monkeypatch.setenv("COURSE_MODE", "live")
         monkeypatch.setenv("OPENAI_BASE_URL", f"{loopback.url}/v1")
         monkeypatch.setenv("COURSE_WEATHER_URL", loopback.url)

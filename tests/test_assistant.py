@@ -12,8 +12,8 @@ from drivers import DRIVERS, Packets, client_for, results
 from support import KEY, assert_legal, call, chunk, events, reply
 
 from helpers import CourseError, Tool, ToolError
-from toolcalling.drivers import threads
-from toolcalling.incoming import guard
+from toolcalling import assistant
+from toolcalling.wire import guard
 
 DONE = reply("Done.")
 OSLO, LIMA = '{"city": "Oslo"}', '{"city": "Lima"}'
@@ -714,7 +714,7 @@ def test_a_stream_is_read_as_the_sdk_would_read_it(make):
 
 
 def test_a_timeout_that_cannot_be_kept_is_refused(monkeypatch):
-    monkeypatch.setattr(threads, "HAS_THREADS", False)
+    monkeypatch.setattr(assistant, "HAS_THREADS", False)
     client, _ = client_for(DRIVERS["async"], [])
     DRIVERS["async"](client, "a-model", [Tool("nap", "", {}, asyncio.sleep, timeout=1)])
     with pytest.raises(CourseError, match="timeout of nap cannot be kept"):

@@ -15,7 +15,7 @@ from drivers import DRIVERS, client_for, results
 from support import assert_legal, call, chunk, events, reply
 
 from helpers import Assistant, AsyncAssistant, CourseError, Tool
-from toolcalling.drivers import threads
+from toolcalling import assistant
 
 DONE = reply("Done.")
 PATIENCE = 30
@@ -229,16 +229,16 @@ def test_a_second_caller_is_refused_and_changes_nothing(driver):
 
 
 def an_idle_thread():
-    thread = threads.in_thread(threading.current_thread).result(PATIENCE)
-    while not threads._idle and thread.is_alive():
+    thread = assistant.in_thread(threading.current_thread).result(PATIENCE)
+    while not assistant._idle and thread.is_alive():
         time.sleep(0.001)
     return thread
 
 
 def test_an_idle_thread_is_used_again_and_ends_when_no_work_comes(monkeypatch):
-    monkeypatch.setattr(threads, "_idle", [])
+    monkeypatch.setattr(assistant, "_idle", [])
     first = an_idle_thread()
-    monkeypatch.setattr(threads, "LONGEST_IDLE", 0.001)
+    monkeypatch.setattr(assistant, "LONGEST_IDLE", 0.001)
     assert an_idle_thread() is first
     first.join(PATIENCE)
     assert not first.is_alive() and an_idle_thread() is not first

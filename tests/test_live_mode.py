@@ -23,9 +23,9 @@ from support import (
 )
 
 from helpers import Assistant, CourseError, connect
-from toolcalling.incoming import guard
-from toolcalling.incoming.hiding import LineHider
+from toolcalling.wire import guard
 from toolcalling.wire.bodies import event_in
+from toolcalling.wire.guard import LineHider
 
 PAINT = {"name": "paint", "parameters": {"type": "object", "properties": {}}}
 TOOLS = [{"type": "function", "function": {"name": name}} for name in ("a", "b")]

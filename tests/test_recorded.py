@@ -11,7 +11,7 @@ import pytest
 from support import KEY, ROOT, Loopback, chunk, events, reply, run
 
 from helpers.teaching.pytest_runs import run_pytest
-from toolcalling.replay.exchanges import Request
+from toolcalling.replay import Request
 from toolcalling.testing import Recorded
 
 APP = """

@@ -16,9 +16,8 @@ from helpers.replay.notes import LEGACY_BRIDGE
 from helpers.replay.recordings import Recording, recording_path
 from helpers.run import Run
 from helpers.weather import get_current_weather
-from toolcalling import scripted
-from toolcalling.replay import credentials
-from toolcalling.replay.exchanges import Exchange, Request
+from toolcalling import scripted, secrets
+from toolcalling.replay import Exchange, Request
 
 RECORDINGS = sorted(ROOT.glob("data/recordings/*.json"))
 
@@ -219,7 +218,7 @@ def test_a_login_replays_with_neither_its_password_nor_its_token_stored(logs_in,
 
 
 def test_a_forms_password_is_masked_too():
-    assert credentials.masked("user=ana&password=a%26b&x=1") == "user=ana&password=[hidden]&x=1"
+    assert secrets.masked("user=ana&password=a%26b&x=1") == "user=ana&password=[hidden]&x=1"
 
 
 def test_two_logins_that_replay_could_not_tell_apart_are_refused(logs_in):

@@ -24,7 +24,7 @@ from helpers.replay.recordings import Recording, recording_path
 from helpers.settings import NAMES, Settings, load_settings
 from helpers.weather import get_current_weather
 from toolcalling import CourseError, ToolError
-from toolcalling.live.probes import CAP
+from toolcalling.live.bridges import CAP
 from toolcalling.live.settings import host_of
 from toolcalling.live.transport import LiveTransport
 from toolcalling.secrets import redact

@@ -9,8 +9,7 @@ from requests.adapters import BaseAdapter
 
 from helpers.replay.policy import Policy
 from helpers.replay.recordings import is_for_weather
-from toolcalling.replay.exchanges import MODEL_ENDPOINTS, Request
-from toolcalling.replay.transport import ReplayTransport
+from toolcalling.replay import MODEL_ENDPOINTS, ReplayTransport, Request
 
 
 class ReplayAdapter(BaseAdapter):

@@ -15,7 +15,7 @@ from toolcalling import CourseError
 from toolcalling.live.clients import clients_over
 from toolcalling.live.settings import OFFLINE_URL
 from toolcalling.live.transport import LiveTransport
-from toolcalling.replay.transport import ReplayTransport
+from toolcalling.replay import ReplayTransport
 
 if TYPE_CHECKING:
     import requests

@@ -6,11 +6,11 @@ import httpx2
 
 from helpers.replay.policy import Policy
 from helpers.settings import IN_BROWSER, load_settings
-from toolcalling.incoming.guard import TIMEOUT_LABEL
-from toolcalling.live.network import timeout_of
+from toolcalling.live.clients import timeout_of
 from toolcalling.live.transport import LiveTransport
-from toolcalling.replay.transport import ReplayTransport
+from toolcalling.replay import ReplayTransport
 from toolcalling.wire.bodies import parsed
+from toolcalling.wire.guard import TIMEOUT_LABEL
 
 
 def follow_the_form(policy: Policy) -> None:

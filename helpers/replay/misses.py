@@ -3,8 +3,7 @@
 import json
 
 from helpers.replay.recordings import Recording
-from toolcalling.replay.differences import apart, difference, likeness, nearest_first
-from toolcalling.replay.exchanges import Request
+from toolcalling.replay import Request, apart, difference, likeness, nearest_first
 from toolcalling.text import shorten
 
 _OFFERED = 8

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from helpers.replay.recordings import is_for_weather
 from helpers.settings import IN_BROWSER
 from toolcalling.live.bridges import Bridge
-from toolcalling.replay.exchanges import Exchange, Request, Source
+from toolcalling.replay import Exchange, Request, Source
 
 SAMPLE_WEATHER = "Sample weather: these values are scripted, not observed."
 LEGACY_BRIDGE = "via bridge: legacy functions, here and in the rest of this lesson"

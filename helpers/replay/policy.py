@@ -14,13 +14,18 @@ from helpers.replay.recordings import Recording, is_for_weather
 from helpers.run import Run
 from helpers.settings import IN_BROWSER, Settings
 from toolcalling import CourseError, scripted
-from toolcalling.replay import credentials
-from toolcalling.replay.exchanges import REASONING_OPTIONS, Exchange, Request, Source
-from toolcalling.replay.transport import ReplayPolicy
-from toolcalling.secrets import redact
-from toolcalling.text import printable
+from toolcalling.replay import (
+    REASONING_OPTIONS,
+    Exchange,
+    ReplayPolicy,
+    Request,
+    Source,
+    sent_in,
+    unstored,
+)
+from toolcalling.secrets import given_in, masked, redact, without
+from toolcalling.text import as_dict, printable
 from toolcalling.wire.bodies import body_of
-from toolcalling.wire.replies import as_dict
 
 REPLAY_MODEL = "replay"
 
@@ -107,11 +112,11 @@ class Policy(ReplayPolicy):
     def sends(self, request: Request, whole: httpx2.Request) -> None:
         """A web request holds more than its recording will."""
         if self.is_recording:
-            self._credentials[request.key()] = credentials.sent_in(whole)
-            unstored = credentials.unstored(whole)
+            self._credentials[request.key()] = sent_in(whole)
+            left_out = unstored(whole)
             if is_for_weather(request):  # which is the same for everyone
-                unstored.pop("the header cookie", None)
-            self._tell_apart(request, unstored, among="web")
+                left_out.pop("the header cookie", None)
+            self._tell_apart(request, left_out, among="web")
 
     def _tell_apart(self, request: Request, unstored: dict[str, Any], among: object) -> None:
         """Replay would give the first one's response to both."""
@@ -124,12 +129,12 @@ class Policy(ReplayPolicy):
 
     def _without_credentials(self, exchange: Exchange) -> Exchange:
         if not (request := exchange.request).is_for_model:
-            self._tokens += credentials.given_in(exchange.response.body, request.body)
-            body = credentials.masked(exchange.response.body)
+            self._tokens += given_in(exchange.response.body, request.body)
+            body = masked(exchange.response.body)
             sent = self._credentials.get(request.key(), [])
-            exchange.response.body = credentials.without(body, sent)
+            exchange.response.body = without(body, sent)
         # Replay hands out [hidden] for a token, so that is what later requests will hold.
-        return Exchange.model_validate(credentials.without(exchange.model_dump(), self._tokens))
+        return Exchange.model_validate(without(exchange.model_dump(), self._tokens))
 
     def refuse(self, message: str) -> NoReturn:
         message = printable(redact(message, *self.settings.secrets))

@@ -8,8 +8,7 @@ from typing import Any
 
 from helpers.files import data_file
 from toolcalling import CourseError
-from toolcalling.replay.exchanges import Exchange, Request
-from toolcalling.replay.tape import Tape
+from toolcalling.replay import Exchange, Request, Tape
 
 _WEATHER_PATHS = ("/v1/search", "/v1/forecast", "/geo/1.0/direct", "/data/2.5/weather")
 

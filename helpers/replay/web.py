@@ -8,7 +8,7 @@ from requests.adapters import BaseAdapter, HTTPAdapter
 
 from helpers.settings import DISCONNECTED, IN_BROWSER, load_settings
 from toolcalling import CourseError
-from toolcalling.live.network import PROXY_ADVICE, trusted_certificates
+from toolcalling.live.clients import PROXY_ADVICE, trusted_certificates
 from toolcalling.live.settings import DEFAULT_TIMEOUT
 
 

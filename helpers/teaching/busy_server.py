@@ -8,7 +8,7 @@ import httpx2
 
 from toolcalling.live.settings import OFFLINE_URL
 from toolcalling.testing import FakeModel
-from toolcalling.testing.steps import Said
+from toolcalling.testing.script import Said
 
 TOO_MANY_REQUESTS, TIMEOUT = 429, "timeout"
 

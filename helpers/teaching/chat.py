@@ -15,7 +15,7 @@ from helpers.teaching.controls import Interactive, QuestionBox, blue_button
 from helpers.teaching.transcripts import ENDINGS, show
 from helpers.teaching.views import View, box, collecting_notes, kernel, panel, small_print, stack
 from toolcalling import Assistant, CourseError, Event, Reply
-from toolcalling.history.messages import is_question
+from toolcalling.history import is_question
 from toolcalling.secrets import redact
 
 __all__ = ["ChatWindow"]

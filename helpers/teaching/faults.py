@@ -8,8 +8,7 @@ from typing import Any
 from helpers.teaching.transcripts import show
 from helpers.teaching.views import View, box, code, label, stack
 from helpers.teaching.widgets import picker
-from toolcalling.text import json_or_text, shorten
-from toolcalling.wire.replies import as_dict
+from toolcalling.text import as_dict, json_or_text, shorten
 
 Json = dict[str, Any]
 Answer = Callable[[Json], list[Json]]  # from a choice to the results of its calls

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from helpers.teaching.scripts import NOTHING, Altered, Planned
-from toolcalling.testing.steps import Speech
+from toolcalling.testing.script import Speech
 from toolcalling.text import json_or_text
-from toolcalling.wire.replies import text_of
+from toolcalling.wire.chat import text_of
 
 __all__ = ["NOTHING", "Round", "Rule", "Seen", "SeenCall"]
 

@@ -34,7 +34,7 @@ from helpers.teaching.runaway import Runaway, untraced
 from helpers.teaching.scripts import Altered, as_planned
 from helpers.testing import FakeModel
 from toolcalling.scripted import mark_when_read
-from toolcalling.testing.steps import HttpError, Speech, Step, as_speech
+from toolcalling.testing.script import HttpError, Speech, Step, as_speech
 from toolcalling.text import json_or_text
 
 SPARE_REPLIES = 8

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from random import Random
 from typing import Any
 
-from toolcalling.testing.steps import HttpError, Said, ScriptedCall, Speech, Step, as_speech
+from toolcalling.testing.script import HttpError, Said, ScriptedCall, Speech, Step, as_speech
 
 NOTHING: Any = ...
 ENDS_IN_STOP = 'finish_reason is "stop"'

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 from helpers.teaching.views import View, box, code, folded, holds_a_sample, json_code, prose
 from toolcalling import scripted
-from toolcalling.history.messages import ITEMS, Correction, plain
-from toolcalling.testing.item_ids import is_scripted_reasoning
-from toolcalling.text import json_or_text
-from toolcalling.wire.replies import as_dict, as_json, call_entries, text_of
+from toolcalling.history import ITEMS, Correction, plain
+from toolcalling.testing.script import is_scripted_reasoning
+from toolcalling.text import as_dict, json_or_text
+from toolcalling.wire.chat import as_json, call_entries, text_of
 
 ENDINGS = {
     "length": "The answer was cut off.",

@@ -15,7 +15,7 @@ from typing import Any
 from helpers.languages import translated_figures
 from helpers.run import current_run
 from toolcalling import scripted
-from toolcalling.history.messages import plain
+from toolcalling.history import plain
 from toolcalling.text import json_or_text, printable, readable_json
 
 # Used as translucent tints under the theme's own text colour, so they suit light and dark.

@@ -8,10 +8,9 @@ from helpers.lesson import latest_lesson
 from helpers.teaching.transcripts import Entry, as_view, entries_by_message, raw_json
 from helpers.teaching.views import COLOURS, View, escape, label
 from helpers.teaching.widgets import stepper
-from toolcalling.history.messages import plain
-from toolcalling.history.usage import Usage
-from toolcalling.text import shorten
-from toolcalling.wire.replies import as_dict, call_entries, first_choice
+from toolcalling.history import Usage, plain
+from toolcalling.text import as_dict, shorten
+from toolcalling.wire.chat import call_entries, first_choice
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from support import ROOT, assert_legal, cells
 
 from helpers.teaching.checks import capstone, shop
 from helpers.teaching.scripts import as_planned
-from toolcalling.testing.steps import as_speech
+from toolcalling.testing.script import as_speech
 
 WRONG = {
     "07.1": [

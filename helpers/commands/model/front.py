@@ -19,8 +19,8 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import Receive, Scope, Send
 
 from helpers.commands.model.warming import warm
+from toolcalling.text import as_dict
 from toolcalling.wire.bodies import parsed
-from toolcalling.wire.replies import as_dict
 
 CAP = 600  # tokens, for a request that names no cap of its own
 PLACES = 32  # in the queue, which llama-server keeps

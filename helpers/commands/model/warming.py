@@ -12,7 +12,7 @@ from helpers.files import data_file
 from helpers.replay.recordings import Recording
 from toolcalling import CourseError
 from toolcalling.live.bridges import functions_to_tools, is_legacy
-from toolcalling.wire.replies import as_dict
+from toolcalling.text import as_dict
 
 STEP = 16  # tokens, which is the most that a real question can find ahead of it
 _ROOM = 6000  # tokens; more would push the first lessons out of the cache

@@ -1,7 +1,12 @@
-"""What counts as a secret, by its name or by its look, and how to take one out of text."""
+"""What counts as a secret, by its name or by its look, and how to take one out of text or JSON."""
 
 import re
-from typing import TypeGuard
+from collections.abc import Iterator
+from functools import partial
+from typing import Any, TypeGuard
+from urllib.parse import unquote_plus
+
+from toolcalling.text import each_text
 
 HIDDEN = "[hidden]"
 KEY_PREFIX = "sk-"
@@ -48,3 +53,51 @@ def redact(text: str, *secrets: str | None) -> str:
     """Remove these secrets from an error message, and anything else that looks like one."""
     text = _QUOTED.sub(HIDDEN, hide(text, *secrets))
     return _PARAMETER.sub(lambda m: f"{m[1]}={HIDDEN}" if is_secret_name(m[1]) else m[0], text)
+
+
+_FORM_FIELD = re.compile(r"(?<![^&])([^&=\s]+)=([^&]*)")
+_OPAQUE = re.compile(r"[\w.~+/=-]{16,}")
+
+
+def masked(body: Any) -> Any:
+    """JSON or a form, without the value of any field that is named like a credential."""
+    if isinstance(body, dict):
+        return {k: HIDDEN if is_credential(k, v) else masked(v) for k, v in body.items()}
+    if isinstance(body, str):
+        return _FORM_FIELD.sub(
+            lambda m: f"{m[1]}={HIDDEN}" if is_credential(m[1], m[2]) else m[0], body
+        )
+    return list(map(masked, body)) if isinstance(body, list) else body
+
+
+def given_in(answer: Any, asked: Any) -> list[str]:
+    """A login's answer may call its token anything, so there every opaque string is one."""
+    is_login = any(is_credential(name, value) for name, value in fields_in(asked))
+    return [
+        value
+        for name, value in fields_in(answer)
+        if is_credential(name, value) or (is_login and _OPAQUE.fullmatch(value.strip()))
+    ]
+
+
+def without(value: Any, secrets: list[str]) -> Any:
+    # A very short one would take pieces out of other words.
+    found = sorted((re.escape(one) for one in secrets if len(one) > 5), key=len, reverse=True)
+    return each_text(value, partial(re.sub, "|".join(found), HIDDEN)) if found else value
+
+
+def is_credential(name: str, value: Any) -> bool:
+    is_plain = isinstance(value, str | int) and not isinstance(value, bool)
+    return is_plain and value != "" and is_secret_name(name, in_a_body=True)
+
+
+def fields_in(value: Any, name: str = "") -> Iterator[tuple[str, str]]:
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield from fields_in(item, key)
+    elif isinstance(value, list):
+        for item in value:
+            yield from fields_in(item, name)
+    elif isinstance(value, str | int) and not isinstance(value, bool):
+        yield name, str(value)
+        yield from ((k, unquote_plus(v)) for k, v in _FORM_FIELD.findall(str(value)))

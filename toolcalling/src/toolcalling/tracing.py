@@ -7,11 +7,10 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
-from toolcalling.history.messages import Message
+from toolcalling.history import Message
 from toolcalling.secrets import hide
 from toolcalling.text import shorten
-from toolcalling.wire.replies import Call, Output, text_of
-from toolcalling.wire.requests import Prompt
+from toolcalling.wire.chat import Call, Output, Prompt, text_of
 
 _CAPTURE = "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT"
 _TOKEN_CAPS = ("max_completion_tokens", "max_output_tokens", "max_tokens")

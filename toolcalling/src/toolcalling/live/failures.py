@@ -1,21 +1,25 @@
-"""One message for each way that a live request fails, each with its fix.
+"""When a live request fails: whether to try again, and else a message that names the fix.
 
-Every failure is a `CourseError`, and also the error that the SDK would have raised.
+Retries follow the SDK's rules, less the waits that cannot help. Every failure is a `CourseError`,
+and also the error that the SDK would have raised.
 """
 
+import math
+import random
+import time
 from collections.abc import Iterator
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
 from typing import Any
 
 import httpx2
 
 from toolcalling.errors import CourseError
-from toolcalling.live import retries
 from toolcalling.live.settings import ModelSettings, host_of
-from toolcalling.text import printable
+from toolcalling.text import as_dict, printable
 from toolcalling.wire.bodies import is_stream, parsed, type_of
-from toolcalling.wire.complaints import Complaint, not_connected, timed_out
-from toolcalling.wire.refusals import wants_responses
-from toolcalling.wire.replies import as_dict
+from toolcalling.wire.errors import Complaint, not_connected, timed_out
+from toolcalling.wire.workarounds import wants_responses
 
 _NO_SUCH_MODEL = {"model_not_found", "model_decommissioned", "invalid_model", "DeploymentNotFound"}
 _MODEL_OPTIONS = ("reasoning_effort", "reasoning.effort", "max_tokens", "max_completion_tokens")
@@ -117,18 +121,18 @@ def _advice(complaint: Complaint, response: httpx2.Response, settings: ModelSett
             return f"{server} needs a key, and none was sent (HTTP {status}). Set {key}{beside}."
         source = f", which comes from {origin}" if origin else ""
         return f"{server} rejected the key (HTTP {status}). Check {key}{source}."
-    if retries.is_out_of_credit(complaint):
+    if is_out_of_credit(complaint):
         return (
             "The account is out of credit, or at its spending limit, and waiting will not help. "
             "See its billing page."
         )
     if status == 413:
         return f"The request is too large for {server} (HTTP 413). Send less."
-    if retries.has_no_allowance(response):
+    if has_no_allowance(response):
         return f"{server} allows this key no use of this model (HTTP 429)."
     if status == 429:
         # Only the server knows whether the limit ever lifts.
-        wait = retries.wait_asked_for(response)
+        wait = wait_asked_for(response)
         return "Rate limit or quota (HTTP 429)." + (f" Wait {_span(wait)}." if wait else "")
     if _lacks_model(complaint, response):
         return (
@@ -199,3 +203,53 @@ def _span(seconds: float) -> str:
         if seconds >= 2 * size:
             return f"{seconds / size:.0f} {unit}"
     return "a moment"
+
+
+RETRIES = 2
+HEADER = "course-max-retries"  # how a client tells its transport; it is not sent on
+FIRST_WAIT = 0.5
+LONGEST_BACKOFF = 8
+LONGEST_WAIT = 120
+
+_OUT_OF_CREDIT = {
+    "insufficient_quota", "billing_hard_limit_reached", "billing_not_active",
+    "organization_spend_limit_exceeded", "project_spend_limit_exceeded",
+}  # fmt: skip
+
+
+def backoff(attempt: int) -> float:
+    """A little less at random, so that a class that failed together does not retry together."""
+    return float(min(FIRST_WAIT * 2 ** min(attempt, 10), LONGEST_BACKOFF)) * random.uniform(0.75, 1)
+
+
+def wait_before_retry(response: httpx2.Response, attempt: int) -> float | None:
+    """Seconds, or None if the response is final."""
+    if response.status_code < 400 or has_no_allowance(response):
+        return None
+    if is_out_of_credit(Complaint.read(response.status_code, parsed(response.content))):
+        return None
+    passing = response.status_code in (408, 409, 429) or response.status_code >= 500
+    if not {"true": True, "false": False}.get(response.headers.get("x-should-retry", ""), passing):
+        return None
+    wait = wait_asked_for(response) or backoff(attempt)
+    return wait if wait <= LONGEST_WAIT else None
+
+
+def wait_asked_for(response: httpx2.Response) -> float | None:
+    for header, unit in (("retry-after-ms", 0.001), ("retry-after", 1.0)):
+        with suppress(ValueError):
+            if 0 <= (wait := float(response.headers.get(header, ""))) < math.inf:
+                return wait * unit
+    with suppress(ValueError, OverflowError):
+        date = parsedate_to_datetime(response.headers.get("retry-after", ""))
+        return max(date.timestamp() - time.time(), 0)
+    return None
+
+
+def is_out_of_credit(complaint: Complaint) -> bool:
+    return complaint.status == 402 or bool(complaint.codes & _OUT_OF_CREDIT)
+
+
+def has_no_allowance(response: httpx2.Response) -> bool:
+    limits = (response.headers.get(f"x-ratelimit-limit-{of}") for of in ("requests", "tokens"))
+    return response.status_code == 429 and "0" in limits

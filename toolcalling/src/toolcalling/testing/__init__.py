@@ -2,7 +2,7 @@
 
 from toolcalling.testing.fake_model import FakeModel, ScriptEnded
 from toolcalling.testing.recorded import Recorded
-from toolcalling.testing.steps import call, commentary, cut_off, http_error, reasoning, refusal
+from toolcalling.testing.script import call, commentary, cut_off, http_error, reasoning, refusal
 
 __all__ = [
     "FakeModel",

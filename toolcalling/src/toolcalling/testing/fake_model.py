@@ -13,12 +13,9 @@ import openai
 from toolcalling.errors import CourseError
 from toolcalling.live.settings import OFFLINE_URL
 from toolcalling.scripted import MODEL, mark_reply, mark_when_read
-from toolcalling.testing import chat_replies, response_replies
-from toolcalling.testing.rules import chat as chat_rules
-from toolcalling.testing.rules import responses as response_rules
-from toolcalling.testing.rules.shapes import ErrorReply
-from toolcalling.testing.steps import HttpError, Part, Speech, Step, as_speech
-from toolcalling.testing.store import Store
+from toolcalling.testing import request_rules, script
+from toolcalling.testing.field_rules import ErrorReply, need, objects
+from toolcalling.testing.script import HttpError, Part, Speech, Step, as_speech
 from toolcalling.wire.bodies import EVENT_STREAM, JSON, response_with
 
 # A retry would take the next step of the script.
@@ -76,23 +73,23 @@ class FakeModel:
 
     def _chat(self, body: dict[str, Any]) -> httpx2.Response:
         self.messages = _as_history(body.get("messages"))
-        chat_rules.check(body)
+        request_rules.check_chat(body)
         step = self._next_step(body)
-        whole = chat_replies.completion(step, body, next(self._reply_numbers))
+        whole = script.completion(step, body, next(self._reply_numbers))
         mark_reply(whole)
         self.messages = [*body["messages"], whole["choices"][0]["message"]]
-        return _success(whole, body.get("stream") and chat_replies.stream(whole, body))
+        return _success(whole, body.get("stream") and script.chat_stream(whole, body))
 
     def _responses(self, body: dict[str, Any]) -> httpx2.Response:
         self.messages = _as_history(body.get("input"))  # for a request that the store refuses
         self.messages = items = self._store.history(body)
-        response_rules.check(body, items)
+        request_rules.check_responses(body, items)
         step = self._next_step(body)
-        whole = response_replies.response(step, body, items, next(self._reply_numbers))
+        whole = script.response(step, body, items, next(self._reply_numbers))
         mark_reply(whole)
         self.messages = items + whole["output"]
         self._store.keep(body, items, whole)
-        return _success(whole, body.get("stream") and response_replies.stream(whole))
+        return _success(whole, body.get("stream") and script.response_stream(whole))
 
     def _next_step(self, body: dict[str, Any]) -> Speech:
         try:
@@ -127,3 +124,58 @@ def _success(whole: dict[str, Any], events: Iterable[Any] | None = None) -> http
         if events
         else response_with(200, JSON, whole)
     )
+
+
+Items = list[dict[str, Any]]
+
+
+class Store:
+    def __init__(self) -> None:
+        self._responses: dict[str, Items] = {}
+        self._conversations: dict[str, Items] = {}
+        self._items: dict[str, dict[str, Any]] = {}
+
+    def history(self, body: dict[str, Any]) -> Items:
+        """All that a request stands for: what was stored before it, and then its own input."""
+        previous, conversation = str(body.get("previous_response_id") or ""), _conversation(body)
+        need(not (previous and conversation), "Give 'previous_response_id' or 'conversation'.")
+        if previous and previous not in self._responses:
+            message = f"No stored response has the id {previous!r}."
+            raise ErrorReply(message, code="previous_response_not_found")
+        earlier = self._responses.get(previous) or self._conversations.get(conversation, [])
+        given = body.get("input", [])
+        given = [{"role": "user", "content": given}] if isinstance(given, str) else given
+        return [*earlier, *map(self._resolved, objects(given, "input"))]
+
+    def keep(self, body: dict[str, Any], history: Items, response: dict[str, Any]) -> None:
+        items = history + response["output"]
+        if conversation := _conversation(body):
+            self._conversations[conversation] = items
+        if body.get("store") is not False:
+            self._responses[response["id"]] = items
+            self._items |= {item["id"]: item for item in response["output"]}
+
+    def begin_conversation(self, body: dict[str, Any]) -> dict[str, Any]:
+        id = f"conv_scripted_{len(self._conversations) + 1}"
+        self._conversations[id] = objects(body.get("items") or [], "items")
+        metadata = body.get("metadata") or {}
+        return {"id": id, "object": "conversation", "created_at": 0, "metadata": metadata}
+
+    def _resolved(self, item: dict[str, Any]) -> dict[str, Any]:
+        """An item that is little more than an id has to be looked up."""
+        is_reference = item.get("type") == "item_reference" or item.keys() == {"id"}
+        is_hollow = item.get("type") == "reasoning" and not item.get("encrypted_content")
+        if not (is_reference or is_hollow):
+            return item
+        if (id := str(item.get("id"))) not in self._items:
+            raise ErrorReply(
+                f"No stored item has the id {id!r}. With store=False nothing is kept, so send "
+                "each item back whole, and a reasoning item with its 'encrypted_content'.",
+                status=404,
+            )
+        return self._items[id] if is_reference else item
+
+
+def _conversation(body: dict[str, Any]) -> str:
+    given = body.get("conversation")
+    return str((given.get("id") if isinstance(given, dict) else given) or "")

@@ -17,10 +17,15 @@ from toolcalling.errors import CourseError
 from toolcalling.live.clients import clients_over
 from toolcalling.live.settings import OFFLINE_URL, ModelSettings, load_model_settings
 from toolcalling.live.transport import LiveTransport
-from toolcalling.replay.differences import difference, nearest_first
-from toolcalling.replay.exchanges import Exchange, Request
-from toolcalling.replay.tape import Tape
-from toolcalling.replay.transport import ReplayPolicy, ReplayTransport
+from toolcalling.replay import (
+    Exchange,
+    ReplayPolicy,
+    ReplayTransport,
+    Request,
+    Tape,
+    difference,
+    nearest_first,
+)
 from toolcalling.secrets import HIDDEN, redact
 from toolcalling.text import each_text, printable
 

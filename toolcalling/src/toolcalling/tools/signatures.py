@@ -1,19 +1,21 @@
-"""From a function's signature to the arguments that a model may send it."""
+"""From a function's signature and docstring to the arguments that a model may send it."""
 
 import inspect
 import json
+import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from functools import partial
 from types import SimpleNamespace
 from typing import Any, get_type_hints
 
 import pydantic
+from docstring_parser import DocstringStyle, ParseError, parse
 from pydantic.fields import FieldInfo
 
 from toolcalling.errors import CourseError
-from toolcalling.tools.defaults import name_in_schema
+from toolcalling.tools.arguments import name_in_schema
 from toolcalling.tools.schemas import offerable
 
 Function = Callable[..., Any]
@@ -209,3 +211,38 @@ def _signature(function: Function) -> inspect.Signature:
 
         return inspect.signature(function, annotation_format=Format.FORWARDREF)
     return inspect.signature(function)
+
+
+_INDENTED = r"(?:[ \t]+.*\n|\n)*"
+_GOOGLE = rf"^(?:Args|Arguments|Parameters|Params):[ \t]*\n{_INDENTED}"
+_FIELD = rf"(?:param|parameter|arg|argument|key|keyword|type) [^:\n]+:.*\n{_INDENTED}"
+
+
+def read_docstring(
+    text: str, offered: Collection[str], bound: Collection[str]
+) -> tuple[str, dict[str, str]]:
+    """The description, and the note on each offered parameter. A bound one's note is left out."""
+    # The parser drops whatever it does not know, so it is shown only the lists of parameters.
+    names = "|".join(map(re.escape, [*offered, *bound]))
+    lists = {
+        DocstringStyle.GOOGLE: _GOOGLE,
+        DocstringStyle.NUMPYDOC: rf"^Parameters\n-{{10}}\n(?:(?:{names})(?: *:.*)?\n{_INDENTED})+",
+        DocstringStyle.REST: rf"^(?::{_FIELD})+",
+        DocstringStyle.EPYDOC: rf"^(?:@{_FIELD})+",
+    }
+    text, notes = text + "\n", {}
+    for style, pattern in lists.items():
+        for found in re.findall(pattern, text, re.MULTILINE):
+            try:
+                entries = parse("\n" + found, style).params
+            except ParseError:
+                continue
+            others = ""
+            for entry in entries:
+                if entry.description and entry.arg_name in offered:
+                    notes[entry.arg_name] = entry.description
+                elif entry.description and entry.arg_name not in bound:
+                    others += f"{entry.arg_name}: {entry.description}\n\n"
+            if entries:
+                text = text.replace(found, others, 1)
+    return text.strip(), notes

@@ -13,9 +13,7 @@ from pydantic_core import to_jsonable_python
 
 from toolcalling.errors import CourseError, ToolError
 from toolcalling.text import shorten
-from toolcalling.tools.arguments import listed, parse_arguments
-from toolcalling.tools.defaults import with_defaults
-from toolcalling.tools.docstrings import read_docstring
+from toolcalling.tools.arguments import listed, parse_arguments, with_defaults
 from toolcalling.tools.schemas import Schema, spelt_out, strict_schema
 from toolcalling.tools.signatures import (
     TypedFunction,
@@ -23,6 +21,7 @@ from toolcalling.tools.signatures import (
     defaults_of,
     is_async,
     is_async_generator,
+    read_docstring,
 )
 
 Policy = Callable[[dict[str, Any]], object]  # from a call's arguments to True or False

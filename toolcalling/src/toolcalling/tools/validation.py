@@ -1,19 +1,63 @@
-"""Check arguments against a JSON Schema, in a bounded amount of work."""
+"""Check arguments against a JSON Schema and its formats, in a bounded amount of work."""
 
+import datetime
+import re
 from collections.abc import Iterator, Sequence
 from copy import deepcopy
+from functools import cache, partial
 from itertools import islice, product
 from typing import Any
+from uuid import UUID
 
 import jsonschema
+import pydantic
 import referencing
 from referencing.exceptions import Unresolvable
 from referencing.jsonschema import specification_with
 
 from toolcalling.errors import CourseError, ToolError
-from toolcalling.tools import formats
 from toolcalling.tools.keywords import matches, spend, start_counting, validator_class
 from toolcalling.tools.schemas import Schema, subschemas
+
+_NUMBER = r"[-+]?[\d.]+([eE][-+]?\d+)?"
+_DATE = r"\d{4}-\d\d-\d\d"
+_TIME = r"\d\d:\d\d(:\d\d(\.\d+)?)?([Zz]|[-+]\d\d:\d\d)?"
+_HOST = r"(?!.{255})(?!-)[\w-]{1,63}(?<!-)(\.(?!-)[\w-]{1,63}(?<!-))*\.?"
+# How each is written, and the type that knows the rest, such as that there is no 30 February.
+_FORMATS: dict[str, tuple[str, Any]] = {
+    "date": (_DATE, datetime.date),
+    "time": (_TIME, datetime.time),
+    "date-time": (f"{_DATE}[Tt ]{_TIME}", datetime.datetime),
+    "duration": (r"-?P.+", datetime.timedelta),
+    "uuid": (r"\w{8}(-\w{4}){3}-\w{12}", UUID),
+    "uri": (r"\S+", pydantic.AnyUrl),
+    "email": (rf"[^@\s]+@{_HOST}", str),
+    "hostname": (_HOST, str),
+}
+_adapter = cache(pydantic.TypeAdapter)
+
+
+def _fits(spelling: str, kind: Any, value: object) -> bool:
+    if not isinstance(value, str):
+        return True
+    return bool(re.fullmatch(spelling, value)) and _adapter(kind).validate_python(value) is not None
+
+
+def _checker(formats: dict[str, tuple[str, Any]], *built_in: str) -> jsonschema.FormatChecker:
+    checker = jsonschema.FormatChecker(built_in)
+    for name, (spelling, kind) in formats.items():
+        checker.checks(name, raises=ValueError)(partial(_fits, spelling, kind))
+    return checker
+
+
+_NO_NUMBER = rf"(?s)(?!{_NUMBER}\Z).*"  # pydantic would read "2027" as seconds into 1970
+_PARSED = {name: (_NO_NUMBER, kind) for name, (_, kind) in _FORMATS.items() if kind is not str}
+
+AS_WRITTEN = _checker(_FORMATS, "ipv4", "ipv6")
+# A typed function gets the parsed value, so any spelling that pydantic reads will do.
+AS_PARSED = _checker(_FORMATS | _PARSED | {"uuid": (".*", UUID)}, "ipv4", "ipv6")
+NO_NUMBERS_AS_DATES = _checker(dict.fromkeys(["date", "date-time"], (_NO_NUMBER, str)))
+
 
 Problem = tuple[Sequence[Any], str]  # a place, and what is wrong there
 
@@ -38,7 +82,7 @@ class Validator:
         for node in subschemas(self._schema):
             if str(node.get("$ref")).startswith("#/") and not self._holds_reference(node):
                 raise CourseError(f"Fix the schema of {name}: it has no {node['$ref']}.")
-        checker = formats.AS_PARSED if is_typed else formats.AS_WRITTEN
+        checker = AS_PARSED if is_typed else AS_WRITTEN
         self._validator = draft(self._schema, registry=registry, format_checker=checker)
 
     def check(self, values: dict[str, Any]) -> tuple[dict[str, Any], list[Problem]]:
@@ -58,7 +102,7 @@ class Validator:
 
     def problems_besides_formats(self, values: dict[str, Any]) -> list[Problem]:
         start_counting()
-        return _problems(self._validator.evolve(format_checker=formats.NO_NUMBERS_AS_DATES), values)
+        return _problems(self._validator.evolve(format_checker=NO_NUMBERS_AS_DATES), values)
 
     def allows_null(self, schema: Any) -> bool:
         start_counting()

@@ -7,10 +7,9 @@ back as they came: a reasoning model needs its own reasoning, and the server che
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from toolcalling.history.messages import ITEMS, Message
-from toolcalling.wire.choice import for_responses
-from toolcalling.wire.replies import as_dict, distinct, text_of
-from toolcalling.wire.requests import Prompt, chat_request, offering
+from toolcalling.history import ITEMS, Message
+from toolcalling.text import as_dict
+from toolcalling.wire.chat import Prompt, chat_request, distinct, for_responses, offering, text_of
 
 Item = dict[str, Any]
 

@@ -3,6 +3,7 @@
 A client's timeout waits only for the next byte, so it never ends a stream that says nothing.
 """
 
+import json
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import contextmanager
 from time import monotonic
@@ -11,10 +12,10 @@ from typing import Any
 import httpx2
 
 from toolcalling.errors import CourseError
-from toolcalling.incoming.hiding import LineHider
+from toolcalling.secrets import hide, is_secret
+from toolcalling.text import as_dict
 from toolcalling.wire.bodies import event_in, is_stream
-from toolcalling.wire.complaints import not_connected, timed_out
-from toolcalling.wire.replies import as_dict
+from toolcalling.wire.errors import not_connected, timed_out
 
 DEFAULT_TIMEOUT = 600.0  # the SDK's own
 TIMEOUTS_IN_ALL = 20
@@ -35,7 +36,7 @@ def guarded(response: httpx2.Response, *secrets: str | None) -> httpx2.Response:
 
 
 class Guard(httpx2.SyncByteStream, httpx2.AsyncByteStream):
-    def __init__(self, response: httpx2.Response, hider: LineHider) -> None:
+    def __init__(self, response: httpx2.Response, hider: "LineHider") -> None:
         self._response, self._hider, self._in_events = response, hider, is_stream(response)
         self._partial = bytearray()  # a line whose end has yet to come
         timeout = response.request.extensions.get("timeout", {}).get("read")
@@ -147,3 +148,66 @@ def _characters(value: Any) -> int:
     if isinstance(value, list):
         return sum(map(_characters, value))
     return len(value) if isinstance(value, str) else 0
+
+
+# The fields whose pieces a client joins up.
+_JOINED = {
+    "content", "text", "refusal", "arguments", "delta",
+    "reasoning", "reasoning_content", "thinking",
+}  # fmt: skip
+
+Piece = tuple[dict[str, Any], str]  # the object that holds some text, and its field
+
+
+class LineHider:
+    """Lines wait here while their text may be the start of a key. Most leave just as they came."""
+
+    def __init__(self, *secrets: str | None) -> None:
+        self._secrets = list(filter(is_secret, secrets))
+        self._starts = tuple(key[:n] for key in self._secrets for n in range(1, len(key)))
+        self._lines: list[tuple[bytes, Any]] = []  # each with its event, if it has one
+        self._pieces: dict[str, list[Piece]] = {}  # by their place in an event
+
+    def add(self, line: bytes, event: Any) -> bytes:
+        if not self._secrets:
+            return line
+        self._lines.append((line, event))
+        for place, piece in _pieces_of(event):
+            self._pieces.setdefault(place, []).append(piece)
+        texts = (hide(_joined(pieces), *self._secrets) for pieces in self._pieces.values())
+        return b"" if any(text.endswith(self._starts) for text in texts) else self.rest()
+
+    def rest(self) -> bytes:
+        changed = False
+        for pieces in self._pieces.values():
+            text = _joined(pieces)
+            if (hidden := hide(text, *self._secrets)) != text:
+                changed = True
+                for number, (holder, field) in enumerate(pieces):
+                    holder[field] = "" if number else hidden
+        whole = b"".join(
+            f"data: {json.dumps(event)}\n".encode() if changed and event else line
+            for line, event in self._lines
+        )
+        self._lines, self._pieces = [], {}
+        return hide_in_bytes(whole, *self._secrets)
+
+
+def hide_in_bytes(content: bytes, *secrets: str | None) -> bytes:
+    """Latin-1 gives every other byte back as it was, so audio comes through too."""
+    return hide(content.decode("latin-1"), *secrets).encode("latin-1")
+
+
+def _pieces_of(value: Any, place: str = "") -> Iterator[tuple[str, Piece]]:
+    if isinstance(value, list):
+        for item in value:
+            yield from _pieces_of(item, f"{place}[{as_dict(item).get('index') or 0}]")
+    for field, item in as_dict(value).items():
+        if isinstance(item, str) and field in _JOINED:
+            yield f"{place}.{field}", (value, field)
+        else:
+            yield from _pieces_of(item, f"{place}.{field}")
+
+
+def _joined(pieces: list[Piece]) -> str:
+    return "".join(holder[field] for holder, field in pieces)

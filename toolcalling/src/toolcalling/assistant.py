@@ -1,24 +1,127 @@
-"""Two drivers for the loop in `conversation.py`. They do as it says, and decide nothing."""
+"""`Assistant` and `AsyncAssistant`. They hold a conversation, and do the steps of `loop.py`."""
 
 import asyncio
 import concurrent.futures
 import inspect
+import json
+import os
+import sys
+import threading
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import aclosing, closing, contextmanager
+from concurrent.futures import Future
+from contextlib import aclosing, closing, contextmanager, suppress
+from contextvars import copy_context
 from functools import partial
+from queue import Empty, SimpleQueue
 from typing import Any
 
 import openai
 
-from toolcalling.core.steps import Consult, Event, Invoke, Reply, Send, Step, Steps, Together
-from toolcalling.drivers.base import BaseAssistant
-from toolcalling.drivers.threads import in_thread
-from toolcalling.driving import drive, drive_async
-from toolcalling.errors import CourseError
-from toolcalling.incoming.reader import ResponseReader
+from toolcalling import history
+from toolcalling.errors import CourseError, ToolError
+from toolcalling.history import Message, PendingCall, Usage
+from toolcalling.loop import (
+    Consult,
+    Conversation,
+    Event,
+    Invoke,
+    Reply,
+    Send,
+    Step,
+    Steps,
+    Together,
+    drive,
+    drive_async,
+)
+from toolcalling.secrets import hide
 from toolcalling.tools.results import as_result
 from toolcalling.tools.signatures import is_async
-from toolcalling.wire.requests import Api
+from toolcalling.tracing import Trace
+from toolcalling.wire.chat import Api
+from toolcalling.wire.reader import ResponseReader
+
+
+class BaseAssistant(Conversation):
+    def _prepare(self) -> None:
+        self._busy = threading.Lock()
+        if not hasattr(self.client, "chat"):
+            raise CourseError(
+                f"An assistant needs an OpenAI client, not {type(self.client).__name__}. For "
+                "another vendor, give openai.OpenAI the base_url of its OpenAI-compatible API."
+            )
+        for tool in self.tools:
+            if tool.timeout and not (HAS_THREADS or tool.is_async):
+                raise CourseError(
+                    f"The timeout of {tool.name} cannot be kept, since a browser has no threads. "
+                    "Make the function async and use AsyncAssistant, or leave the timeout out."
+                )
+
+    @property
+    def messages(self) -> list[Message]:
+        return self._history.messages
+
+    @messages.setter
+    def messages(self, messages: list[Message]) -> None:
+        self._history.messages = messages
+
+    @property
+    def pending(self) -> list[PendingCall]:
+        """The calls that wait for approval."""
+        return self._history.waiting()
+
+    @property
+    def unfinished(self) -> set[str]:
+        """The ids of the calls whose result in `messages` is only a placeholder."""
+        return {id for id, status in self._history.statuses.items() if status != "declined"}
+
+    @property
+    def usage(self) -> Usage:
+        return self._history.usage
+
+    @property
+    def total_tokens(self) -> int | None:
+        return self.usage.total
+
+    def save(self) -> str:
+        """The conversation as JSON. It is sound at any moment, even from inside a tool."""
+        self._history.make_plain()
+        return hide(history.to_text(self._history), self.client.api_key)
+
+    def restore(self, text: str) -> None:
+        """Take up a saved conversation, and forget whatever has happened since it was saved."""
+        with self._alone():
+            self._history = history.from_text(text, self._with_defaults)
+            self._history.open_with(self._system)
+
+    def trim(self, turns: int) -> None:
+        """Keep the system message, and the last `turns` questions with all that came of them."""
+        with self._alone():
+            self._history.trim(turns, {tool.name for tool in self.tools if tool.needs_approval})
+
+    def _with_defaults(self, name: str, arguments: dict[str, Any]) -> dict[str, Any]:
+        for tool in self.tools:
+            if tool.name == name:
+                with suppress(ToolError):  # `resume` will say why it cannot run
+                    return tool.prepare(json.dumps(arguments)).arguments
+        return arguments
+
+    def _endpoint(self, api: Api) -> Any:
+        return self.client.responses if api == "responses" else self.client.chat.completions
+
+    @contextmanager
+    def _alone(self) -> Iterator[None]:
+        if not self._busy.acquire(blocking=False):
+            raise CourseError(
+                "This assistant is in the middle of a turn. Wait for it to end, or give each "
+                "conversation an assistant of its own."
+            )
+        try:
+            self._key = self.client.api_key
+            self._trace = Trace(self._tracer_provider, self._key, self.client.base_url)
+            self._history.make_plain()
+            yield
+        finally:
+            self._busy.release()
 
 
 class Assistant(BaseAssistant):
@@ -172,3 +275,50 @@ def _not_awaitable(value: Any, name: str) -> Any:
 
 def _needs_async(name: str) -> CourseError:
     return CourseError(f"{name} is async, and Assistant cannot await it. Use AsyncAssistant.")
+
+
+HAS_THREADS = sys.platform != "emscripten"  # a browser has none
+LONGEST_IDLE = 5  # seconds
+
+Inbox = SimpleQueue[Callable[[], None]]
+_idle: list[Inbox] = []  # one for each thread that waits for work
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_idle.clear)  # a new process has none of those threads
+
+
+def in_thread(function: Callable[[], Any]) -> Future[Any]:
+    """Unlike a ThreadPoolExecutor's, a thread that hangs here holds up no other, nor the exit."""
+    future: Future[Any] = Future()
+    future.set_running_or_notify_cancel()  # nothing can stop it from here on
+
+    def work() -> None:
+        try:
+            future.set_result(function())
+        except StopIteration as error:  # which asyncio cannot carry
+            future.set_exception(RuntimeError(repr(error)))
+        except BaseException as error:
+            future.set_exception(error)
+
+    if HAS_THREADS:
+        _free_thread().put(partial(copy_context().run, work))
+    else:
+        work()
+    return future
+
+
+def _free_thread() -> Inbox:
+    """Starting one stops the event loop until it runs, which on a busy machine is slow."""
+    with suppress(IndexError):
+        return _idle.pop()
+    threading.Thread(target=_serve, args=[inbox := Inbox()], daemon=True).start()
+    return inbox
+
+
+def _serve(inbox: Inbox) -> None:
+    while True:
+        try:
+            inbox.get(timeout=LONGEST_IDLE)()
+            _idle.append(inbox)
+        except Empty:
+            with suppress(ValueError):  # it has just been taken, so work is on its way
+                return _idle.remove(inbox)

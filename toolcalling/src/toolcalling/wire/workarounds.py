@@ -7,11 +7,11 @@ from functools import partial
 
 import openai
 
-from toolcalling.history.messages import ITEMS, NO_ANSWER, Message, latest_results
+from toolcalling.history import ITEMS, NO_ANSWER, Message, latest_results
+from toolcalling.text import as_dict
 from toolcalling.tools.results import as_error
-from toolcalling.wire.complaints import Complaint
-from toolcalling.wire.replies import as_dict
-from toolcalling.wire.requests import Prompt
+from toolcalling.wire.chat import Prompt
+from toolcalling.wire.errors import Complaint
 from toolcalling.wire.responses import as_request, options_for_chat_alone, without_reasoning
 
 Workaround = Callable[[Prompt], Prompt]

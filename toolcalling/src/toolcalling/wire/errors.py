@@ -15,8 +15,7 @@ import openai
 
 from toolcalling.errors import CourseError
 from toolcalling.secrets import redact
-from toolcalling.text import printable, shorten
-from toolcalling.wire.replies import as_dict
+from toolcalling.text import as_dict, printable, shorten
 
 _SDK_ERRORS = {
     400: openai.BadRequestError,

@@ -13,7 +13,7 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from toolcalling.errors import CourseError, ToolError
-from toolcalling.history.messages import Correction
+from toolcalling.history import Correction
 from toolcalling.tools.arguments import listed, parse_arguments
 from toolcalling.tools.schemas import offerable, spelt_out, strict_schema
 

@@ -1,19 +1,97 @@
-"""Whatever a server sent, read it into a message that is legal to send back."""
+"""Chat Completions: write a request, and read the reply into a message that is legal to send back.
+
+The loop and the history use these shapes on both APIs. `responses.py` translates.
+"""
 
 import json
 import re
 from collections.abc import Sized
 from dataclasses import dataclass, replace
 from itertools import count
-from typing import Any
+from typing import Any, Literal
 
 from toolcalling import scripted
 from toolcalling.errors import CourseError, ToolError
-from toolcalling.history.messages import NO_ANSWER, Ending, Message
-from toolcalling.history.usage import Usage
+from toolcalling.history import ITEMS, NO_ANSWER, Ending, Message, Usage
 from toolcalling.secrets import redact
-from toolcalling.text import encodable, shorten
+from toolcalling.text import as_dict, encodable, shorten
 from toolcalling.tools.arguments import parse_arguments
+from toolcalling.tools.tool import Tool
+
+Api = Literal["chat", "responses"]
+
+
+@dataclass
+class Prompt:
+    """In Chat Completions' terms, as the history is."""
+
+    api: Api
+    model: str
+    messages: list[Message]
+    tools: list[Tool]
+    tool_choice: str | dict[str, Any] | None
+    options: dict[str, Any]
+    stream: bool
+    answer_format: dict[str, Any] | None = None  # for an `output_type`
+    asks_for_usage: bool = True  # in a stream
+
+    @property
+    def all_options(self) -> dict[str, Any]:
+        ours = {"response_format": self.answer_format} if self.answer_format else {}
+        return self.options | ours
+
+
+def chat_request(prompt: Prompt) -> dict[str, Any]:
+    messages = [
+        {key: value for key, value in m.items() if key != ITEMS} if ITEMS in m else m
+        for m in prompt.messages
+    ]
+    request = {**prompt.all_options, "model": prompt.model, "messages": messages}
+    if prompt.stream:
+        request = {"stream_options": {"include_usage": True}, **request, "stream": True}
+    if not prompt.asks_for_usage:
+        request.pop("stream_options", None)
+    return offering(request, [tool.as_chat() for tool in prompt.tools], prompt.tool_choice)
+
+
+def offering(request: dict[str, Any], tools: list[Any], tool_choice: Any) -> dict[str, Any]:
+    request.pop("tool_choice", None)
+    extra_body = request.get("extra_body") or {}
+    # The options may offer more, such as the server's own web search.
+    tools = [*tools, *(request.pop("tools", None) or []), *(extra_body.get("tools") or [])]
+    if tools:
+        # The same JSON as `tools=`, but the SDK does not walk it against its types each time.
+        request["extra_body"] = extra_body | {"tools": tools}
+    if tools and tool_choice:
+        request["tool_choice"] = tool_choice
+    return request
+
+
+def allows(tool_choice: Any, name: str) -> bool:
+    choice = for_responses(tool_choice)
+    if not isinstance(choice, dict):
+        return bool(choice != "none")
+    named = choice.get("tools", []) if choice.get("type") == "allowed_tools" else [choice]
+    return any(tool.get("name") == name for tool in named)
+
+
+def for_responses(choice: Any) -> Any:
+    """Chat Completions nests the details under the type's name, and Responses does not."""
+    if not isinstance(choice, dict):
+        return choice
+    kind = choice.get("type", "function")
+    flat = {"type": kind, **choice.get(kind, choice)}
+    return flat | {"tools": list(map(for_responses, flat["tools"]))} if "tools" in flat else flat
+
+
+def for_chat(choice: Any) -> Any:
+    if not isinstance(flat := for_responses(choice), dict):
+        return flat
+    kind = flat.pop("type")
+    if "tools" in flat:
+        flat["tools"] = list(map(for_chat, flat["tools"]))
+    return {"type": kind, kind: flat}
+
 
 MAX_CALLS = 100  # in one reply
 
@@ -113,10 +191,6 @@ def text_of(content: Any, kind: str = "text") -> str:
     if isinstance(content, dict):
         return text_of(content.get(kind))
     return str(content) if content is not None and kind == "text" else ""
-
-
-def as_dict(value: Any) -> dict[str, Any]:
-    return value if isinstance(value, dict) else {}
 
 
 def as_json(arguments: Any) -> str:

@@ -1,18 +1,95 @@
-"""Put a streamed reply back together, into the shape that it has when it is not streamed."""
+"""Read one HTTP response as plain JSON, since the SDK's types assume a tidy server.
 
+A stream is put back together, into the shape that the reply has when it is not streamed.
+"""
+
+from collections.abc import AsyncIterator, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from toolcalling.history.messages import Message
-from toolcalling.text import json_or_text
-from toolcalling.wire.replies import (
-    as_dict,
-    as_json,
-    call_entries,
-    check_count,
-    first_choice,
-    text_of,
-)
+import httpx2
+
+from toolcalling.errors import CourseError
+from toolcalling.history import Message
+from toolcalling.text import as_dict, json_or_text
+from toolcalling.wire.bodies import EVENT_STREAM, parsed
+from toolcalling.wire.chat import Api, as_json, call_entries, check_count, first_choice, text_of
+from toolcalling.wire.errors import Complaint
+from toolcalling.wire.guard import guarded, hide_in_bytes
+from toolcalling.wire.responses import as_completion
+
+
+class ResponseReader:
+    """Loop over it, plainly or with `async for`, for a stream's text. Then ask for the `body`."""
+
+    def __init__(
+        self, response: httpx2.Response, api: Api, streamed: bool, key: str | None
+    ) -> None:
+        self._streamed, self._key, self._done = streamed, key, False
+        self._assembler = ChatAssembler() if api == "chat" else ResponseAssembler()
+        # Some servers ignore stream=True, and some stream without saying so.
+        self._in_events = streamed and not response.headers.get("content-type", "").startswith(
+            ("application/json", "text/html")
+        )
+        if self._in_events:
+            response.headers["content-type"] = EVENT_STREAM
+        self._response = guarded(response, key) if streamed else response
+
+    def __iter__(self) -> Iterator[str]:
+        if not self._in_events:
+            self._response.read()
+            yield from self._whole_text()
+            return
+        for event in httpx2.EventSource(self._response, max_event_size=None):
+            if text := self._text_in(event):
+                yield text
+            if self._done or self._assembler.has_ended:
+                break
+
+    async def __aiter__(self) -> AsyncIterator[str]:
+        if not self._in_events:
+            await self._response.aread()
+            for text in self._whole_text():
+                yield text
+            return
+        async for event in httpx2.EventSource(self._response, max_event_size=None):
+            if text := self._text_in(event):
+                yield text
+            if self._done or self._assembler.has_ended:
+                break
+
+    def body(self) -> Any:
+        """The whole reply, in the shape that it has when it is not streamed."""
+        if self._in_events:
+            return self._assembler.body(self._done)
+        return self._load(hide_in_bytes(self._response.content, self._key))
+
+    def _text_in(self, event: httpx2.ServerSentEvent) -> str:
+        self._done = event.data.lstrip().startswith("[DONE]")
+        if self._done or event.event == "ping" or not event.data.strip():
+            return ""
+        return self._assembler.add(self._load(event.data.encode()))
+
+    def _whole_text(self) -> list[str]:
+        reply = first_choice(as_completion(self.body(), None)) if self._streamed else {}
+        return [text] if (text := text_of(as_dict(reply.get("message")).get("content"))) else []
+
+    def _load(self, data: bytes) -> Any:
+        if isinstance(body := parsed(data), str):
+            raise CourseError(
+                "The server's reply is not JSON. Check its address, which usually ends in /v1."
+            )
+        if error := _error_in(as_dict(body)):
+            advice = "The server failed while replying."
+            raise Complaint.read(200, error).as_error(advice, self._response, self._key)
+        return body
+
+
+def _error_in(body: dict[str, Any]) -> Any:
+    """An error can arrive with status 200. The Responses API has two more places for one."""
+    inner = body.get("error") or as_dict(body.get("response")).get("error")
+    return inner or (body if body.get("type") == "error" else None)
+
 
 _ABOUT = ("id", "model", "usage")
 _JOINED_APART = ("role", "tool_calls", "function_call", "reasoning_details")
@@ -137,3 +214,40 @@ def _continues(block: dict[str, Any], piece: dict[str, Any]) -> bool:
         "data" in block and "id" not in labels
     )
     return not sealed and all(block[key] == piece[key] for key in labels)
+
+
+_ENDS = ("response.completed", "response.incomplete", "response.failed")
+_TEXTS = ("response.output_text.delta", "response.refusal.delta")
+
+
+class ResponseAssembler:
+    def __init__(self) -> None:
+        self.has_ended = False
+        self._response: dict[str, Any] = {}
+        self._items: list[dict[str, Any]] = []  # those that are done
+        self._text = ""  # of a message that is not
+
+    def add(self, event: Any) -> str:
+        """Take in one event, and return whatever text it brought."""
+        kind = (event := as_dict(event)).get("type")
+        self._response = as_dict(event.get("response")) or self._response
+        if kind in _ENDS:
+            self._response.setdefault("status", kind.removeprefix("response."))
+            self.has_ended = True
+        elif kind == "response.output_item.done":
+            self._items.append(item := as_dict(event.get("item")))
+            self._text = "" if item.get("type") == "message" else self._text
+            check_count([item for item in self._items if item.get("type") == "function_call"])
+        elif kind in _TEXTS:
+            self._text += (text := text_of(event.get("delta")))
+            return text
+        return ""
+
+    def body(self, saw_done: bool) -> dict[str, Any]:
+        if self.has_ended:
+            # Some servers send each item only once, and some only at the end.
+            at_the_end = self._response.get("output") or []
+            return self._response | {"output": max(self._items, at_the_end, key=len)}
+        part = {"type": "output_text", "text": self._text, "annotations": []}
+        begun = [{"type": "message", "role": "assistant", "content": [part]}] * bool(self._text)
+        return self._response | {"status": "incomplete", "output": [*self._items, *begun]}

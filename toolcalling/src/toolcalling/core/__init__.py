@@ -1,1 +1,0 @@
-"""The loop, with no I/O. Start with `conversation.py`."""

@@ -1,1 +1,0 @@
-"""`Assistant` and `AsyncAssistant`, which do what the core says."""

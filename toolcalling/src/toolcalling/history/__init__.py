@@ -1,1 +1,0 @@
-"""All that a conversation remembers, and its saved form."""

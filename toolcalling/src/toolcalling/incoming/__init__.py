@@ -1,1 +1,0 @@
-"""A response on its way in: its limits, keeping the key out of it, and reading it."""

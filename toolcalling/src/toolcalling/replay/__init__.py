@@ -1,1 +1,0 @@
-"""Replies from a file, fitted under the real clients. Start with `transport.py`."""

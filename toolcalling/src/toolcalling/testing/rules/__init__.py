@@ -1,1 +1,0 @@
-"""The requests that OpenAI refuses. The rules are its own, and the words are ours."""
