@@ -5,8 +5,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from helpers.commands.model.program import INSTALLER
-from helpers.commands.on_demand import provide
+from helpers.commands.learner.model.program import INSTALLER
+from helpers.commands.shared.on_demand import provide
 from start import PYTHONS
 
 

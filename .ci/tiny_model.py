@@ -17,7 +17,7 @@ import ml_dtypes  # noqa: F401  (teaches numpy bfloat16)
 import numpy
 from safetensors.numpy import load_file
 
-from helpers.commands.model.download import fetch
+from helpers.commands.learner.model.download import fetch
 
 FILES = (
     "config.json",

@@ -19,10 +19,10 @@ from unittest.mock import patch
 import openai
 import psutil
 
-from helpers.commands.address import Address
-from helpers.commands.model.api_key import new_key
-from helpers.commands.model.program import llama_server
-from helpers.commands.model.server import TIMEOUT, Server, serving
+from helpers.commands.learner.model.api_key import new_key
+from helpers.commands.learner.model.program import llama_server
+from helpers.commands.learner.model.server import TIMEOUT, Server, serving
+from helpers.commands.shared.address import Address
 from helpers.replay.recordings import Recording, recording_path
 
 CITIES = ["Lima", "Oslo", "Cairo", "Hanoi", "Quito"]

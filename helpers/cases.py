@@ -5,8 +5,8 @@ from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
-from helpers.files import data_file
 from helpers.pharmacy import shelf
+from helpers.replay.folder import data_file
 from toolcalling import CourseError
 from toolcalling.files import read_json
 from toolcalling.text import fold

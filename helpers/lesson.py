@@ -10,7 +10,7 @@ from helpers.replay.clients import Http, open_clients
 from helpers.replay.lessons import banner, lesson_policy
 from helpers.replay.notes import STANDING
 from helpers.replay.policy import Policy
-from helpers.settings import load_settings
+from helpers.replay.settings import load_settings
 from helpers.teaching.views import Notes, panel, present
 from toolcalling.assistant import BaseAssistant
 from toolcalling.text import as_dict

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter
 
-from helpers.files import data_file
+from helpers.replay.folder import data_file
 from toolcalling import CourseError, ToolError
 from toolcalling.files import read_json
 from toolcalling.text import fold

@@ -5,7 +5,7 @@ from urllib.parse import urlencode
 
 from pydantic import BaseModel, StringConstraints, TypeAdapter
 
-from helpers.files import data_file
+from helpers.replay.folder import data_file
 from toolcalling import ToolError
 from toolcalling.files import read_json
 from toolcalling.text import fold

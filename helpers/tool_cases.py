@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 from openai.types.chat import ChatCompletion
 from pydantic import BaseModel, ConfigDict, Field, StrictInt, TypeAdapter
 
-from helpers.files import data_file
+from helpers.replay.folder import data_file
 from toolcalling.files import read_json
 
 __all__ = ["is_right", "load_tool_cases", "other_tools"]

@@ -12,7 +12,7 @@ import requests
 from chromium import expect
 from support import COURSE, ROOT, write_notebook
 
-from helpers.settings import NAMES
+from helpers.replay.settings import NAMES
 
 # On a slow machine the page can miss the kernel's first status, and says Unknown until a cell runs.
 READY = re.compile(r"Python 3 \(ipykernel\) \| (Idle|Unknown)")

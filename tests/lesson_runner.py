@@ -16,7 +16,7 @@ from types import SimpleNamespace
 import nbformat
 from support import ROOT, cells
 
-from helpers.files import course_root
+from helpers.replay.folder import course_root
 
 RELEASE = "34ec65b"
 FEWEST = {"WRONG": 3, "RIGHT": 2}

@@ -11,7 +11,7 @@ from bs4 import BeautifulSoup
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 from support import COURSE, ROOT, Loopback, copy_course, reply, run
 
-from helpers.commands.originals import keep_originals
+from helpers.commands.shared.originals import keep_originals
 
 PAGE = (ROOT / "docs/authors/add-a-lesson.md").read_text("utf-8")
 CHECK = 'check("20.1", ask)'

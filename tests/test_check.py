@@ -7,8 +7,8 @@ import nbformat
 import pytest
 from support import Loopback, copy_course, course_command, polite_model, run, write_notebook
 
-from helpers.commands import loopholes
-from helpers.commands.notebooks import read
+from helpers.commands.author import loopholes
+from helpers.commands.shared.notebooks import read
 from helpers.replay.journal import Journal
 from helpers.replay.recordings import Recording, recording_path
 

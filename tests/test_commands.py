@@ -5,8 +5,9 @@ from pathlib import Path
 import pytest
 from support import ROOT
 
-from helpers.commands import init, originals
+from helpers.commands.learner import init
 from helpers.commands.main import main
+from helpers.commands.shared import originals
 
 LESSON = "notebooks/03_tools.ipynb"
 

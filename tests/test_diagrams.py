@@ -9,16 +9,16 @@ from nbformat.v4 import new_markdown_cell
 from site_support import showing, write_lesson
 from support import ROOT
 
-from helpers import languages
-from helpers.commands import site, translate
-from helpers.commands.editions import lessons_folder
+from helpers.commands import site
+from helpers.commands.author import translate
 from helpers.commands.main import main
-from helpers.commands.originals import keep_originals
+from helpers.commands.shared.editions import lessons_folder
+from helpers.commands.shared.originals import keep_originals
 from helpers.commands.site import lite
 from helpers.commands.site.sources import Sources
-from helpers.run import VARIABLE, Run
+from helpers.commands.translation import catalogues, diagrams, languages
+from helpers.replay.run import VARIABLE, Run
 from helpers.teaching.views import View, label, prose
-from helpers.translation import catalogues, diagrams
 
 SVG = b"""<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 600 200" font-size="15">
 <title>Two gates</title><rect x="20" y="20" width="160" height="100"/>

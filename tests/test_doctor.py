@@ -3,7 +3,7 @@ import re
 import pytest
 from support import KEY, LESSONS, course_command, polite_model, reply
 
-from helpers.commands import doctor, init, releases
+from helpers.commands.learner import doctor, init, releases
 
 
 @pytest.fixture

@@ -27,8 +27,10 @@ def test_a_lesson_loads_requests_only_to_use_it():
 
 
 @pytest.mark.parametrize(
-    "command, unneeded", [("chat", "nbformat"), ("serve", "helpers.commands.model")]
+    "command, unneeded", [("chat", "nbformat"), ("serve", "helpers.commands.learner.model")]
 )
 def test_a_command_does_not_load_what_only_another_needs(command, unneeded):
-    program = f"import sys, helpers.commands.{command}; sys.exit({unneeded!r} in sys.modules)"
+    program = (
+        f"import sys, helpers.commands.learner.{command}; sys.exit({unneeded!r} in sys.modules)"
+    )
     assert run(sys.executable, "-c", program) == (0, "")

@@ -8,8 +8,9 @@ import pytest
 from support import KEY, ROOT
 from traitlets.config import Config
 
-from helpers.commands import classroom, lab
-from helpers.settings import load_settings
+from helpers.commands import classroom
+from helpers.commands.learner import lab
+from helpers.replay.settings import load_settings
 from toolcalling import CourseError
 
 

@@ -24,8 +24,8 @@ from lite import (  # noqa: F401
 )
 from support import KEY, LESSONS, copy_course, course_command
 
-from helpers.languages import available
-from helpers.translation.translator import Translator
+from helpers.commands.translation.languages import available
+from helpers.commands.translation.translator import Translator
 
 pytestmark = pytest.mark.heavy
 

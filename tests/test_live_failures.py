@@ -14,7 +14,7 @@ import pytest
 from support import KEY, Loopback, by_async_sdk, by_requests, by_sdk, call, polite_model, reply, run
 
 from helpers import Assistant, CourseError, Tool, connect
-from helpers.settings import Settings
+from helpers.replay.settings import Settings
 from toolcalling.live import transport
 from toolcalling.live.failures import connection_failure
 

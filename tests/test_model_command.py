@@ -23,15 +23,15 @@ from starlette.testclient import TestClient
 from support import ROOT, link
 from test_model_files import gguf_with
 
-from helpers.commands import model
-from helpers.commands.address import Address
+from helpers.commands.learner import model
+from helpers.commands.learner.model import download, front, server
+from helpers.commands.learner.model.api_key import kept_key
+from helpers.commands.learner.model.front import PLACES
+from helpers.commands.learner.model.template import CHANGES
+from helpers.commands.learner.model.warming import warm
 from helpers.commands.main import main
-from helpers.commands.model import download, front, server
-from helpers.commands.model.api_key import kept_key
-from helpers.commands.model.front import PLACES
-from helpers.commands.model.template import CHANGES
-from helpers.commands.model.warming import warm
-from helpers.commands.on_demand import user_cache
+from helpers.commands.shared.address import Address
+from helpers.commands.shared.on_demand import user_cache
 from toolcalling import Assistant, CourseError
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="sends signals, and runs a shell script")

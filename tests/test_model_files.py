@@ -16,9 +16,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import run
 
-from helpers.commands.model import download
-from helpers.commands.model.gguf import read_texts
-from helpers.commands.model.template import CHANGES, template_for
+from helpers.commands.learner.model import download
+from helpers.commands.learner.model.gguf import read_texts
+from helpers.commands.learner.model.template import CHANGES, template_for
 from toolcalling import CourseError
 
 WEIGHTS = bytes(range(256)) * 1200

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from helpers.commands.model import kernels, program
+from helpers.commands.learner.model import kernels, program
 
 
 @pytest.fixture

@@ -8,9 +8,10 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_output
 from site_support import write_lesson
 from support import cells, run, write_notebook
 
-from helpers.commands import checksums, init, originals
-from helpers.commands.editions import lessons_folder
+from helpers.commands.learner import init
 from helpers.commands.main import main
+from helpers.commands.shared import checksums, originals
+from helpers.commands.shared.editions import lessons_folder
 
 NAME = "03_tools.ipynb"
 LESSON = f"notebooks/{NAME}"
@@ -148,7 +149,9 @@ def published(course, tmp_path, monkeypatch, capsys):
         assert not (tmp_path / "site").exists()
         return capsys.readouterr().err
 
-    monkeypatch.setattr("helpers.languages.CATALOGUES", tmp_path / "no catalogues")
+    monkeypatch.setattr(
+        "helpers.commands.translation.languages.CATALOGUES", tmp_path / "no catalogues"
+    )
     for path in [*course.glob("notebooks/*.ipynb"), *course.glob("docs/**/*.md")]:
         path.unlink()
     write_lesson(course, [new_markdown_cell("# As recorded")], "20_mine")

@@ -9,13 +9,12 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_outp
 from site_support import showing, write_lesson
 from support import KEY, ROOT, link, run
 
-from helpers import languages
 from helpers.commands import site
-from helpers.commands.keys import Keys
+from helpers.commands.author.starters import as_starters
+from helpers.commands.shared.keys import Keys
 from helpers.commands.site import kernel, lite
 from helpers.commands.site.sources import Sources
-from helpers.commands.starters import as_starters
-from helpers.translation import catalogues
+from helpers.commands.translation import catalogues, languages
 
 PRIVATE = "Kim failed the term"
 TOOLS = "notebooks/03_tools.ipynb"

@@ -13,7 +13,7 @@ from support import KEY, assert_legal, run
 from test_model_command import have_ended
 
 from helpers import Assistant, CourseError, Tool, connect
-from helpers.commands import model
+from helpers.commands.learner import model
 
 pytestmark = pytest.mark.heavy
 QUESTION = "What is the weather in Lima?"

@@ -21,10 +21,10 @@ from support import (
 )
 
 from helpers import connect
-from helpers.commands import record, staging
-from helpers.commands.editions import lessons_folder
+from helpers.commands.author import record, staging
 from helpers.commands.main import main
-from helpers.commands.originals import keep_originals
+from helpers.commands.shared.editions import lessons_folder
+from helpers.commands.shared.originals import keep_originals
 from helpers.replay.recordings import Recording
 from toolcalling.files import write_whole
 from toolcalling.live.settings import DEFAULT_MODEL

@@ -18,7 +18,7 @@ from lesson_runner import execute
 from support import ROOT, Loopback, cells, polite_model, reply, run
 
 from helpers import Assistant, Tool, cases, liquor, pharmacy
-from helpers.commands import notebooks
+from helpers.commands.shared import notebooks
 from helpers.desk import database
 from helpers.desk.assistant import Desk
 from helpers.desk.service import create_app

@@ -10,9 +10,9 @@ import pytest
 from hand_ins import worked_lesson
 from support import LESSONS, ROOT, copy_course, link
 
-from helpers.commands import report as command
 from helpers.commands.main import main
-from helpers.commands.report.reading import Reader
+from helpers.commands.teacher import report as command
+from helpers.commands.teacher.report.reading import Reader
 from helpers.teaching.marks import marks_in
 
 

@@ -8,7 +8,7 @@ from support import KEY, run
 
 from helpers import CourseError, connect
 from helpers.commands import classroom
-from helpers.settings import OWN_MODEL, load_settings
+from helpers.replay.settings import OWN_MODEL, load_settings
 from toolcalling.live.settings import DEFAULT_MODEL, OPENAI_URL, load_model_settings
 
 

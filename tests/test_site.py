@@ -10,17 +10,16 @@ from nbformat.v4 import new_code_cell, new_markdown_cell
 from site_support import showing, write_awkward_lesson, write_lesson
 from support import ROOT, Loopback
 
-from helpers import languages
 from helpers.commands import site
-from helpers.commands.editions import Edition, lessons_folder
 from helpers.commands.main import main
-from helpers.commands.originals import keep_originals
+from helpers.commands.shared.editions import Edition, lessons_folder
+from helpers.commands.shared.originals import keep_originals
 from helpers.commands.site import downloads
 from helpers.commands.site.folder import MANIFEST
+from helpers.commands.translation import catalogues, languages
+from helpers.commands.translation.translator import NOTICE
 from helpers.teaching.views import panel
 from helpers.teaching.widgets import stepper
-from helpers.translation import catalogues
-from helpers.translation.translator import NOTICE
 from toolcalling import CourseError
 
 

@@ -9,7 +9,7 @@ from jupyterlab_driver import Lab, running_lab
 from site_support import slide_faults, write_awkward_lesson
 from support import LESSONS, Loopback, copy_course, course_command, polite_model
 
-from helpers.languages import available
+from helpers.commands.translation.languages import available
 
 pytestmark = pytest.mark.heavy
 

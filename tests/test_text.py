@@ -1,7 +1,7 @@
 import pytest
 from support import KEY
 
-from helpers.commands.keys import Keys
+from helpers.commands.shared.keys import Keys
 from toolcalling.secrets import hide, redact
 from toolcalling.text import fold
 

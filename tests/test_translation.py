@@ -13,16 +13,17 @@ from nbformat.v4 import new_markdown_cell
 from site_support import write_lesson
 from support import LESSONS, ROOT, cells, copy_course, course_command
 
-from helpers import languages
-from helpers.commands import language_packs, originals, translate
-from helpers.commands.editions import lessons_folder
+from helpers.commands.author import translate
+from helpers.commands.learner import language_packs
 from helpers.commands.main import main
-from helpers.translation import catalogues
-from helpers.translation.comments import without_comments
-from helpers.translation.english import gather
-from helpers.translation.faults import faults
-from helpers.translation.paragraphs import MARKDOWN, jupyter_anchor, paragraphs, rewrite
-from helpers.translation.translator import NOTICE, Translator
+from helpers.commands.shared import originals
+from helpers.commands.shared.editions import lessons_folder
+from helpers.commands.translation import catalogues, languages
+from helpers.commands.translation.comments import without_comments
+from helpers.commands.translation.english import gather
+from helpers.commands.translation.faults import faults
+from helpers.commands.translation.paragraphs import MARKDOWN, jupyter_anchor, paragraphs, rewrite
+from helpers.commands.translation.translator import NOTICE, Translator
 
 SHIPPED_LANGUAGES = languages.available()
 TOOLS = "notebooks/03_tools.ipynb"
@@ -314,7 +315,7 @@ def test_labs_menus_follow_the_lessons_if_the_pack_can_be_had(copy, monkeypatch,
 
     monkeypatch.setattr(language_packs, "find_spec", lambda name: None)
     monkeypatch.setattr(subprocess, "run", pip)
-    usual = ROOT / "helpers/commands/lab_settings"
+    usual = ROOT / "helpers/commands/learner/lab_settings"
     chosen = (language_packs.settings_for(copy / "notebooks", usual) / "overrides.json").read_text()
     assert ("es_ES" in chosen) == installs and "fetchNews" in chosen
     assert ("stay in English" in capsys.readouterr().out) != installs

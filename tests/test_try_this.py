@@ -8,10 +8,10 @@ from lesson_runner import notes_on, run_cells, untrue_facts
 from nbformat.v4 import new_code_cell, new_markdown_cell
 from support import LESSONS, ROOT, cells, course_command
 
-from helpers.commands.try_this import KEY, as_tried, edits_in
+from helpers.commands.author.try_this import KEY, as_tried, edits_in
 from helpers.replay.journal import take_misses, used_in
 from helpers.replay.recordings import Recording
-from helpers.run import Run
+from helpers.replay.run import Run
 from toolcalling import CourseError
 
 WITH_EDITS = [path for path in LESSONS if edits_in(cells(path))]

@@ -1,1 +1,1 @@
-"""The `course` command: one module for each word after it. `main.py` lists them."""
+"""The `course` command, grouped by who runs each part. `main.py` lists them."""

@@ -4,8 +4,8 @@ import os
 import sys
 from pathlib import Path
 
-from helpers.commands import init, lab
-from helpers.settings import OWN_MODEL, shared_settings
+from helpers.commands.learner import init, lab
+from helpers.replay.settings import OWN_MODEL, shared_settings
 from toolcalling import CourseError
 
 LANGUAGE = "_COURSE_HUB_LANGUAGE"

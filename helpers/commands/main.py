@@ -1,4 +1,4 @@
-"""Read the command line, and run the module of that name."""
+"""Read the command line, and run that command's module."""
 
 import argparse
 import io
@@ -6,11 +6,27 @@ import sys
 from importlib import import_module
 from pathlib import Path
 
-from helpers.commands.staging import finish_interrupted
-from helpers.files import course_root
-from helpers.languages import available
+from helpers.commands.author.staging import finish_interrupted
+from helpers.commands.translation.languages import available
+from helpers.replay.folder import course_root
 from toolcalling import CourseError
 from toolcalling.text import printable
+
+MODULES = {
+    "lab": "learner.lab",
+    "model": "learner.model",
+    "doctor": "learner.doctor",
+    "chat": "learner.chat",
+    "serve": "learner.serve",
+    "fresh": "learner.fresh",
+    "init": "learner.init",
+    "new": "learner.new",
+    "report": "teacher.report",
+    "check": "author.check",
+    "record": "author.record",
+    "translate": "author.translate",
+    "site": "site",
+}
 
 
 def parser() -> argparse.ArgumentParser:
@@ -89,7 +105,8 @@ def main(words: list[str] | None = None) -> int:
         course.error(f"unrecognized arguments: {' '.join(rest)}")
     try:
         finish_interrupted(course_root())
-        return int(import_module(f"helpers.commands.{command}").run(**options))
+        module = import_module(f"helpers.commands.{MODULES[command]}")
+        return int(module.run(**options))
     except (CourseError, OSError) as error:
         print(printable(f"course {command}: {error}"), file=sys.stderr)
         return 1

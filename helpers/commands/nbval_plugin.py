@@ -13,12 +13,12 @@ from typing import Any
 import pytest
 from jupyter_client.manager import KernelManager
 
-from helpers.commands import loopholes
-from helpers.commands.keys import Keys
-from helpers.commands.notebooks import is_scratch, without_colour
-from helpers.commands.staging import finish_interrupted
-from helpers.files import course_root
-from helpers.run import Run
+from helpers.commands.author import loopholes
+from helpers.commands.author.staging import finish_interrupted
+from helpers.commands.shared.keys import Keys
+from helpers.commands.shared.notebooks import is_scratch, without_colour
+from helpers.replay.folder import course_root
+from helpers.replay.run import Run
 from toolcalling.text import printable
 
 _LONGEST_SOCKET_PATH = 100  # bytes

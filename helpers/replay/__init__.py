@@ -1,1 +1,1 @@
-"""Replies from a file, fitted under the real clients. Start with `policy.py`."""
+"""What `connect` is made of: settings, recordings and clients. Start with `policy.py`."""

@@ -10,7 +10,7 @@ import openai
 
 from helpers.replay.following import FollowingTransport, follow_the_form
 from helpers.replay.policy import Policy
-from helpers.settings import IN_BROWSER, Settings, load_settings
+from helpers.replay.settings import IN_BROWSER, Settings, load_settings
 from toolcalling import CourseError
 from toolcalling.live.clients import clients_over
 from toolcalling.live.settings import OFFLINE_URL

@@ -5,7 +5,7 @@ import json
 import httpx2
 
 from helpers.replay.policy import Policy
-from helpers.settings import IN_BROWSER, load_settings
+from helpers.replay.settings import IN_BROWSER, load_settings
 from toolcalling.live.clients import timeout_of
 from toolcalling.live.transport import LiveTransport
 from toolcalling.replay import ReplayTransport

@@ -7,8 +7,8 @@ from pathlib import Path
 from helpers.replay.journal import Journal
 from helpers.replay.policy import Policy
 from helpers.replay.recordings import Recording, recording_path
-from helpers.run import Run, current_run
-from helpers.settings import IN_BROWSER, Settings
+from helpers.replay.run import Run, current_run
+from helpers.replay.settings import IN_BROWSER, Settings
 from toolcalling import CourseError
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from helpers.replay.recordings import is_for_weather
-from helpers.settings import IN_BROWSER
+from helpers.replay.settings import IN_BROWSER
 from toolcalling.live.bridges import Bridge
 from toolcalling.replay import Exchange, Request, Source
 

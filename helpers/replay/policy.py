@@ -11,8 +11,8 @@ from helpers.replay import notes
 from helpers.replay.journal import Journal
 from helpers.replay.misses import explain_miss
 from helpers.replay.recordings import Recording, is_for_weather
-from helpers.run import Run
-from helpers.settings import IN_BROWSER, Settings
+from helpers.replay.run import Run
+from helpers.replay.settings import IN_BROWSER, Settings
 from toolcalling import CourseError, scripted
 from toolcalling.replay import (
     REASONING_OPTIONS,

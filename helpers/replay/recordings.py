@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from helpers.files import data_file
+from helpers.replay.folder import data_file
 from toolcalling import CourseError
 from toolcalling.replay import Exchange, Request, Tape
 

@@ -6,7 +6,7 @@ from typing import Any
 import requests
 from requests.adapters import BaseAdapter, HTTPAdapter
 
-from helpers.settings import DISCONNECTED, IN_BROWSER, load_settings
+from helpers.replay.settings import DISCONNECTED, IN_BROWSER, load_settings
 from toolcalling import CourseError
 from toolcalling.live.clients import PROXY_ADVICE, trusted_certificates
 from toolcalling.live.settings import DEFAULT_TIMEOUT

@@ -8,10 +8,10 @@ import json
 from pathlib import Path
 from typing import Any
 
-from helpers.files import course_root
-from helpers.languages import translated
-from helpers.run import current_run
+from helpers.replay.folder import course_root
+from helpers.replay.run import current_run
 from helpers.teaching.checks import checks_of, lessons_with_checks
+from helpers.teaching.language import translated
 from helpers.teaching.marks import PASSED, as_metadata
 from helpers.teaching.passes import PREFIX, all_are_saved, has_passed
 from helpers.teaching.views import COLOURS, View, escape, present, stack

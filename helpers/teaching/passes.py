@@ -6,8 +6,8 @@ and damage to what is inside one loses nothing.
 
 from pathlib import Path
 
-from helpers.files import course_root
-from helpers.run import current_run
+from helpers.replay.folder import course_root
+from helpers.replay.run import current_run
 
 FORMAT = 1
 PREFIX = f"v{FORMAT}-"

@@ -1,8 +1,8 @@
 """Show the verdict on an answer, and keep a pass."""
 
-from helpers.languages import translated
-from helpers.run import current_run
+from helpers.replay.run import current_run
 from helpers.teaching.boards import live_script, update_boards
+from helpers.teaching.language import translated
 from helpers.teaching.marks import as_metadata
 from helpers.teaching.passes import keep_pass
 from helpers.teaching.views import View, box, present, prose, stack

@@ -12,8 +12,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from helpers.languages import translated_figures
-from helpers.run import current_run
+from helpers.replay.run import current_run
+from helpers.teaching.language import translated_figures
 from toolcalling import scripted
 from toolcalling.history import plain
 from toolcalling.text import json_or_text, printable, readable_json

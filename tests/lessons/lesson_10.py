@@ -1,7 +1,7 @@
 from openai.types.responses import Response, ResponseFunctionToolCall
 
 from helpers import Tool
-from helpers.commands.model.front import CAP
+from helpers.commands.learner.model.front import CAP
 
 WRONG = {
     "10.1": [

@@ -8,7 +8,7 @@ from helpers.commands.site.folder import rebuilding
 from helpers.commands.site.lite import write_lite
 from helpers.commands.site.pages import Site
 from helpers.commands.site.sources import Sources
-from helpers.languages import NAMES
+from helpers.commands.translation.languages import NAMES
 from toolcalling.text import printable
 
 

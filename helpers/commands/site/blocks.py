@@ -15,9 +15,9 @@ from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import PythonLexer
 
-from helpers.commands.checksums import slide_type
+from helpers.commands.shared.checksums import slide_type
 from helpers.commands.site.markup import markdown
-from helpers.languages import with_labels
+from helpers.teaching.language import with_labels
 
 Kind = Literal["section", "prose", "folded", "code", "output"]
 HEADINGS = ["h1", "h2", "h3"]

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import requests
 
-from helpers.commands.on_demand import cached, pip_command, run_step, user_cache
-from helpers.files import digest
+from helpers.commands.shared.on_demand import cached, pip_command, run_step, user_cache
+from helpers.replay.folder import digest
 from toolcalling import CourseError
 
 PINS = Path(__file__).with_name("browser")

@@ -10,7 +10,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
-from helpers.files import digest
+from helpers.replay.folder import digest
 from toolcalling import CourseError
 from toolcalling.files import write_whole
 

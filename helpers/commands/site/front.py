@@ -9,8 +9,8 @@ from markupsafe import Markup
 from helpers.commands.site.blocks import Block
 from helpers.commands.site.markup import markdown
 from helpers.commands.site.readme import Part
+from helpers.commands.translation.translator import Translator
 from helpers.teaching.views import FIGURE
-from helpers.translation.translator import Translator
 
 
 @dataclass(frozen=True)

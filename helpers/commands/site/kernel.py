@@ -12,9 +12,8 @@ import toolcalling
 from helpers.commands.site import downloads
 from helpers.commands.site.packed import write_packed
 from helpers.commands.site.sources import Sources
-from helpers.files import PACKAGE, digest
-from helpers.languages import LANGUAGE_FILE, FolderLanguage
-from helpers.translation.translator import Translator
+from helpers.commands.translation.translator import Translator
+from helpers.replay.folder import LANGUAGE_FILE, PACKAGE, FolderLanguage, digest
 
 BROWSER = Path(__file__).with_name("browser")
 JUPYTERLITE_WHEELS = ("piplite-*", "ipykernel-*", "pyodide_kernel-*", "widgetsnbextension-4*")
@@ -42,7 +41,6 @@ ASSETS = (
     "teaching/figures.js",
     "teaching/live_boards.js",
 )
-INSTALLED_ONLY = ("commands", "translation")
 # 7 MB of place names, in languages that no lesson uses.
 UNUSED = re.compile(r"pycountry/locales/(?!(en|es|ja|zh_CN)/LC_MESSAGES/iso3166)")
 
@@ -100,7 +98,7 @@ def _code_in(package: Path) -> Iterator[Path]:
     """The modules that can be imported. A folder with no __init__.py is no part of the package."""
     yield from (path for path in package.glob("*.py") if path.stem.isidentifier())
     for inner in (marker.parent for marker in package.glob("*/__init__.py")):
-        if inner.name.isidentifier() and inner.name not in INSTALLED_ONLY:
+        if inner.name.isidentifier() and inner.name != "commands":  # a browser has no shell
             yield from _code_in(inner)
 
 

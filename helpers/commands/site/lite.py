@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from helpers.commands.editions import SHEET, Edition
-from helpers.commands.on_demand import run_step
+from helpers.commands.shared.editions import SHEET, Edition
+from helpers.commands.shared.on_demand import run_step
 from helpers.commands.site import downloads
 from helpers.commands.site.kernel import BROWSER, course_files, write_kernel
 from helpers.commands.site.sources import Sources
-from helpers.translation.translator import Translator
+from helpers.commands.translation.translator import Translator
 
 KERNEL = "@jupyterlite/pyodide-kernel-extension"
 TO_READ = ("helpers", "data")

@@ -10,7 +10,7 @@ import shutil
 import zipfile
 from pathlib import Path, PurePosixPath
 
-from helpers.commands.on_demand import cached, run_step, user_cache
+from helpers.commands.shared.on_demand import cached, run_step, user_cache
 from helpers.commands.site import downloads
 
 Files = dict[str, bytes]

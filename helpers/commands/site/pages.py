@@ -11,16 +11,16 @@ from markupsafe import Markup
 from nbformat.v4 import new_markdown_cell
 from pygments.formatters import HtmlFormatter
 
-from helpers.commands.editions import SHEET
+from helpers.commands.shared.editions import SHEET
 from helpers.commands.site import front, links
 from helpers.commands.site.blocks import Block, to_blocks
 from helpers.commands.site.lite import lite_address
 from helpers.commands.site.markup import markdown
 from helpers.commands.site.slides import group_slides
 from helpers.commands.site.sources import Sources
-from helpers.files import write_new
-from helpers.languages import NAMES, html_lang
-from helpers.translation.translator import NOTICE, Translator
+from helpers.commands.translation.languages import NAMES, html_lang
+from helpers.commands.translation.translator import NOTICE, Translator
+from helpers.replay.folder import write_new
 from toolcalling.text import printable
 
 HERE = Path(__file__).parent

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from helpers.commands.site.references import linked_from
-from helpers.files import SHIPPED
-from helpers.translation.comments import without_comments
-from helpers.translation.paragraphs import paragraphs
+from helpers.commands.translation.comments import without_comments
+from helpers.commands.translation.paragraphs import paragraphs
+from helpers.replay.folder import SHIPPED
 from toolcalling.files import read_text
 
 _LESSON_ROW = re.compile(r"(?m)^\| *(\*\*)?\[[^]]*\]\(notebooks/([^)]+)\)")

@@ -10,9 +10,9 @@ from urllib.parse import unquote, urlsplit
 
 from bs4 import BeautifulSoup
 
-from helpers.commands.notebooks import files_in, is_hidden
-from helpers.files import FOLDERS, PACKAGE
-from helpers.translation.paragraphs import MARKDOWN
+from helpers.commands.shared.notebooks import files_in, is_hidden
+from helpers.commands.translation.paragraphs import MARKDOWN
+from helpers.replay.folder import FOLDERS, PACKAGE
 
 _COMMENT = re.compile(r"(?m)^\s*#.*")
 _STRING = re.compile(r"""(?:(\w+)\(\s*)?[rf]?(["'])([^"'\n]{1,200})\2""")

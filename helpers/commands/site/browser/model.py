@@ -8,7 +8,7 @@ from typing import Any
 
 import httpx2
 
-from helpers.settings import DISCONNECTED, Settings
+from helpers.replay.settings import DISCONNECTED, Settings
 from toolcalling import CourseError
 
 host, ffi = import_module("browser_host"), import_module("pyodide.ffi")

@@ -84,7 +84,7 @@ def _progress() -> dict[str, str]:
 def _follow_language() -> None:
     """A kernel that has no drive cannot see its notebook's folder, so the page tells it."""
     if "BROWSER_LANGUAGE" in os.environ and not Path("/drive").exists():
-        variable = importlib.import_module("helpers.languages").LANGUAGE_FOLDER
+        variable = importlib.import_module("helpers.replay.folder").LANGUAGE_FOLDER
         os.environ[variable] = str(HERE / os.environ["BROWSER_LANGUAGE"])
 
 

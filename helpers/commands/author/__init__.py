@@ -1,0 +1,1 @@
+"""The commands that write, record, check and translate lessons."""

@@ -1,0 +1,1 @@
+"""What a teacher runs. JupyterHub starts `../classroom.py`."""
