@@ -19,7 +19,7 @@ from unittest.mock import patch
 import openai
 import psutil
 
-from helpers.commands.learner.model.api_key import new_key
+from helpers.commands.learner.model.front import new_key
 from helpers.commands.learner.model.program import llama_server
 from helpers.commands.learner.model.server import TIMEOUT, Server, serving
 from helpers.commands.shared.address import Address

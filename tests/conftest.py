@@ -8,8 +8,7 @@ from support import Loopback, copy_course, polite_model
 
 import helpers.lesson
 import helpers.replay.clients
-from helpers.replay.run import VARIABLE
-from helpers.replay.settings import NAMES, OWN_MODEL
+from helpers.replay.settings import NAMES, OWN_MODEL, VARIABLE
 
 # A shell's background jobs ignore Ctrl-C, and would pass that on to the commands that we interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -7,7 +7,7 @@ from urllib.request import urlopen
 import nbformat
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
 
-from helpers.commands.shared.checksums import CHECKSUM, checksum
+from helpers.commands.shared.originals import CHECKSUM, checksum
 from helpers.replay.recordings import Recording
 from helpers.teaching import side_by_side, table
 

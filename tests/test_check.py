@@ -7,7 +7,7 @@ import nbformat
 import pytest
 from support import Loopback, copy_course, course_command, polite_model, run, write_notebook
 
-from helpers.commands.author import loopholes
+from helpers.commands.author import check
 from helpers.commands.shared.notebooks import read
 from helpers.replay.journal import Journal
 from helpers.replay.recordings import Recording, recording_path
@@ -145,17 +145,17 @@ def test_live_reports_a_retired_model(server):
 
 def test_a_figure_is_missed_whether_its_file_or_its_cell_is_deleted(course):
     path, figure = course / "notebooks/03_tools.ipynb", course / "notebooks/figures/03_ids.svg"
-    assert loopholes.figure_problems(path, read(path)) == []
+    assert check.figure_problems(path, read(path)) == []
     figure.rename(figure.with_stem("03_other"))
-    missing, unshown = loopholes.figure_problems(path, read(path))
+    missing, unshown = check.figure_problems(path, read(path))
     assert "03_ids.svg, which is missing" in missing and "No lesson shows" in unshown
 
 
 def test_a_picture_that_is_no_longer_drawn_is_missed():
     picture = nbformat.v4.new_output("display_data", {"image/png": "", "text/plain": "Chart"})
     cell = nbformat.v4.new_code_cell("chart", execution_count=1, outputs=[picture])
-    assert loopholes.not_compared(cell, [picture]) is None
-    assert "1 saved, and 0 now" in loopholes.not_compared(cell, [{"data": {"text/plain": "Chart"}}])
+    assert check.not_compared(cell, [picture]) is None
+    assert "1 saved, and 0 now" in check.not_compared(cell, [{"data": {"text/plain": "Chart"}}])
 
 
 def test_an_exchange_that_no_cell_used_is_reported(course, tmp_path):
@@ -163,17 +163,17 @@ def test_an_exchange_that_no_cell_used_is_reported(course, tmp_path):
     first, *others = Recording.load(recording_path("03_tools"))
     for exchange in others:
         journal.add(exchange)
-    assert "No cell uses 1 of" in loopholes.unused_exchanges(path, tmp_path)[0]
+    assert "No cell uses 1 of" in check.unused_exchanges(path, tmp_path)[0]
     journal.add(first)
-    assert loopholes.unused_exchanges(path, tmp_path) == []
+    assert check.unused_exchanges(path, tmp_path) == []
 
 
 @pytest.mark.parametrize("tags", [[], ["replay-miss"]])
 def test_a_miss_counts_against_its_own_cell_unless_that_is_tagged(tmp_path, tags):
     cell = nbformat.v4.new_code_cell(metadata={"tags": tags})
     Journal(tmp_path, "03_tools").add_miss("Not recorded.")
-    assert bool(loopholes.caught_miss(cell, tmp_path)) == (not tags)
-    assert loopholes.caught_miss(nbformat.v4.new_code_cell(), tmp_path) is None
+    assert bool(check.caught_miss(cell, tmp_path)) == (not tags)
+    assert check.caught_miss(nbformat.v4.new_code_cell(), tmp_path) is None
 
 
 @heavy

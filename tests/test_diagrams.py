@@ -17,7 +17,7 @@ from helpers.commands.shared.originals import keep_originals
 from helpers.commands.site import lite
 from helpers.commands.site.sources import Sources
 from helpers.commands.translation import catalogues, diagrams, languages
-from helpers.replay.run import VARIABLE, Run
+from helpers.replay.settings import VARIABLE, Run
 from helpers.teaching.views import View, label, prose
 
 SVG = b"""<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 600 200" font-size="15">

@@ -12,7 +12,7 @@ from types import SimpleNamespace
 import pytest
 
 from helpers import CourseError, connect
-from helpers.replay.run import Run
+from helpers.replay.settings import Run
 from helpers.teaching import check, check_async, checks, exercises, rules, runaway
 from helpers.teaching.checks.samples import result, tidied
 from helpers.teaching.expectations import Wrong, expect, same

@@ -5,7 +5,7 @@ from support import ROOT, by_async_sdk, by_requests, by_sdk
 
 from helpers import CourseError, connect
 from helpers.replay.recordings import Recording
-from helpers.replay.run import Run
+from helpers.replay.settings import Run
 from helpers.weather import get_current_weather
 
 RECORDED = next(

@@ -25,8 +25,7 @@ from test_model_files import gguf_with
 
 from helpers.commands.learner import model
 from helpers.commands.learner.model import download, front, server
-from helpers.commands.learner.model.api_key import kept_key
-from helpers.commands.learner.model.front import PLACES
+from helpers.commands.learner.model.front import PLACES, kept_key
 from helpers.commands.learner.model.template import CHANGES
 from helpers.commands.learner.model.warming import warm
 from helpers.commands.main import main

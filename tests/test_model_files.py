@@ -17,8 +17,7 @@ from hypothesis import strategies as st
 from support import run
 
 from helpers.commands.learner.model import download
-from helpers.commands.learner.model.gguf import read_texts
-from helpers.commands.learner.model.template import CHANGES, template_for
+from helpers.commands.learner.model.template import CHANGES, read_texts, template_for
 from toolcalling import CourseError
 
 WEIGHTS = bytes(range(256)) * 1200

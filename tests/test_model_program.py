@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from helpers.commands.learner.model import kernels, program
+from helpers.commands.learner.model import program
 
 
 @pytest.fixture
@@ -25,13 +25,13 @@ def machine(tmp_path, monkeypatch):
         monkeypatch.setattr(program, "sys", SimpleNamespace(platform=system))
         monkeypatch.setattr(program, "platform", SimpleNamespace(machine=lambda: processor))
         monkeypatch.setattr(program.shutil, "which", lambda name: name in programs and name)
-        monkeypatch.setattr(kernels, "suit_this_machine", lambda: avx2)
+        monkeypatch.setattr(program, "suit_this_machine", lambda: avx2)
         return asked
 
     monkeypatch.setenv("COURSE_MODEL_CACHE", str(tmp_path))
     monkeypatch.setattr(program, "provide", lambda *_: None)
     monkeypatch.setattr(program, "_install", install)
-    monkeypatch.setattr(kernels, "write_launcher", lambda launcher: launcher.touch())
+    monkeypatch.setattr(program, "write_launcher", lambda launcher: launcher.touch())
     return become
 
 

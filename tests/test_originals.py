@@ -10,7 +10,7 @@ from support import cells, run, write_notebook
 
 from helpers.commands.learner import init
 from helpers.commands.main import main
-from helpers.commands.shared import checksums, originals
+from helpers.commands.shared import originals
 from helpers.commands.shared.editions import lessons_folder
 
 NAME = "03_tools.ipynb"
@@ -141,8 +141,7 @@ def published(course, tmp_path, monkeypatch, capsys):
     def build(folder=course):
         with monkeypatch.context() as patch:
             patch.chdir(folder)
-            for module in (originals, checksums):
-                patch.setattr(module, "SHIPPED", folder)
+            patch.setattr(originals, "SHIPPED", folder)
             shutil.rmtree(tmp_path / "site", ignore_errors=True)
             if main(["site", str(tmp_path / "site")]) == 0:
                 return (tmp_path / "site/notebooks/20_mine.html").read_text("utf-8")
@@ -203,7 +202,7 @@ def test_a_rehearsal_that_was_committed_is_published_from_no_checkout(course, pu
 @pytest.mark.parametrize("is_clean", [True, False])
 def test_a_lesson_that_1_2_recorded_is_published_from_its_original(course, published, is_clean):
     notebook = nbformat.read(course / MINE, 4)
-    del notebook.metadata[checksums.CHECKSUM]
+    del notebook.metadata[originals.CHECKSUM]
     nbformat.write(notebook, course / MINE)
     assert is_refused(published())
     if not is_clean:
@@ -230,7 +229,7 @@ def test_a_cell_that_was_emptied_may_still_hold_something_private(course, publis
 
 @pytest.mark.parametrize("has_a_clean_copy", [True, False])
 def test_init_hands_out_no_rehearsal(course, published, tmp_path, monkeypatch, has_a_clean_copy):
-    for module in (init, originals, checksums):
+    for module in (init, originals):
         monkeypatch.setattr(module, "SHIPPED", course)
     (course / ".env.example").touch()
     if has_a_clean_copy:

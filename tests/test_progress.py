@@ -7,7 +7,7 @@ import pytest
 from support import run
 
 from helpers import CourseError
-from helpers.replay.run import Run
+from helpers.replay.settings import Run
 from helpers.teaching import check, passes, progress
 
 RIGHT = {"a": "wrong shape", "b": "cut off", "c": "usable", "d": "wrong shape"}

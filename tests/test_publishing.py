@@ -95,7 +95,7 @@ def test_an_html_comment_is_left_out_with_what_it_links_to(small):
     not (shutil.which("git") and (ROOT / ".git").exists()), reason="git says what the package holds"
 )
 def test_the_browser_gets_all_of_the_package_that_a_lesson_can_use(small):
-    unused = [f":!helpers/{name}" for name in (*kernel.INSTALLED_ONLY, "desk/project", "py.typed")]
+    unused = [f":!helpers/{name}" for name in ("commands", "desk/project", "py.typed")]
     code, tracked = run("git", "ls-files", "helpers", *unused, cwd=ROOT)
     assert code == 0 and "helpers/loop.py" in tracked
     assert set(tracked.splitlines()) - kernel.course_files(Sources()).keys() == set()

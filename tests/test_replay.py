@@ -14,7 +14,7 @@ from helpers import CourseError, connect
 from helpers.replay.journal import used_in
 from helpers.replay.notes import LEGACY_BRIDGE
 from helpers.replay.recordings import Recording, recording_path
-from helpers.replay.run import Run
+from helpers.replay.settings import Run
 from helpers.weather import get_current_weather
 from toolcalling import scripted, secrets
 from toolcalling.replay import Exchange, Request

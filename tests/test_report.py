@@ -12,7 +12,7 @@ from support import LESSONS, ROOT, copy_course, link
 
 from helpers.commands.main import main
 from helpers.commands.teacher import report as command
-from helpers.commands.teacher.report.reading import Reader
+from helpers.commands.teacher.hand_ins import Reader
 from helpers.teaching.marks import marks_in
 
 

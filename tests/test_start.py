@@ -222,7 +222,8 @@ def test_the_course_is_found_where_icloud_has_hidden_the_link(project, monkeypat
     "launch",
     [
         "import start as it; it.set_up = list; it.PYTHON = sys.executable = program; go = it.main",
-        "import helpers.commands.learner.lab as it; sys.executable = program; go = lambda: it.become([])",
+        "import helpers.commands.learner.lab as it; sys.executable = program\n"
+        "go = lambda: it.become([])",
     ],
     ids=["start.py", "lab"],
 )

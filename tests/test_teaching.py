@@ -5,7 +5,7 @@ import pytest
 from support import HELLO, call, reply
 
 from helpers import Assistant, CourseError, connect
-from helpers.commands.learner.saving import before_save
+from helpers.commands.learner.lab_hooks import before_save
 from helpers.teaching import check, show, show_json, side_by_side, table
 from helpers.teaching.controls import Interactive
 from helpers.teaching.views import panel

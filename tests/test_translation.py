@@ -14,16 +14,22 @@ from site_support import write_lesson
 from support import LESSONS, ROOT, cells, copy_course, course_command
 
 from helpers.commands.author import translate
-from helpers.commands.learner import language_packs
+from helpers.commands.learner import lab
 from helpers.commands.main import main
 from helpers.commands.shared import originals
 from helpers.commands.shared.editions import lessons_folder
 from helpers.commands.translation import catalogues, languages
-from helpers.commands.translation.comments import without_comments
 from helpers.commands.translation.english import gather
 from helpers.commands.translation.faults import faults
-from helpers.commands.translation.paragraphs import MARKDOWN, jupyter_anchor, paragraphs, rewrite
+from helpers.commands.translation.paragraphs import (
+    MARKDOWN,
+    jupyter_anchor,
+    paragraphs,
+    rewrite,
+    without_comments,
+)
 from helpers.commands.translation.translator import NOTICE, Translator
+from helpers.teaching.language import translated
 
 SHIPPED_LANGUAGES = languages.available()
 TOOLS = "notebooks/03_tools.ipynb"
@@ -172,10 +178,10 @@ def test_a_link_follows_its_sections_heading(spanish):
 
 def test_hints_are_in_the_folders_language(copy, monkeypatch):
     hint = "Write your answer in this cell, then run it again."
-    assert languages.translated(hint) == hint
+    assert translated(hint) == hint
     monkeypatch.chdir(copy / "notebooks")
-    assert languages.translated(hint) == f"¡{hint}"
-    assert languages.translated("Not in any catalogue.") == "Not in any catalogue."
+    assert translated(hint) == f"¡{hint}"
+    assert translated("Not in any catalogue.") == "Not in any catalogue."
 
 
 def test_fresh_and_report_work_on_a_translated_copy(copy, capsys):
@@ -313,9 +319,9 @@ def test_labs_menus_follow_the_lessons_if_the_pack_can_be_had(copy, monkeypatch,
         assert command[-1].startswith("jupyterlab_language_pack_es_ES==")
         return subprocess.CompletedProcess(command, 0 if installs else 1)
 
-    monkeypatch.setattr(language_packs, "find_spec", lambda name: None)
+    monkeypatch.setattr(lab, "find_spec", lambda name: None)
     monkeypatch.setattr(subprocess, "run", pip)
     usual = ROOT / "helpers/commands/learner/lab_settings"
-    chosen = (language_packs.settings_for(copy / "notebooks", usual) / "overrides.json").read_text()
+    chosen = (lab.settings_for(copy / "notebooks", usual) / "overrides.json").read_text()
     assert ("es_ES" in chosen) == installs and "fetchNews" in chosen
     assert ("stay in English" in capsys.readouterr().out) != installs

@@ -11,7 +11,7 @@ from support import LESSONS, ROOT, cells, course_command
 from helpers.commands.author.try_this import KEY, as_tried, edits_in
 from helpers.replay.journal import take_misses, used_in
 from helpers.replay.recordings import Recording
-from helpers.replay.run import Run
+from helpers.replay.settings import Run
 from toolcalling import CourseError
 
 WITH_EDITS = [path for path in LESSONS if edits_in(cells(path))]

@@ -13,12 +13,12 @@ from typing import Any
 import pytest
 from jupyter_client.manager import KernelManager
 
-from helpers.commands.author import loopholes
+from helpers.commands.author import check
 from helpers.commands.author.staging import finish_interrupted
 from helpers.commands.shared.keys import Keys
 from helpers.commands.shared.notebooks import is_scratch, without_colour
 from helpers.replay.folder import course_root
-from helpers.replay.run import Run
+from helpers.replay.settings import Run
 from toolcalling.text import printable
 
 _LONGEST_SOCKET_PATH = 100  # bytes
@@ -32,10 +32,10 @@ class WholeLesson(pytest.Item):
 
     def runtest(self) -> None:
         lesson: Any = self.parent
-        problems = loopholes.figure_problems(self.path, lesson.nb)
+        problems = check.figure_problems(self.path, lesson.nb)
         code = sum(cell.cell_type == "code" for cell in lesson.nb.cells)
         if lesson.stash.get(_CELLS_RUN, 0) == code and not lesson.stash.get(_BROKEN, False):
-            problems += loopholes.unused_exchanges(self.path, _journal(lesson))
+            problems += check.unused_exchanges(self.path, _journal(lesson))
         if problems:
             pytest.fail(printable("\n".join([f"Lesson {self.path.stem}", *problems])), False)
 
@@ -93,10 +93,10 @@ def pytest_runtest_call(item: Any) -> Generator[None]:
     try:
         yield
     finally:
-        miss = loopholes.caught_miss(cell, _journal(lesson))
+        miss = check.caught_miss(cell, _journal(lesson))
     if miss:
         pytest.fail(miss)
-    if item.options["check"] and (problem := loopholes.not_compared(cell, item.test_outputs or [])):
+    if item.options["check"] and (problem := check.not_compared(cell, item.test_outputs or [])):
         pytest.fail(f"{problem}\n{_advice(item)}")
 
 

@@ -1,11 +1,13 @@
-"""The small print that says where a response came from."""
+"""What a learner is told: where a response came from, or why a request has none."""
 
+import json
 from collections.abc import Iterable, Iterator
 
-from helpers.replay.recordings import is_for_weather
+from helpers.replay.recordings import Recording, is_for_weather
 from helpers.replay.settings import IN_BROWSER
 from toolcalling.live.bridges import Bridge
-from toolcalling.replay import Exchange, Request, Source
+from toolcalling.replay import Exchange, Request, Source, apart, difference, likeness, nearest_first
+from toolcalling.text import shorten
 
 SAMPLE_WEATHER = "Sample weather: these values are scripted, not observed."
 LEGACY_BRIDGE = "via bridge: legacy functions, here and in the rest of this lesson"
@@ -15,6 +17,9 @@ _BRIDGED: dict[Bridge, str] = {
     "named_choice": "via bridge: forced call",
     "started_call": "via bridge: forced call",
 }
+
+_OFFERED = 8
+_ALIKE = 0.6
 
 
 def replayed(exchange: Exchange, mode: str, instead_of: str | None) -> Iterator[str]:
@@ -48,3 +53,35 @@ def sent(request: Request, source: Source, mode: str) -> Iterator[str]:
 
 def _marks(source: Source) -> Iterable[str]:
     return dict.fromkeys(_BRIDGED[bridge] for bridge in source.bridges)
+
+
+def explain_miss(request: Request, recording: Recording) -> list[str]:
+    recorded = nearest_first(
+        request, (e.request for e in recording if e.request.path == request.path)
+    )
+    if not recorded:
+        return [f"It holds nothing for {request.method} {request.path}."]
+    lines, its_question = difference(request, recorded[0]), recorded[0].question
+    if its_question == request.question:
+        return lines
+    if len(recorded) > 1 and likeness(request.question, its_question) <= _ALIKE:
+        lines = [f"You asked: {_quoted(request.question)}"]  # a difference would only mislead
+
+    here = [other for other in recorded if _only_asks_otherwise(request, other)]
+    offers = list(dict.fromkeys(other.question for other in here or recorded if other.question))
+    if offers:
+        lines.append("What can be asked here:" if here else "Elsewhere, the recording answers:")
+        lines += [f"  {_quoted(question)}" for question in offers[:_OFFERED]]
+    if len(offers) > _OFFERED:
+        lines.append(f"  and {len(offers) - _OFFERED} more")
+    return lines
+
+
+def _only_asks_otherwise(request: Request, other: Request) -> bool:
+    """Whether putting the other's question in this request would make the two the same."""
+    asked, pairs = json.dumps(other.question, ensure_ascii=False), apart(request, other).values()
+    return bool(other.question) and all(ours and theirs == asked for ours, theirs in pairs)
+
+
+def _quoted(question: str | None) -> str:
+    return json.dumps(shorten(question or "", 200), ensure_ascii=False)

@@ -9,10 +9,9 @@ import httpx2
 
 from helpers.replay import notes
 from helpers.replay.journal import Journal
-from helpers.replay.misses import explain_miss
+from helpers.replay.notes import explain_miss
 from helpers.replay.recordings import Recording, is_for_weather
-from helpers.replay.run import Run
-from helpers.replay.settings import IN_BROWSER, Settings
+from helpers.replay.settings import IN_BROWSER, Run, Settings
 from toolcalling import CourseError, scripted
 from toolcalling.replay import (
     REASONING_OPTIONS,

@@ -1,14 +1,14 @@
-"""The course's settings: the model's, the mode and the weather's."""
+"""The course's settings: the model's, the mode and the weather's, and what a run overrules."""
 
+import json
 import os
 import re
 import sys
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from importlib import import_module
 from pathlib import Path
 
 from helpers.replay.folder import course_root
-from helpers.replay.run import current_run
 from toolcalling import CourseError
 from toolcalling.live.settings import (
     MODEL_NAMES,
@@ -36,6 +36,8 @@ DISCONNECTED = (
     "Nothing was sent, because this tab is no longer connected to that model. Run the lesson's "
     "cells again from the top."
 )
+
+VARIABLE = "_COURSE_RUN"
 
 
 @dataclass(frozen=True)
@@ -96,3 +98,22 @@ def _settings(places: list[Layer], forced: str | None, shell: Layer | None) -> S
         openweather_key=chosen.values.get("OPENWEATHER_API_KEY"),
         weather_url=chosen.values.get("COURSE_WEATHER_URL", "").rstrip("/") or None,
     )
+
+
+@dataclass(frozen=True)
+class Run:
+    mode: str  # overrules both the shell and `.env`
+    keep_replies: bool = False  # in live mode, replay whatever is recorded already
+    keep_weather: bool = False  # in live mode, replay the weather and never fetch it
+    recordings: str | None = None  # the folder to replay from, in place of data/recordings
+    journal: str | None = None  # the folder in which to write down what is used and missed
+
+    def environment(self) -> dict[str, str]:
+        """What to add to a kernel's environment, so that `current_run` finds this there."""
+        return {VARIABLE: json.dumps(asdict(self))}
+
+
+def current_run() -> Run | None:
+    """The run that started this process. It is None when a person is working in a lesson."""
+    text = os.environ.get(VARIABLE)
+    return Run(**json.loads(text)) if text else None

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from helpers.replay.folder import course_root
-from helpers.replay.run import current_run
+from helpers.replay.settings import current_run
 from helpers.teaching.checks import checks_of, lessons_with_checks
 from helpers.teaching.language import translated
 from helpers.teaching.marks import PASSED, as_metadata

@@ -13,7 +13,7 @@ from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import Any
 
-from helpers.replay.run import current_run
+from helpers.replay.settings import current_run
 from helpers.teaching.runaway import Runaway, exceptions_met, learners_line
 from toolcalling import ToolError
 from toolcalling.text import shorten

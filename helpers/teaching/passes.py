@@ -7,7 +7,7 @@ and damage to what is inside one loses nothing.
 from pathlib import Path
 
 from helpers.replay.folder import course_root
-from helpers.replay.run import current_run
+from helpers.replay.settings import current_run
 
 FORMAT = 1
 PREFIX = f"v{FORMAT}-"

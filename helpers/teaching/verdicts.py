@@ -1,6 +1,6 @@
 """Show the verdict on an answer, and keep a pass."""
 
-from helpers.replay.run import current_run
+from helpers.replay.settings import current_run
 from helpers.teaching.boards import live_script, update_boards
 from helpers.teaching.language import translated
 from helpers.teaching.marks import as_metadata

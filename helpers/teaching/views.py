@@ -12,7 +12,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from helpers.replay.run import current_run
+from helpers.replay.settings import current_run
 from helpers.teaching.language import translated_figures
 from toolcalling import scripted
 from toolcalling.history import plain

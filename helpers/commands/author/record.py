@@ -17,12 +17,11 @@ from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError, DeadKernelError
 from rich.progress import MofNCompleteColumn, Progress
 
-from helpers.commands.author.loopholes import caught_miss
+from helpers.commands.author.check import caught_miss
 from helpers.commands.author.staging import Stage, staging
 from helpers.commands.author.starters import as_starters, passed_exercises
 from helpers.commands.author.try_this import as_tried, edits_in
-from helpers.commands.learner.saving import keep_only_saved_views
-from helpers.commands.shared.checksums import CHECKSUM, checksum
+from helpers.commands.learner.lab_hooks import keep_only_saved_views
 from helpers.commands.shared.editions import main_edition
 from helpers.commands.shared.keys import Keys
 from helpers.commands.shared.notebooks import (
@@ -33,12 +32,11 @@ from helpers.commands.shared.notebooks import (
     select,
     without_colour,
 )
-from helpers.commands.shared.originals import as_original, original_notebook
+from helpers.commands.shared.originals import CHECKSUM, as_original, checksum, original_notebook
 from helpers.replay.folder import CHAT, LANGUAGE_FILE
 from helpers.replay.journal import used_in
 from helpers.replay.recordings import Recording, recording_path
-from helpers.replay.run import Run
-from helpers.replay.settings import load_settings
+from helpers.replay.settings import Run, load_settings
 from toolcalling import CourseError
 from toolcalling.live.transport import LiveTransport
 from toolcalling.secrets import redact

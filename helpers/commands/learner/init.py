@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from helpers.commands.learner import releases
-from helpers.commands.shared.checksums import checksum, last_recorded, notebook_in
 from helpers.commands.shared.editions import SHEET, Edition, lessons_folder
 from helpers.commands.shared.notebooks import (
     as_bytes,
@@ -12,7 +11,7 @@ from helpers.commands.shared.notebooks import (
     lessons_in,
     recorded_in,
 )
-from helpers.commands.shared.originals import ORIGINALS
+from helpers.commands.shared.originals import ORIGINALS, checksum, last_recorded, notebook_in
 from helpers.commands.translation.diagrams import shown_in
 from helpers.replay.folder import (
     FOLDERS,

@@ -1,20 +1,26 @@
-"""`course lab`"""
+"""`course lab`: JupyterLab on the lessons, with its own menus in their language."""
 
+import json
 import os
 import signal
 import subprocess
 import sys
 import sysconfig
+from importlib.util import find_spec
 from pathlib import Path
 
-from helpers.commands.learner.language_packs import settings_for
 from helpers.commands.shared.editions import lessons_folder
 from helpers.commands.shared.notebooks import lessons_in, own_root, select
 from helpers.commands.shared.originals import keep_originals
+from helpers.replay.folder import language_of
 from helpers.replay.settings import OWN_MODEL
 from toolcalling import CourseError
+from toolcalling.files import write_whole
 
 SETTINGS = Path(__file__).with_name("lab_settings")
+
+LOCALES = {"es": "es_ES", "ja": "ja_JP", "zh": "zh_CN"}
+VERSION = "4.5.post3"
 
 
 def run(
@@ -26,7 +32,7 @@ def run(
     if not model:
         return become(words)
 
-    from helpers.commands.learner.model.api_key import new_key
+    from helpers.commands.learner.model.front import new_key
     from helpers.commands.learner.model.server import serving
     from helpers.commands.shared.address import Address
 
@@ -54,8 +60,8 @@ def prepare(lang: str | None) -> list[str]:
         # Neither of these should need the classroom's Wi-Fi.
         "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
         "--LabApp.extension_manager=readonly",
-        "--ContentsManager.pre_save_hook=helpers.commands.learner.saving.before_save",
-        "--TerminalsExtensionApp.terminal_manager_class=helpers.commands.learner.lab_terminals.Terminals",
+        "--ContentsManager.pre_save_hook=helpers.commands.learner.lab_hooks.before_save",
+        "--TerminalsExtensionApp.terminal_manager_class=helpers.commands.learner.lab_hooks.Terminals",
     ]
     if hasattr(os, "geteuid") and os.geteuid() == 0:
         options.append("--allow-root")  # as in most containers
@@ -71,3 +77,27 @@ def become(words: list[str]) -> int:
         os.execv(sys.executable, [sys.executable, *words])
     signal.signal(signal.SIGINT, lambda *_: None)  # an interrupted call would kill its child
     return subprocess.call([sys.executable, *words])
+
+
+def settings_for(lessons: Path, settings: Path) -> Path:
+    """JupyterLab's settings folder, or a copy of it that also chooses the lessons' language."""
+    locale = LOCALES.get(language_of(lessons).language)
+    if not locale or not _install(f"jupyterlab_language_pack_{locale}", lessons.parent / "wheels"):
+        return settings
+    overrides = json.loads((settings / "overrides.json").read_bytes())
+    overrides["@jupyterlab/translation-extension:plugin"] = {"locale": locale}
+    write_whole(lessons / ".lab/overrides.json", json.dumps(overrides))
+    return lessons / ".lab"
+
+
+def _install(pack: str, wheels: Path) -> bool:
+    if find_spec(pack):
+        return True
+    print("Installing JupyterLab's language pack, once.", flush=True)
+    # The lessons do not need it, so a classroom with no network should not be kept waiting.
+    source = ["--no-index", "--find-links", str(wheels)] if wheels.is_dir() else ["--retries=1"]
+    pip = [sys.executable, "-m", "pip", "install", "-q", "--timeout=15", *source]
+    if subprocess.run([*pip, f"{pack}=={VERSION}"], capture_output=True).returncode == 0:
+        return True
+    print(f"pip could not install {pack}=={VERSION}, so JupyterLab's menus stay in English.")
+    return False

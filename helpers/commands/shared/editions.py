@@ -4,8 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from helpers.commands.shared.ipynb import parse
-from helpers.commands.shared.notebooks import as_bytes, files_in, recorded_in
+from helpers.commands.shared.notebooks import as_bytes, files_in, parse, recorded_in
 from helpers.commands.shared.originals import ORIGINALS, original, original_notebook
 from helpers.commands.translation.diagrams import is_as_translated, shown_in
 from helpers.commands.translation.languages import LANGUAGE_MARK

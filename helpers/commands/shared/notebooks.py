@@ -1,12 +1,13 @@
-"""Finding lessons and reading them."""
+"""Finding lessons, and the one reader of notebook files."""
 
+import json
 import re
 from pathlib import Path
 from typing import Any
 
 import nbformat
+from nbformat.v4.rwbase import rejoin_lines
 
-from helpers.commands.shared.ipynb import parse
 from helpers.replay.folder import LANGUAGE_FILE, PACKAGE, course_root
 from toolcalling import CourseError
 
@@ -77,3 +78,11 @@ def as_bytes(notebook: Any) -> bytes:
 
 def without_colour(text: str) -> str:
     return re.sub(r"\x1b\[[\d;]*m", "", text)
+
+
+def parse(content: bytes, name: str, advice: str = "") -> Any:
+    """It is not checked against Jupyter's schema, which would take long on a class's hand-ins."""
+    try:
+        return rejoin_lines(nbformat.from_dict(json.loads(content)))
+    except (ValueError, AttributeError, TypeError, RecursionError, LookupError):
+        raise CourseError(f"{name} is damaged.{advice}") from None

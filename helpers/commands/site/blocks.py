@@ -1,4 +1,4 @@
-"""A notebook's cells as blocks of HTML, which its page and its slides share."""
+"""A notebook's cells as blocks of HTML, for its page and, grouped by topic, for its slides."""
 
 import base64
 import re
@@ -15,7 +15,7 @@ from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import PythonLexer
 
-from helpers.commands.shared.checksums import slide_type
+from helpers.commands.shared.originals import slide_type
 from helpers.commands.site.markup import markdown
 from helpers.teaching.language import with_labels
 
@@ -157,3 +157,21 @@ def _parse(html: str) -> Tag:
     block.extend(list(soup.children))
     block.find_all(recursive=False)[0].unwrap()
     return block
+
+
+def group_slides(blocks: list[Block]) -> list[list[Block]]:
+    shown = [block for block in blocks if block.slide_type != "skip"]
+    groups: list[list[Block]] = []
+    for block, following in zip(shown, [*shown[1:], None], strict=False):
+        # Other prose comments on the last output, so it stays with that.
+        introduces_code = block.kind == "prose" and following and following.kind == "code"
+        chosen = block.slide_type in ("slide", "subslide")
+        starts = introduces_code or block.kind == "section"
+        if not groups or chosen or (starts and not _is_bare_heading(groups[-1][-1])):
+            groups.append([])
+        groups[-1].append(block)
+    return groups
+
+
+def _is_bare_heading(block: Block) -> bool:
+    return block.kind == "section" and len(block.html.find_all(recursive=False)) == 1

@@ -1,5 +1,6 @@
-"""Write the index, the pages and the slides, once for each language."""
+"""Write the front page, the lessons' pages and the slides, once for each language."""
 
+import re
 import shutil
 from dataclasses import dataclass
 from itertools import groupby
@@ -7,24 +8,35 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
+from bs4 import BeautifulSoup, Tag
 from markupsafe import Markup
 from nbformat.v4 import new_markdown_cell
 from pygments.formatters import HtmlFormatter
 
 from helpers.commands.shared.editions import SHEET
-from helpers.commands.site import front, links
-from helpers.commands.site.blocks import Block, to_blocks
+from helpers.commands.site import links
+from helpers.commands.site.blocks import Block, group_slides, to_blocks
 from helpers.commands.site.lite import lite_address
 from helpers.commands.site.markup import markdown
-from helpers.commands.site.slides import group_slides
+from helpers.commands.site.readme import Part
 from helpers.commands.site.sources import Sources
 from helpers.commands.translation.languages import NAMES, html_lang
 from helpers.commands.translation.translator import NOTICE, Translator
 from helpers.replay.folder import write_new
+from helpers.teaching.views import FIGURE
 from toolcalling.text import printable
 
 HERE = Path(__file__).parent
 CODE_STYLES = {"light": "xcode", "dark": "github-dark"}
+
+
+@dataclass(frozen=True)
+class Heading:
+    """A part, as in "Part 2", "Build an assistant" and "Write the loop…"."""
+
+    number: str
+    title: str
+    line: str
 
 
 @dataclass(frozen=True)
@@ -35,7 +47,7 @@ class Entry:
     language: str
     is_lesson: bool
     is_on_short_route: bool
-    part: front.Heading | None
+    part: Heading | None
     question: str | None
     minutes: int | None
     page: str  # this and `slides` are from the top of the language's folder
@@ -91,7 +103,7 @@ class Site:
             self.linked |= links.files_used(blocks, source, "href")
             links.point_links(blocks, source, {*cells, "README.md"}, self.sources.files)
             entries.append(entry := self._entry(source, blocks, translator))
-            if source.startswith("notebooks/00") and (figure := front.first_figure(blocks)):
+            if source.startswith("notebooks/00") and (figure := first_figure(blocks)):
                 opening = opening or {"lesson": entry, "figure": figure}
             self._write(translator, entry.page, "page", entry=entry, body=_join(blocks))
             if entry.slides:
@@ -111,7 +123,7 @@ class Site:
         is_taught = _is_taught(path)
         titles = (heading.get_text() for heading in links.headings(blocks) if heading.name == "h1")
         named = path.stem.rpartition(".")[2]  # as in start.es.md
-        if question := front.question_in(blocks) if is_lesson else None:
+        if question := question_in(blocks) if is_lesson else None:
             question["class"] = "question"
         return Entry(
             title=next(titles, path.stem),
@@ -122,9 +134,9 @@ class Site:
             else "en",
             is_lesson=is_lesson,
             is_on_short_route=path.name in self.sources.readme.short_route,
-            part=front.heading_of(self.sources.part_of(path.name), translator),
+            part=heading_of(self.sources.part_of(path.name), translator),
             question=question.text if question else None,
-            minutes=self.minutes.setdefault(source, front.minutes_in(blocks)),
+            minutes=self.minutes.setdefault(source, minutes_in(blocks)),
             page=page,
             slides=links.slides_name(page) if is_taught else None,
             lite=lite_address(self.sources, language, path.name)
@@ -163,3 +175,32 @@ def _write_static_files(folder: Path) -> None:
             rules = HtmlFormatter(style=style).get_token_style_defs(".highlight")
             print(f"@media (prefers-color-scheme: {theme}) {{", *rules, "}", sep="\n", file=styles)
     (folder / ".nojekyll").touch()  # or GitHub Pages leaves out names that begin with _
+
+
+def heading_of(part: Part, translator: Translator) -> Heading | None:
+    if not part:
+        return None
+    texts = [BeautifulSoup(markdown(translator.text(entry)), "html.parser").text for entry in part]
+    *number, title = re.split(r": |：", texts[0].strip(), maxsplit=1)
+    return Heading("".join(number), title, "".join(texts[1:]).strip())
+
+
+def question_in(blocks: list[Block]) -> Tag | None:
+    """The paragraph in bold under the title. In Japanese, its full stop is outside the bold."""
+    for paragraph in blocks[0].html.select(":scope > p:has(> strong)") if blocks else []:
+        if not re.search(r"\w", "".join(paragraph.find_all(string=True, recursive=False))):
+            return paragraph
+    return None
+
+
+def minutes_in(english: list[Block]) -> int | None:
+    found = re.search(r"In about (\d+) minutes", english[0].html.text) if english else None
+    return int(found[1]) if found else None
+
+
+def first_figure(blocks: list[Block]) -> Markup | None:
+    """With the script that its output brings."""
+    for block in blocks:
+        if block.kind == "output" and (figure := block.html.find(FIGURE)):
+            return Markup(f"{figure}{figure.find_next('script') or ''}")
+    return None

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from helpers.commands.site.references import linked_from
-from helpers.commands.translation.comments import without_comments
-from helpers.commands.translation.paragraphs import paragraphs
+from helpers.commands.translation.paragraphs import paragraphs, without_comments
 from helpers.replay.folder import SHIPPED
 from toolcalling.files import read_text
 

@@ -4,15 +4,15 @@ import re
 from pathlib import Path
 from typing import Any
 
-from helpers.commands.shared.checksums import checksum, last_recorded, notebook_in, slide_type
 from helpers.commands.shared.editions import SHEET, english_cheat_sheet, english_file, main_edition
 from helpers.commands.shared.keys import Keys
 from helpers.commands.shared.notebooks import files_in, is_scratch, recorded_in
+from helpers.commands.shared.originals import checksum, last_recorded, notebook_in, slide_type
 from helpers.commands.site import references
 from helpers.commands.site.readme import Part, Readme
-from helpers.commands.translation.comments import without_comments
 from helpers.commands.translation.diagrams import shown_in
 from helpers.commands.translation.languages import available
+from helpers.commands.translation.paragraphs import without_comments
 from helpers.commands.translation.translator import CHEAT_SHEET, Translator
 from helpers.replay.folder import CHAT, FOLDERS, LANGUAGE_FILE, PACKAGE_PAGES, SHIPPED, course_root
 from toolcalling import CourseError

@@ -1,4 +1,7 @@
-"""Cut Markdown into the pieces that are translated, and put it together again."""
+"""Cut Markdown into the pieces that are translated, and put it together again.
+
+An HTML comment is the author's own note, so it is neither translated nor published.
+"""
 
 import re
 from collections.abc import Callable
@@ -10,6 +13,9 @@ MARKDOWN = MarkdownIt("commonmark").enable("table")
 _PROSE = ("heading", "paragraph", "bullet_list", "ordered_list", "blockquote", "table")
 _SUMMARY = re.compile(r"(?<=<summary>).+?(?=</summary>)")
 _ONLY_FOLDS = re.compile(r"(\s|</?details[^>]*>|<summary>.*?</summary>)*")
+
+_OPENING = re.compile(r"(?:(?<=\S)[ \t]+)?(?<!\\)<!(?=--)")
+_MARK = "\ue000\ue001"  # characters of no script, by which to find a place again after parsing
 
 
 def rewrite(markdown: str, change: Callable[[str], str]) -> str:
@@ -49,3 +55,22 @@ def jupyter_anchor(heading: str) -> str:
     """What follows the # in a link to this heading."""
     parts = MARKDOWN.parse(heading)[1].children or []
     return "".join(part.content for part in parts if part.type != "html_inline").replace(" ", "-")
+
+
+def without_comments(markdown: str) -> str:
+    """In code, a comment is an example, and stays."""
+    start = 0
+    while opening := _OPENING.search(markdown, start):
+        start = opening.end()
+        _, closing, rest = markdown[start:].partition("-->")
+        kind = _token_at(markdown, start + len("--"))
+        # One that is never closed hides the rest, but only where Markdown takes it for HTML.
+        if kind not in ("code_inline", "code_block", "fence") and (closing or kind == "html_block"):
+            markdown, start = markdown[: opening.start()] + rest, opening.start()
+    return markdown
+
+
+def _token_at(markdown: str, place: int) -> str:
+    blocks = MARKDOWN.parse(markdown[:place] + _MARK + markdown[place:])
+    tokens = (token for block in blocks for token in block.children or [block])
+    return next((token.type for token in tokens if _MARK in token.content), "")

@@ -7,12 +7,16 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote
 
-from helpers.commands.shared.ipynb import parse
+from helpers.commands.shared.notebooks import parse
 from helpers.commands.translation import diagrams
 from helpers.commands.translation.catalogues import COMMON, HINT, translations
-from helpers.commands.translation.comments import without_comments
 from helpers.commands.translation.languages import LANGUAGE_MARK
-from helpers.commands.translation.paragraphs import jupyter_anchor, paragraphs, rewrite
+from helpers.commands.translation.paragraphs import (
+    jupyter_anchor,
+    paragraphs,
+    rewrite,
+    without_comments,
+)
 
 CHEAT_SHEET = "cheat-sheet"
 NOTICE = (

@@ -19,6 +19,45 @@ from toolcalling.tools.results import as_error
 
 _WHOLE_NUMBER = re.compile(r"([0-9]+)(\.0)?")
 
+Message = dict[str, Any]
+Ending = Literal["done", "length", "refusal"]
+
+# Where a call stands until it has a result of its own. The loop goes by this, never by words.
+Status = Literal["not_run", "waiting", "approved", "declined", "running"]
+
+# A call has one of these from the start, so that no interrupt can leave it without a result.
+PLACEHOLDERS: dict[Status, str] = {
+    "not_run": as_error("Not run: the turn was interrupted first."),
+    "waiting": as_error("Not run: it is waiting for the user's approval."),
+    "approved": as_error("Not run yet: the user approved it, but the turn was interrupted first."),
+    "declined": as_error("Declined: the user did not approve this call. Do not retry it."),
+    "running": as_error(
+        "Interrupted while running. It may have taken effect: check before retrying."
+    ),
+}
+FAILED = as_error("The tool failed. It may or may not have taken effect.")
+NOT_CHECKED = as_error("Not run: the program failed while it was checking this call.")
+
+ITEMS = "response_items"  # where a message keeps what the Responses API sent
+
+# Strict servers refuse a message from the model that says nothing.
+NO_ANSWER = "(no answer)"
+
+FORMAT = 2
+_REQUIRED = (
+    "messages", "pending", "usage", "tool_choice", "retired_ids", "statuses", "corrections",
+)  # fmt: skip
+_CORRECTION_IN_FORMAT_1 = re.compile(
+    r"The program cannot use that answer: .*\. Give your answer again as one JSON object, with "
+    r"nothing around it\. It must fit this JSON Schema: \{.*\}",
+    re.DOTALL,
+)
+
+# Given a waiting call's name and arguments, it returns them with the function's defaults.
+AddDefaults = Callable[[str, dict[str, Any]], dict[str, Any]]
+
+_PLACES = TypeAdapter(list[NonNegativeInt])
+
 
 @dataclass(frozen=True)
 class Usage:
@@ -61,31 +100,6 @@ def _count(counts: Any, name: str) -> int | None:
 
 def _sum(a: int | None, b: int | None) -> int | None:
     return None if a is None or b is None else a + b
-
-
-Message = dict[str, Any]
-Ending = Literal["done", "length", "refusal"]
-
-# Where a call stands until it has a result of its own. The loop goes by this, never by words.
-Status = Literal["not_run", "waiting", "approved", "declined", "running"]
-
-# A call has one of these from the start, so that no interrupt can leave it without a result.
-PLACEHOLDERS: dict[Status, str] = {
-    "not_run": as_error("Not run: the turn was interrupted first."),
-    "waiting": as_error("Not run: it is waiting for the user's approval."),
-    "approved": as_error("Not run yet: the user approved it, but the turn was interrupted first."),
-    "declined": as_error("Declined: the user did not approve this call. Do not retry it."),
-    "running": as_error(
-        "Interrupted while running. It may have taken effect: check before retrying."
-    ),
-}
-FAILED = as_error("The tool failed. It may or may not have taken effect.")
-NOT_CHECKED = as_error("Not run: the program failed while it was checking this call.")
-
-ITEMS = "response_items"  # where a message keeps what the Responses API sent
-
-# Strict servers refuse a message from the model that says nothing.
-NO_ANSWER = "(no answer)"
 
 
 class Correction(dict[str, Any]):
@@ -241,20 +255,6 @@ def plain(value: Any) -> Any:
     return list(map(plain, value)) if isinstance(value, list | tuple) else value
 
 
-FORMAT = 2
-_REQUIRED = (
-    "messages", "pending", "usage", "tool_choice", "retired_ids", "statuses", "corrections",
-)  # fmt: skip
-_CORRECTION_IN_FORMAT_1 = re.compile(
-    r"The program cannot use that answer: .*\. Give your answer again as one JSON object, with "
-    r"nothing around it\. It must fit this JSON Schema: \{.*\}",
-    re.DOTALL,
-)
-
-# Given a waiting call's name and arguments, it returns them with the function's defaults.
-AddDefaults = Callable[[str, dict[str, Any]], dict[str, Any]]
-
-
 def to_text(history: History) -> str:
     with _failing_as("These messages could not be restored, so they are not saved"):
         _check_order(history.messages)
@@ -364,4 +364,3 @@ class _Message(BaseModel):
 
 
 _HISTORY = TypeAdapter(History)
-_PLACES = TypeAdapter(list[NonNegativeInt])

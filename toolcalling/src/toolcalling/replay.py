@@ -38,6 +38,9 @@ MODEL_ENDPOINTS = ("/chat/completions", "/responses", "/models")
 REASONING_OPTIONS = ("reasoning_effort", "reasoning")
 _NOT_MATCHED = ("model", *REASONING_OPTIONS)
 
+_ABSENT = "(absent)"
+_SHOWN = 4
+
 
 class Source(BaseModel):
     kind: Literal["recorded", "scripted"]
@@ -289,10 +292,6 @@ def unstored(request: httpx2.Request) -> dict[str, Any]:
         **{f"the parameter {k}": parameters.get_list(k) for k in parameters if is_secret_name(k)},
         **{f"the header {name}": value for name, value in request.headers.items()},
     }
-
-
-_ABSENT = "(absent)"
-_SHOWN = 4
 
 
 def nearest_first(request: Request, candidates: Iterable[Request]) -> list[Request]:

@@ -28,6 +28,9 @@ _QUOTED = re.compile(
 )
 _PARAMETER = re.compile(r"""(?<=[?&])([\w-]+)=[^&\s"'\\]+""")
 
+_FORM_FIELD = re.compile(r"(?<![^&])([^&=\s]+)=([^&]*)")
+_OPAQUE = re.compile(r"[\w.~+/=-]{16,}")
+
 
 def is_secret_name(name: str, in_a_body: bool = False) -> bool:
     """In a setting or an address, any `key` may be a secret. In a body, it is usually an id."""
@@ -53,10 +56,6 @@ def redact(text: str, *secrets: str | None) -> str:
     """Remove these secrets from an error message, and anything else that looks like one."""
     text = _QUOTED.sub(HIDDEN, hide(text, *secrets))
     return _PARAMETER.sub(lambda m: f"{m[1]}={HIDDEN}" if is_secret_name(m[1]) else m[0], text)
-
-
-_FORM_FIELD = re.compile(r"(?<![^&])([^&=\s]+)=([^&]*)")
-_OPAQUE = re.compile(r"[\w.~+/=-]{16,}")
 
 
 def masked(body: Any) -> Any:

@@ -5,7 +5,7 @@ import socket
 from pathlib import Path
 from urllib.parse import quote
 
-from helpers.commands.learner.model.api_key import kept_key, new_key
+from helpers.commands.learner.model.front import kept_key, new_key
 from helpers.commands.learner.model.server import serving
 from helpers.commands.shared.address import Address
 from toolcalling import CourseError

@@ -4,6 +4,7 @@ It sends no CORS headers, so a browser lets no page ask the model but those of t
 """
 
 import json
+import secrets
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -19,6 +20,7 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import Receive, Scope, Send
 
 from helpers.commands.learner.model.warming import warm
+from helpers.commands.shared.on_demand import user_cache
 from toolcalling.text import as_dict
 from toolcalling.wire.bodies import parsed
 
@@ -135,3 +137,17 @@ def _with_json_enforced(content: bytes) -> bytes:
 
 def _error(status: int, code: str, words: str, headers: dict[str, str] | None = None) -> Response:
     return JSONResponse({"error": {"message": words, "code": code}}, status, headers)
+
+
+def new_key() -> str:
+    return secrets.token_hex(12)
+
+
+def kept_key() -> str:
+    """The same at every start, so that the lines in .env go on working."""
+    path = user_cache() / "model-key"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.touch(0o600)
+    if not (key := path.read_text().strip()):
+        path.write_text(key := new_key())
+    return key

@@ -15,7 +15,7 @@ import httpx2
 import uvicorn
 
 from helpers.commands.learner.model import front
-from helpers.commands.learner.model.api_key import new_key
+from helpers.commands.learner.model.front import new_key
 from helpers.commands.shared.address import Address
 
 _PR_SET_PDEATHSIG = 1

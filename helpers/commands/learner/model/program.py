@@ -1,16 +1,20 @@
-"""Find `llama-server`, or install conda-forge's build of it, which needs no conda."""
+"""Find `llama-server`, or install conda-forge's build of it, which needs no conda.
+
+That build for x86 Linux was made without AVX2 arithmetic, so we add it.
+"""
 
 import asyncio
 import os
 import platform
+import re
 import shutil
+import struct
 import sys
 from pathlib import Path
 
 from rich.filesize import decimal
 
-from helpers.commands.learner.model import kernels
-from helpers.commands.learner.model.cache import cache_folder, only_writer, require_room
+from helpers.commands.learner.model.download import cache_folder, only_writer, require_room
 from helpers.commands.shared.on_demand import provide
 from toolcalling import CourseError
 
@@ -19,13 +23,31 @@ _UNPACKED = 6  # times the download: a package is unpacked, and then linked into
 _OWN_BUILD = {"win32": "run `winget install llama.cpp`", "darwin": "run `brew install llama.cpp`"}
 _RELEASES = "unpack a build for this machine from https://github.com/ggml-org/llama.cpp/releases"
 
+# These two have been run together. Change either only with tests/test_real_model.py.
+LLAMA_CPP_VERSION, OLLAMA_VERSION = "9222", "0.24.0"
+_NEEDED = {"avx2", "bmi2", "f16c", "fma"}
+_BORROWED = re.compile(
+    rb"ggml_vec_dot_(f16|bf16|f32|q[458]_0_q8_0|q[2-6]_K_q8_K|iq4_nl_q8_0|iq4_xs_q8_K)"
+    rb"|ggml_gem[mv]_(q4_0_8x8_q8_0|q4_K_8x8_q8_K|iq4_nl_8x8_q8_0)"
+    rb"|ggml_quantize_mat_q8_[0K]_4x8|quantize_row_q8_[0K]|llamafile_sgemm"
+    rb"|ggml_vec_(silu|swiglu|soft_max)_f32|ggml_cpu_fp(16_to_fp32|32_to_fp16)|ggml_cpu_has_avx2"
+)
+_LAUNCHER = """#!/bin/sh
+# Flash attention, and batches of 32 tokens or more, would go round the borrowed functions.
+export LLAMA_ARG_FLASH_ATTN="${LLAMA_ARG_FLASH_ATTN:-off}"
+export LLAMA_ARG_UBATCH="${LLAMA_ARG_UBATCH:-28}"
+LD_PRELOAD="libggml-cpu-rest.so libggml-cpu-haswell.so" exec "${0%/*}/llama-server" "$@"
+"""
+_SECTION, _SYMBOL = struct.Struct("<IIQQQQIIQQ"), struct.Struct("<IBBHQQ")  # as ELF64 has them
+_DYNAMIC_SYMBOLS = 11
+
 
 def llama_server() -> Path:
     if on_path := shutil.which("llama-server"):
         return Path(on_path)
     prefix = cache_folder() / "llama.cpp"
     plain = prefix / ("Library/bin/llama-server.exe" if os.name == "nt" else "bin/llama-server")
-    borrows = kernels.suit_this_machine()
+    borrows = suit_this_machine()
     program = plain.with_name("llama-server-avx2") if borrows else plain
     pins = _pins(borrows)
     # The folder cannot be made elsewhere and renamed: its programs hold its path.
@@ -37,7 +59,7 @@ def llama_server() -> Path:
             provide(INSTALLER, _scratch())
             asyncio.run(_install(prefix, ["{} =={} {}".format(*pin) for pin in pins]))
             if borrows:
-                kernels.write_launcher(program)
+                write_launcher(program)
             finished.touch()
             shutil.rmtree(_scratch(), ignore_errors=True)
     if slowness := _slowness(borrows):
@@ -48,8 +70,8 @@ def llama_server() -> Path:
 def _pins(borrows: bool) -> list[tuple[str, str, str]]:
     """Each package's name, version and build. Beside an NVIDIA card, any build would be CUDA's."""
     build = "*" if sys.platform == "darwin" else "cpu*"  # a Mac has one build, and no CUDA
-    ollama = [("ollama", kernels.OLLAMA_VERSION, build)] if borrows else []
-    return [("llama.cpp", kernels.LLAMA_CPP_VERSION, build), *ollama]
+    ollama = [("ollama", OLLAMA_VERSION, build)] if borrows else []
+    return [("llama.cpp", LLAMA_CPP_VERSION, build), *ollama]
 
 
 def _slowness(borrows: bool) -> str | None:
@@ -94,3 +116,33 @@ async def _install(prefix: Path, wanted: list[str]) -> None:
             f"Could not install llama.cpp from conda-forge: {error}\n"
             f"Check the network, and run the command again. Or {_how_to_install()}"
         ) from None
+
+
+def suit_this_machine() -> bool:
+    on_x86_linux = (sys.platform, platform.machine()) == ("linux", "x86_64")
+    return on_x86_linux and set(Path("/proc/cpuinfo").read_text().split()) >= _NEEDED
+
+
+def write_launcher(launcher: Path) -> None:
+    """It goes in the `bin` of a folder that has both packages, whose files stay as they are."""
+    libraries = launcher.parent.with_name("lib")
+    own = (libraries / "libggml-cpu.so").read_bytes()
+    (libraries / "libggml-cpu-rest.so").write_bytes(_without_borrowed(own))
+    shutil.copy(libraries / "ollama/libggml-cpu-haswell.so", libraries)
+    launcher.write_text(_LAUNCHER)
+    launcher.chmod(0o755)
+
+
+def _without_borrowed(library: bytes) -> bytearray:
+    (first,), (count,) = (
+        struct.unpack_from("<Q", library, 40),
+        struct.unpack_from("<H", library, 60),
+    )
+    sections = list(_SECTION.iter_unpack(library[first : first + count * _SECTION.size]))
+    start, size, link = next(each[4:7] for each in sections if each[1] == _DYNAMIC_SYMBOLS)
+    names, changed = sections[link][4], bytearray(library)
+    for place in range(start, start + size, _SYMBOL.size):
+        name, kind, visibility, *_ = _SYMBOL.unpack_from(library, place)
+        if _BORROWED.fullmatch(library, names + name, library.index(0, names + name)):
+            _SYMBOL.pack_into(changed, place, name, kind, visibility, 0, 0, 0)
+    return changed

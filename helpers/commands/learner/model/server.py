@@ -18,11 +18,10 @@ import psutil
 from rich.filesize import decimal
 
 from helpers.commands.learner.model import download
-from helpers.commands.learner.model.cache import cache_folder
+from helpers.commands.learner.model.download import cache_folder
 from helpers.commands.learner.model.front import CAP
-from helpers.commands.learner.model.gguf import read_texts
 from helpers.commands.learner.model.program import llama_server
-from helpers.commands.learner.model.template import template_for
+from helpers.commands.learner.model.template import read_texts, template_for
 from helpers.commands.shared.address import Address
 from helpers.replay.folder import digest
 from toolcalling import CourseError

@@ -14,7 +14,7 @@ from typing import Any
 # What is imported soon after a kernel has started.
 MODULES = """
     piplite helpers.teaching helpers.testing helpers.liquor helpers.pharmacy helpers.cases
-    helpers.replay.adapter helpers.replay.web openai.resources.chat openai.resources.responses
+    helpers.replay.web openai.resources.chat openai.resources.responses
 """.split()  # noqa: SIM905
 # A .pyc that is used without a look at its source. Nothing in the browser edits these files.
 HEADER = MAGIC_NUMBER + (1).to_bytes(4, "little") + bytes(8)

@@ -10,6 +10,16 @@ from toolcalling.errors import CourseError
 from toolcalling.live import failures
 from toolcalling.live.settings import ModelSettings
 
+Client = TypeVar("Client", httpx2.Client, httpx2.AsyncClient)
+
+NETWORK_ERRORS = (httpx2.HTTPError, OSError)  # a TLS error can come through as it is
+
+PROXY_ADVICE = (
+    "The proxy in ALL_PROXY, HTTPS_PROXY or HTTP_PROXY cannot be used, or NO_PROXY cannot be read. "
+    "Unset it, or give an http:// proxy. One that starts with socks5:// needs the packages socksio "
+    "and PySocks."
+)
+
 
 class _TellsItsTransport:
     """The live transport retries, because it knows which failures are worth it."""
@@ -48,17 +58,6 @@ def clients_over(
         _Client(**options, http_client=httpx2.Client(**http)),
         _AsyncClient(**options, http_client=httpx2.AsyncClient(**http)),
     )
-
-
-Client = TypeVar("Client", httpx2.Client, httpx2.AsyncClient)
-
-NETWORK_ERRORS = (httpx2.HTTPError, OSError)  # a TLS error can come through as it is
-
-PROXY_ADVICE = (
-    "The proxy in ALL_PROXY, HTTPS_PROXY or HTTP_PROXY cannot be used, or NO_PROXY cannot be read. "
-    "Unset it, or give an http:// proxy. One that starts with socks5:// needs the packages socksio "
-    "and PySocks."
-)
 
 
 def timeout_of(settings: ModelSettings) -> httpx2.Timeout:

@@ -25,6 +25,17 @@ _NO_SUCH_MODEL = {"model_not_found", "model_decommissioned", "invalid_model", "D
 _MODEL_OPTIONS = ("reasoning_effort", "reasoning.effort", "max_tokens", "max_completion_tokens")
 _NOT_TLS = ("WRONG_VERSION_NUMBER", "RECORD_LAYER_FAILURE", "UNKNOWN_PROTOCOL")
 
+RETRIES = 2
+HEADER = "course-max-retries"  # how a client tells its transport; it is not sent on
+FIRST_WAIT = 0.5
+LONGEST_BACKOFF = 8
+LONGEST_WAIT = 120
+
+_OUT_OF_CREDIT = {
+    "insufficient_quota", "billing_hard_limit_reached", "billing_not_active",
+    "organization_spend_limit_exceeded", "project_spend_limit_exceeded",
+}  # fmt: skip
+
 
 def response_failure(response: httpx2.Response, settings: ModelSettings) -> CourseError | None:
     """None for a success, and for a refusal that has nothing to do with the set-up."""
@@ -203,18 +214,6 @@ def _span(seconds: float) -> str:
         if seconds >= 2 * size:
             return f"{seconds / size:.0f} {unit}"
     return "a moment"
-
-
-RETRIES = 2
-HEADER = "course-max-retries"  # how a client tells its transport; it is not sent on
-FIRST_WAIT = 0.5
-LONGEST_BACKOFF = 8
-LONGEST_WAIT = 120
-
-_OUT_OF_CREDIT = {
-    "insufficient_quota", "billing_hard_limit_reached", "billing_not_active",
-    "organization_spend_limit_exceeded", "project_spend_limit_exceeded",
-}  # fmt: skip
 
 
 def backoff(attempt: int) -> float:

@@ -38,6 +38,16 @@ MODEL_NAMES: Names = {
 # These models think by default. OpenAI's then refuse tools, and the others run out of tokens.
 _THINKERS = re.compile(r"gpt-5\.[1-9](?!.*(pro|codex|chat))|gpt-6-(luna|sol)|^qwen3(\.\d)?(:|$)")
 
+_VARIABLE = re.compile(r"\$\{([^}:]*)(:-[^}]+)?(?::-)?\}")
+
+_DEFAULT_ADDRESS = {"OPENAI_BASE_URL": OPENAI_URL}
+_VS_CODE = "VSCODE_CWD"  # set for its kernels and its test runner, and not in its terminals
+_NOT_READ = "is not a setting that is read. Write it as"
+# What other programs call the server's address.
+_AN_ADDRESS = re.compile(
+    r"(OPEN_?AI|OLLAMA|LLM|AZURE).*(BASE|URL|HOST|ENDPOINT)|^(API_)?(BASE|URL|BASE_?URL|ENDPOINT)$"
+)
+
 
 @dataclass(frozen=True)
 class ModelSettings:
@@ -102,9 +112,6 @@ def host_of(url: str) -> str:
     return urlsplit(url).netloc.rpartition("@")[2]
 
 
-_VARIABLE = re.compile(r"\$\{([^}:]*)(:-[^}]+)?(?::-)?\}")
-
-
 @dataclass(frozen=True)
 class Line:
     number: int
@@ -166,15 +173,6 @@ def _lacking(value: str, above: Collection[str], lent: Collection[str]) -> str |
         if not is_known and name not in above:
             return str(name)
     return None
-
-
-_DEFAULT_ADDRESS = {"OPENAI_BASE_URL": OPENAI_URL}
-_VS_CODE = "VSCODE_CWD"  # set for its kernels and its test runner, and not in its terminals
-_NOT_READ = "is not a setting that is read. Write it as"
-# What other programs call the server's address.
-_AN_ADDRESS = re.compile(
-    r"(OPEN_?AI|OLLAMA|LLM|AZURE).*(BASE|URL|HOST|ENDPOINT)|^(API_)?(BASE|URL|BASE_?URL|ENDPOINT)$"
-)
 
 
 @dataclass

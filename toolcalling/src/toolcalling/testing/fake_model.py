@@ -21,6 +21,8 @@ from toolcalling.wire.bodies import EVENT_STREAM, JSON, response_with
 # A retry would take the next step of the script.
 _OPTIONS: dict[str, Any] = {"api_key": "none", "base_url": OFFLINE_URL, "max_retries": 0}
 
+Items = list[dict[str, Any]]
+
 
 class ScriptEnded(CourseError):
     """A `FakeModel` was asked once more than its script allows."""
@@ -124,9 +126,6 @@ def _success(whole: dict[str, Any], events: Iterable[Any] | None = None) -> http
         if events
         else response_with(200, JSON, whole)
     )
-
-
-Items = list[dict[str, Any]]
 
 
 class Store:

@@ -9,6 +9,18 @@ from toolcalling.tools.schemas import has_lookaround
 
 _RANGES = {"temperature": (0, 2), "top_p": (0, 1), "top_logprobs": (0, 20)}
 
+_TYPES = ("string", "number", "integer", "boolean", "object", "array", "null")
+_NOT_AT_THE_ROOT = ("anyOf", "oneOf", "allOf", "enum", "not")
+_NOT_STRICT = (
+    "allOf", "oneOf", "not", "if", "then", "else", "dependentRequired", "dependentSchemas",
+    "uniqueItems", "contains", "propertyNames", "minProperties", "maxProperties",
+    "unevaluatedItems", "unevaluatedProperties",
+)  # fmt: skip
+_STRICT_FORMATS = (
+    None, "date", "time", "date-time", "duration", "email", "hostname", "ipv4", "ipv6", "uuid",
+)  # fmt: skip
+_MOST_PROPERTIES, _MOST_LEVELS, _MOST_ENUM_VALUES = 5000, 10, 1000
+
 
 class ErrorReply(Exception):
     def __init__(self, message: str, status: int = 400, code: str | None = None) -> None:
@@ -82,19 +94,6 @@ def check_choice(choice: Any, offered: list[dict[str, Any]]) -> None:
         need(is_offered, f"The function to force, {name!r}, is not offered.")
     else:
         need(choice in (None, "none", "auto", "required"), f"{choice!r} is not a form of choice.")
-
-
-_TYPES = ("string", "number", "integer", "boolean", "object", "array", "null")
-_NOT_AT_THE_ROOT = ("anyOf", "oneOf", "allOf", "enum", "not")
-_NOT_STRICT = (
-    "allOf", "oneOf", "not", "if", "then", "else", "dependentRequired", "dependentSchemas",
-    "uniqueItems", "contains", "propertyNames", "minProperties", "maxProperties",
-    "unevaluatedItems", "unevaluatedProperties",
-)  # fmt: skip
-_STRICT_FORMATS = (
-    None, "date", "time", "date-time", "duration", "email", "hostname", "ipv4", "ipv6", "uuid",
-)  # fmt: skip
-_MOST_PROPERTIES, _MOST_LEVELS, _MOST_ENUM_VALUES = 5000, 10, 1000
 
 
 def check_function(function: dict[str, Any], longest_name: int = 64) -> None:

@@ -34,6 +34,12 @@ _PARTS_BY_ROLE = {
 }
 _MOST_TOOLS = 128
 
+_LONGEST_NAME = 128
+_LONGEST_CALL_ID = 64
+_INPUT_PARTS = ("input_text", "input_image", "input_file")
+_OUTPUT_PARTS = ("output_text", "refusal")
+_ID_PREFIXES = {"message": "msg", "function_call": "fc", "reasoning": "rs"}
+
 
 def check_chat(body: dict[str, Any]) -> None:
     need(body.get("model"), "The request names no 'model'.")
@@ -138,13 +144,6 @@ def _unwrapped(value: dict[str, Any], kind: str) -> dict[str, Any]:
     wrapper = f'{{"type": "{kind}", "{kind}": {{...}}}}'
     need(is_wrapped, f"Expected {wrapper}, but got the keys {list(value)}.")
     return dict(value[kind])
-
-
-_LONGEST_NAME = 128
-_LONGEST_CALL_ID = 64
-_INPUT_PARTS = ("input_text", "input_image", "input_file")
-_OUTPUT_PARTS = ("output_text", "refusal")
-_ID_PREFIXES = {"message": "msg", "function_call": "fc", "reasoning": "rs"}
 
 
 def check_responses(body: dict[str, Any], items: list[dict[str, Any]]) -> None:

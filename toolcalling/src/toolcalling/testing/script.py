@@ -15,6 +15,10 @@ from pydantic import BaseModel
 
 from toolcalling.scripted import MODEL
 
+_Events = Iterator[tuple[str, dict[str, Any]]]
+
+_REASONING = r"rs_\d+_\d+.*"
+
 
 @dataclass(frozen=True)
 class ScriptedCall:
@@ -178,9 +182,6 @@ def _deltas(message: dict[str, Any]) -> Iterator[dict[str, Any]]:
             yield {"tool_calls": [{"index": index, "function": {"arguments": piece}}]}
 
 
-_Events = Iterator[tuple[str, dict[str, Any]]]
-
-
 def response(
     speech: Speech, body: dict[str, Any], history: list[dict[str, Any]], number: int
 ) -> dict[str, Any]:
@@ -304,9 +305,6 @@ _ITEM_EVENTS = {
     "function_call": _call_events,
     "message": _message_events,
 }
-
-
-_REASONING = r"rs_\d+_\d+.*"
 
 
 def tie_together(output: list[dict[str, Any]], history: list[dict[str, Any]]) -> None:

@@ -20,6 +20,8 @@ MAX_CHARACTERS = 100_000
 MAX_DEPTH = 32
 _TOO_DEEP = f"The arguments are nested too deeply: the limit is {MAX_DEPTH} levels."
 
+_NOT_SENT: Any = object()
+
 
 def parse_arguments(text: str) -> dict[str, Any]:
     if len(text) > MAX_CHARACTERS:
@@ -63,9 +65,6 @@ def listed(problems: list[Any], whole: str = "") -> str:
     """The first few problems, each after its place. One with no place is about the `whole`."""
     places = [(".".join(map(str, place)) or whole, reason) for place, reason in problems[:5]]
     return "; ".join(shorten(f"{at}: {reason}" if at else reason, 400) for at, reason in places)
-
-
-_NOT_SENT: Any = object()
 
 
 def with_defaults(sent: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:

@@ -23,6 +23,10 @@ Function = Callable[..., Any]
 _PLAIN = (str, int, float, bool)
 _CONSTANTS = (*_PLAIN, type(None))
 
+_INDENTED = r"(?:[ \t]+.*\n|\n)*"
+_GOOGLE = rf"^(?:Args|Arguments|Parameters|Params):[ \t]*\n{_INDENTED}"
+_FIELD = rf"(?:param|parameter|arg|argument|key|keyword|type) [^:\n]+:.*\n{_INDENTED}"
+
 
 class TypedFunction:
     """Calls a function with what its type hints ask for: a date, an enum, a model."""
@@ -211,11 +215,6 @@ def _signature(function: Function) -> inspect.Signature:
 
         return inspect.signature(function, annotation_format=Format.FORWARDREF)
     return inspect.signature(function)
-
-
-_INDENTED = r"(?:[ \t]+.*\n|\n)*"
-_GOOGLE = rf"^(?:Args|Arguments|Parameters|Params):[ \t]*\n{_INDENTED}"
-_FIELD = rf"(?:param|parameter|arg|argument|key|keyword|type) [^:\n]+:.*\n{_INDENTED}"
 
 
 def read_docstring(

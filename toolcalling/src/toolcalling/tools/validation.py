@@ -36,6 +36,14 @@ _FORMATS: dict[str, tuple[str, Any]] = {
 }
 _adapter = cache(pydantic.TypeAdapter)
 
+_NO_NUMBER = rf"(?s)(?!{_NUMBER}\Z).*"  # pydantic would read "2027" as seconds into 1970
+_PARSED = {name: (_NO_NUMBER, kind) for name, (_, kind) in _FORMATS.items() if kind is not str}
+
+Problem = tuple[Sequence[Any], str]  # a place, and what is wrong there
+
+_MORE_KEYS = ("additionalProperties", "unevaluatedProperties")
+_REFERENCES = ("$ref", "$dynamicRef", "$recursiveRef")
+
 
 def _fits(spelling: str, kind: Any, value: object) -> bool:
     if not isinstance(value, str):
@@ -50,19 +58,10 @@ def _checker(formats: dict[str, tuple[str, Any]], *built_in: str) -> jsonschema.
     return checker
 
 
-_NO_NUMBER = rf"(?s)(?!{_NUMBER}\Z).*"  # pydantic would read "2027" as seconds into 1970
-_PARSED = {name: (_NO_NUMBER, kind) for name, (_, kind) in _FORMATS.items() if kind is not str}
-
 AS_WRITTEN = _checker(_FORMATS, "ipv4", "ipv6")
 # A typed function gets the parsed value, so any spelling that pydantic reads will do.
 AS_PARSED = _checker(_FORMATS | _PARSED | {"uuid": (".*", UUID)}, "ipv4", "ipv6")
 NO_NUMBERS_AS_DATES = _checker(dict.fromkeys(["date", "date-time"], (_NO_NUMBER, str)))
-
-
-Problem = tuple[Sequence[Any], str]  # a place, and what is wrong there
-
-_MORE_KEYS = ("additionalProperties", "unevaluatedProperties")
-_REFERENCES = ("$ref", "$dynamicRef", "$recursiveRef")
 
 
 class Validator:

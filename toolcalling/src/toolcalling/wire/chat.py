@@ -20,6 +20,14 @@ from toolcalling.tools.tool import Tool
 
 Api = Literal["chat", "responses"]
 
+MAX_CALLS = 100  # in one reply
+
+_REBUILT = ("role", "content", "refusal", "tool_calls", "function_call", "annotations")
+# Any other finish reason means that the reply may not be whole.
+_FINISHED = re.compile(r"|stop\w*|(tool|function)_(calls?|use)|end(_turn)?|eos\w*|completed?")
+_REFUSED = re.compile(r"content_filter|refusal|safety|recitation|prohibited_content|sensitive")
+_CAPPED = re.compile(r"(model_)?length|max_tokens")
+
 
 @dataclass
 class Prompt:
@@ -91,15 +99,6 @@ def for_chat(choice: Any) -> Any:
     if "tools" in flat:
         flat["tools"] = list(map(for_chat, flat["tools"]))
     return {"type": kind, kind: flat}
-
-
-MAX_CALLS = 100  # in one reply
-
-_REBUILT = ("role", "content", "refusal", "tool_calls", "function_call", "annotations")
-# Any other finish reason means that the reply may not be whole.
-_FINISHED = re.compile(r"|stop\w*|(tool|function)_(calls?|use)|end(_turn)?|eos\w*|completed?")
-_REFUSED = re.compile(r"content_filter|refusal|safety|recitation|prohibited_content|sensitive")
-_CAPPED = re.compile(r"(model_)?length|max_tokens")
 
 
 @dataclass

@@ -26,6 +26,14 @@ TIMEOUT_LABEL = "timeout_label"  # a request's extension, where the timeout goes
 
 _NO_LONGER_TRUE = (b"content-encoding", b"content-length", b"transfer-encoding", b"set-cookie")
 
+# The fields whose pieces a client joins up.
+_JOINED = {
+    "content", "text", "refusal", "arguments", "delta",
+    "reasoning", "reasoning_content", "thinking",
+}  # fmt: skip
+
+Piece = tuple[dict[str, Any], str]  # the object that holds some text, and its field
+
 
 def guarded(response: httpx2.Response, *secrets: str | None) -> httpx2.Response:
     headers = [(k, v) for k, v in response.headers.raw if k.lower() not in _NO_LONGER_TRUE]
@@ -148,15 +156,6 @@ def _characters(value: Any) -> int:
     if isinstance(value, list):
         return sum(map(_characters, value))
     return len(value) if isinstance(value, str) else 0
-
-
-# The fields whose pieces a client joins up.
-_JOINED = {
-    "content", "text", "refusal", "arguments", "delta",
-    "reasoning", "reasoning_content", "thinking",
-}  # fmt: skip
-
-Piece = tuple[dict[str, Any], str]  # the object that holds some text, and its field
 
 
 class LineHider:

@@ -18,6 +18,13 @@ from toolcalling.wire.errors import Complaint
 from toolcalling.wire.guard import guarded, hide_in_bytes
 from toolcalling.wire.responses import as_completion
 
+_ABOUT = ("id", "model", "usage")
+_JOINED_APART = ("role", "tool_calls", "function_call", "reasoning_details")
+_REASONING_TEXTS = ("text", "summary", "data", "signature")
+
+_ENDS = ("response.completed", "response.incomplete", "response.failed")
+_TEXTS = ("response.output_text.delta", "response.refusal.delta")
+
 
 class ResponseReader:
     """Loop over it, plainly or with `async for`, for a stream's text. Then ask for the `body`."""
@@ -89,11 +96,6 @@ def _error_in(body: dict[str, Any]) -> Any:
     """An error can arrive with status 200. The Responses API has two more places for one."""
     inner = body.get("error") or as_dict(body.get("response")).get("error")
     return inner or (body if body.get("type") == "error" else None)
-
-
-_ABOUT = ("id", "model", "usage")
-_JOINED_APART = ("role", "tool_calls", "function_call", "reasoning_details")
-_REASONING_TEXTS = ("text", "summary", "data", "signature")
 
 
 @dataclass
@@ -214,10 +216,6 @@ def _continues(block: dict[str, Any], piece: dict[str, Any]) -> bool:
         "data" in block and "id" not in labels
     )
     return not sealed and all(block[key] == piece[key] for key in labels)
-
-
-_ENDS = ("response.completed", "response.incomplete", "response.failed")
-_TEXTS = ("response.output_text.delta", "response.refusal.delta")
 
 
 class ResponseAssembler:

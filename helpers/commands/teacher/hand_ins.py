@@ -1,22 +1,60 @@
-"""What a saved notebook says about its exercises and its learner. Nothing in it is run."""
+"""Find the notebooks that were handed in, and read their exercises and learner. Nothing is run."""
 
 import re
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from enum import IntEnum
 from pathlib import Path
 from typing import Any
 
-from helpers.commands.shared.ipynb import parse
-from helpers.commands.shared.notebooks import all_lessons, read
+from helpers.commands.shared.notebooks import all_lessons, parse, read
 from helpers.commands.shared.originals import original_notebook
-from helpers.replay.folder import course_root
+from helpers.replay.folder import LANGUAGE_FILE, course_root
 from helpers.teaching.marks import NOT_YET, PASSED, marks_in
 from toolcalling import CourseError
+
+_NOT_WORK = ("__MACOSX", "__pycache__", "figures", LANGUAGE_FILE)
 
 _CHECK = re.compile(r"""\bcheck(?:_async)?\(\s*["'](\d\d\.\d+)["']""")
 _EXERCISE = re.compile(r"[0-9]{2}\.[0-9]+")
 _WHOLE_SCORE = re.compile(r"(?m)^progress\(\)")
 _CONNECT = re.compile(r"""\bconnect\(["'](\d\d)_""")
+
+
+def handed_in(top: Path, skip: Callable[[Path, str], None]) -> Iterator[Path]:
+    """Every file under `top`, through links too. Of a whole course folder, only its notebooks."""
+    seen = {top.resolve(), *top.resolve().parents}
+
+    def walk(folder: Path) -> Iterator[Path]:
+        try:
+            paths = [path for path in folder.iterdir() if _may_be_work(path)]
+        except OSError as error:
+            skip(folder, f"it cannot be read ({error.strerror})")
+            return
+        if _is_course(folder):
+            paths = [path for path in paths if _holds_lessons(path) or path.suffix == ".ipynb"]
+        for path in sorted(paths, key=lambda path: (path.is_symlink(), path)):
+            if not path.is_dir():
+                yield path
+            elif path.resolve() in seen:
+                skip(path, "it leads to a folder that is read already, or that holds this one")
+            else:
+                seen.add(path.resolve())
+                yield from walk(path)
+
+    return walk(top)
+
+
+def _is_course(folder: Path) -> bool:
+    return (folder / "notebooks").is_dir() and (folder / "data").is_dir()
+
+
+def _holds_lessons(path: Path) -> bool:
+    return path.name.startswith("notebooks") and path.is_dir()
+
+
+def _may_be_work(path: Path) -> bool:
+    return not path.name.startswith(".") and path.name not in _NOT_WORK
 
 
 class State(IntEnum):

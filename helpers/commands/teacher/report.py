@@ -1,5 +1,7 @@
-"""`course report`: who passed which exercise, from a folder of handed-in notebooks."""
+"""`course report`: who passed which exercise, as a table and as a gradebook in CSV."""
 
+import csv
+import io
 import sys
 from collections import Counter
 from itertools import groupby
@@ -7,16 +9,26 @@ from pathlib import Path
 
 from rich.cells import cell_len
 
-from helpers.commands.teacher.report.choosing import choose_layout, repeats_a_lesson
-from helpers.commands.teacher.report.files import handed_in
-from helpers.commands.teacher.report.gradebook import Results, passes, write_gradebook
-from helpers.commands.teacher.report.layouts import Layout, one_line
-from helpers.commands.teacher.report.places import HandIn, places, spelling
-from helpers.commands.teacher.report.reading import Reader, State, Unusable, Work, lesson_of
+from helpers.commands.teacher.hand_ins import Reader, State, Unusable, Work, handed_in, lesson_of
+from helpers.commands.teacher.layouts import (
+    HandIn,
+    Layout,
+    choose_layout,
+    one_line,
+    places,
+    repeats_a_lesson,
+    spelling,
+)
+from helpers.replay.folder import content_of, digest
 from toolcalling import CourseError
+from toolcalling.files import write_whole
 
 MARKS = {State.PASSED: "+", State.FAILED: "x", State.NOT_TRIED: "."}
 HARDEST = 5
+
+GRADES = {State.PASSED: 1, State.FAILED: 0, State.NOT_TRIED: ""}
+
+Results = dict[str, dict[str, State]]  # by learner, then by exercise
 
 
 def run(folder: Path, csv: Path | None = None, by: str | None = None) -> int:
@@ -124,3 +136,33 @@ def _hardest(results: Results) -> list[str]:
         for name, failed in failures.most_common(HARDEST)
     ]
     return ["Most failed:", *lines] if lines else ["Nobody tried an exercise and left it failing."]
+
+
+def write_gradebook(path: Path, results: Results) -> None:
+    """A hidden file beside it keeps its checksum, so that the next run can tell it is unedited."""
+    content, checksum = _as_csv(results), path.parent / f".{path.name}.sha256"
+    there = content_of(path)
+    is_ours = there and content_of(checksum) == digest(there).encode()
+    if path.exists() and not (is_ours or there in (b"", content)):
+        raise CourseError(
+            f"{path} was left as it is, because it may hold your own work: it is not as this "
+            "command last wrote it. Give --csv another name."
+        )
+    write_whole(path, content)
+    write_whole(checksum, digest(content))
+
+
+def passes(states: dict[str, State]) -> int:
+    return list(states.values()).count(State.PASSED)
+
+
+def _as_csv(results: Results) -> bytes:
+    text = io.StringIO()
+    table = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
+    # A spreadsheet would take a bare 03.1 for a number, and a name such as =A1 for a formula.
+    exercises = next(iter(results.values()))
+    table.writerow(["Learner", "Passed", *(f"Exercise {name}" for name in exercises)])
+    for learner, states in results.items():
+        name = learner if learner[:1].isalpha() else f"'{learner}"
+        table.writerow([name, passes(states), *(GRADES[state] for state in states.values())])
+    return text.getvalue().encode("utf-8-sig")  # without the mark, Excel garbles José
