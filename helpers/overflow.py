@@ -2,7 +2,7 @@
 
 import openai
 
-from toolcalling.wire.errors import Complaint
+from toolcalling.wire.errors import ServerError
 from toolcalling.wire.workarounds import is_overflow
 
 
@@ -10,4 +10,4 @@ def is_too_long(error: BaseException) -> bool:
     """Whether the server refused a request for being more than the model's context holds."""
     if not isinstance(error, openai.APIStatusError):
         return False
-    return is_overflow(Complaint.read(error.status_code, error.body))
+    return is_overflow(ServerError.read(error.status_code, error.body))

@@ -25,7 +25,7 @@ from support import (
 from helpers import Assistant, CourseError, connect
 from toolcalling.wire import guard
 from toolcalling.wire.bodies import event_in
-from toolcalling.wire.guard import LineHider
+from toolcalling.wire.guard import KeyFilter
 
 PAINT = {"name": "paint", "parameters": {"type": "object", "properties": {}}}
 TOOLS = [{"type": "function", "function": {"name": name}} for name in ("a", "b")]
@@ -207,7 +207,7 @@ def test_however_it_is_cut_only_a_stream_with_the_key_is_changed(field, cuts, le
     text = f"yes {KEY if leaks else KEY[:-1]} sk-s"
     pieces = [text[a:b] for a, b in itertools.pairwise([0, *sorted(cuts), None])]
     lines = events(*map(FIELDS[field], pieces)).splitlines(keepends=True)
-    hider = LineHider(KEY)
+    hider = KeyFilter(KEY)
     passed = (b"".join(hider.add(line, event_in(line)) for line in lines) + hider.rest()).decode()
     if leaks:
         before, after = json.dumps(FIELDS[field]("@")).split("@")

@@ -103,8 +103,8 @@ class Policy(ReplayPolicy):
             self.traffic.append((request, response))
         if self.journal and self.is_recording:
             exchange = Exchange.received(request, response, url)
-            if exchange.flaw:
-                self.refuse(exchange.flaw)
+            if exchange.why_unrecordable:
+                self.refuse(exchange.why_unrecordable)
             exchange.by_name = request.model not in (None, self.model)
             self.journal.add(self._without_credentials(exchange))
 

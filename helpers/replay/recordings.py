@@ -8,7 +8,7 @@ from typing import Any
 
 from helpers.replay.folder import data_file
 from toolcalling import CourseError
-from toolcalling.replay import Exchange, Request, Tape
+from toolcalling.replay import Exchange, RecordingFile, Request
 
 _WEATHER_PATHS = ("/v1/search", "/v1/forecast", "/geo/1.0/direct", "/data/2.5/weather")
 
@@ -32,7 +32,7 @@ class Recording:
 
     @classmethod
     def load(cls, path: Path) -> "Recording":
-        return cls(Tape.load(path).exchanges)
+        return cls(RecordingFile.load(path).exchanges)
 
     def __iter__(self) -> Iterator[Exchange]:
         return iter(list(self._exchanges))
@@ -55,7 +55,7 @@ class Recording:
         )
 
     def save(self, path: Path) -> None:
-        Tape(format=1, exchanges=list(self)).save(path)
+        RecordingFile(format=1, exchanges=list(self)).save(path)
 
     def counts(self) -> Counter[str]:
         """Model replies that are recorded, scripted, pinned or bridged, and other responses."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from helpers.teaching.scripts import NOTHING, Altered, Planned
-from toolcalling.testing.script import Speech
+from toolcalling.testing.script import ScriptedReply
 from toolcalling.text import json_or_text
 from toolcalling.wire.chat import text_of
 
@@ -66,7 +66,7 @@ class Round:
     """A request, its reply, and what was done before the next request."""
 
     request: dict[str, Any]
-    reply: Speech
+    reply: ScriptedReply
     calls: list[SeenCall] = field(default_factory=list)
     status: int = 200
     is_last: bool = False
@@ -122,7 +122,7 @@ class Seen:
         return self.outcome
 
     @property
-    def last(self) -> Speech:
+    def last(self) -> ScriptedReply:
         return self.rounds[-1].reply
 
     @property

@@ -34,7 +34,7 @@ from helpers.teaching.runaway import Runaway, untraced
 from helpers.teaching.scripts import Altered, as_planned
 from helpers.testing import FakeModel
 from toolcalling.scripted import mark_when_read
-from toolcalling.testing.script import HttpError, Speech, Step, as_speech
+from toolcalling.testing.script import HttpError, ScriptedReply, Step, as_reply
 from toolcalling.text import json_or_text
 
 SPARE_REPLIES = 8
@@ -187,14 +187,14 @@ class _Model(FakeModel):
         super().__init__(self._reply for _ in count())
         self.play = play
 
-    def _reply(self, request: dict[str, Any]) -> Speech | HttpError:
+    def _reply(self, request: dict[str, Any]) -> ScriptedReply | HttpError:
         script, number = self.play.script, len(self.play.rounds)
         step = script[number] if number < len(script) else f"This is answer {number + 1}."
         said = step(request) if callable(step) else step
         if isinstance(said, HttpError):
-            self.play.rounds.append(Round(request, Speech(), status=said.status))
+            self.play.rounds.append(Round(request, ScriptedReply(), status=said.status))
             return said
-        reply = as_speech(said)
+        reply = as_reply(said)
         plans = map(as_planned, reply.calls)
         calls = [
             SeenCall(plan, json_or_text(plan.arguments or "{}"), gave=plan.gives) for plan in plans

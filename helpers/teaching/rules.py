@@ -257,7 +257,7 @@ def keeps_the_words(seen: Seen) -> None:
         same(got, expected, of="the model's words in the history", hint=hint)
 
 
-def mends_broken_calls(seen: Seen) -> None:
+def repairs_broken_calls(seen: Seen) -> None:
     for _, function in [call for round in seen.rounds for call in calls_in(round.messages)]:
         try:
             json.loads(function["arguments"])

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from random import Random
 from typing import Any
 
-from toolcalling.testing.script import HttpError, Said, ScriptedCall, Speech, Step, as_speech
+from toolcalling.testing.script import HttpError, Said, ScriptedCall, ScriptedReply, Step, as_reply
 
 NOTHING: Any = ...
 ENDS_IN_STOP = 'finish_reason is "stop"'
@@ -27,7 +27,7 @@ class Planned(ScriptedCall):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Altered(Speech):
+class Altered(ScriptedReply):
     """A reply whose body is rewritten on its way, for what a FakeModel cannot script."""
 
     note: str
@@ -54,12 +54,12 @@ def as_planned(call: ScriptedCall) -> Planned:
 
 
 def altered(step: Said, note: str, alter: Callable[[dict[str, Any], str], Any]) -> Altered:
-    return Altered(**vars(as_speech(step)), note=note, alter=alter)
+    return Altered(**vars(as_reply(step)), note=note, alter=alter)
 
 
 def filtered(step: Said) -> Altered:
     """This reply, cut off by a content filter."""
-    speech = replace(as_speech(step), is_cut_off=True)
+    speech = replace(as_reply(step), is_cut_off=True)
     note = 'cut off: finish_reason is "content_filter"'
     return altered(speech, note, lambda _, body: body.replace('"length"', '"content_filter"'))
 
@@ -78,12 +78,12 @@ def without_ids(step: Said) -> Altered:
 def dealt(scenarios: Sequence[Scenario], random: Random) -> Scenario:
     """The scenarios' replies in a new order, with their calls in new groups."""
     replies = [step for one in scenarios for step in one.steps]
-    groups = [reply.calls for reply in replies if isinstance(reply, Speech)]
+    groups = [reply.calls for reply in replies if isinstance(reply, ScriptedReply)]
     calls = [call for group in groups for call in group]
     steps = []
     for _ in range(random.randint(1, max(len(one.steps) for one in scenarios))):
         step = random.choice(replies)
-        if isinstance(step, Speech) and step.calls:
+        if isinstance(step, ScriptedReply) and step.calls:
             drawn = random.choices(calls, k=random.randint(1, max(map(len, groups))))
             # We could not tell which of two calls that look alike an answer was handling.
             unlike = {(call.name, call.arguments): call for call in drawn}
@@ -97,7 +97,7 @@ def shorter(steps: Sequence[Step]) -> Iterator[list[Step]]:
     for place in reversed(range(len(steps)) if len(steps) > 1 else []):
         yield [*steps[:place], *steps[place + 1 :]]
     for place, step in enumerate(steps):
-        if isinstance(step, Speech) and step.calls:
+        if isinstance(step, ScriptedReply) and step.calls:
             calls = step.calls
             less = [replace(step, calls=calls[:n] + calls[n + 1 :]) for n in range(len(calls))]
             for reply in less * (len(calls) > 1) + [replace(step, text=None)] * bool(step.text):
@@ -105,4 +105,4 @@ def shorter(steps: Sequence[Step]) -> Iterator[list[Step]]:
 
 
 def _as_reply(step: Step) -> Step:
-    return step if callable(step) or isinstance(step, HttpError) else as_speech(step)
+    return step if callable(step) or isinstance(step, HttpError) else as_reply(step)

@@ -8,7 +8,7 @@ from support import ROOT, assert_legal, cells
 
 from helpers.teaching.checks import capstone, shop
 from helpers.teaching.scripts import as_planned
-from toolcalling.testing.script import as_speech
+from toolcalling.testing.script import as_reply
 
 WRONG = {
     "07.1": [
@@ -228,7 +228,7 @@ def verify_the_checks_gallery_is_this_lessons(names):
 
 def _shape(step):
     """What is wrong with a reply, whichever tool it calls."""
-    reply = as_speech(step)
+    reply = as_reply(step)
     calls = tuple(
         (
             bool(one.arguments),

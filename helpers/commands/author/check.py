@@ -32,7 +32,7 @@ def run(lessons: list[str], live: bool) -> int:
     if live:
         settings = load_settings(mode="live")
         print(f"Checking against {settings.model} at {settings.server}.", flush=True)
-        LiveTransport(settings).greet()  # a retired model is one message, not one for each lesson
+        LiveTransport(settings).ping()  # a retired model is one message, not one for each lesson
     # Each request has a timeout of its own, and one cell can keep a slow model busy for an hour.
     patient = "--nbval-cell-timeout=86400"
     mode = ["--nbval-lax", "--course-live", patient] if live else ["--nbval"]

@@ -50,7 +50,7 @@ def run(
     if not offline:
         settings = load_settings(mode="live")
         print(f"Recording from {settings.model} at {settings.server}.", flush=True)
-        LiveTransport(settings).greet()
+        LiveTransport(settings).ping()
     wanted = Run("replay" if offline else "live", missing, keep_weather)
 
     with staging(root) as stage:

@@ -186,7 +186,7 @@ def _settings(report: Report, settings: Settings) -> None:
 
 def _server(report: Report, settings: Settings) -> str:
     live = LiveTransport(settings)
-    live.greet()
+    live.ping()
     working = {feature for feature in FEATURES if _works(feature, live, report)}
     ready = [lesson for lesson, needs in NEEDS.items() if needs <= working]
     report.line("ok", "lessons live", " ".join(ready))

@@ -95,7 +95,7 @@ RULES: dict[Rule, str] = {
     rules.sends_errors: _CARRY_ON,
     rules.passes_on_tool_errors: _SECRETS,
     rules.explains_errors: _CARRY_ON,
-    rules.mends_broken_calls: _REMEMBER,
+    rules.repairs_broken_calls: _REMEMBER,
     rules.returns_none_without_an_answer: _STOP,
     rules.returns_the_text: _TASK,
 }

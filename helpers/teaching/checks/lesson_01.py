@@ -6,7 +6,7 @@ from helpers.teaching import rules
 from helpers.teaching.expectations import attempt, expect, require, same
 from helpers.teaching.watching import Play, Seen, scenario, watch
 from helpers.testing import cut_off
-from toolcalling.testing.script import Speech
+from toolcalling.testing.script import ScriptedReply
 
 GOOD = '{"message": "Rest.", "medicines": null}'
 
@@ -123,7 +123,7 @@ def _returns_usable_data(seen: Seen) -> None:
         same(seen.returned, None, hint="If the second reply is not usable either, return None.")
 
 
-def _data(reply: Speech) -> Any:
+def _data(reply: ScriptedReply) -> Any:
     is_usable = verdict(reply.text, "length" if reply.is_cut_off else "stop") == "usable"
     return parse(str(reply.text)) if is_usable else None
 

@@ -11,7 +11,7 @@ from helpers.teaching.expectations import Wrong, attempt, require, same, schema_
 from helpers.teaching.observations import Rule
 from helpers.teaching.watching import Play, Seen, scenario, watch
 from toolcalling import Tool
-from toolcalling.testing.script import Said, as_speech
+from toolcalling.testing.script import Said, as_reply
 
 _IN_TURN = (
     "Ask the questions in turn, in one conversation, and return a list with the model's final "
@@ -153,7 +153,7 @@ def converse(answer: Any) -> None:
             return RuntimeError
 
     def act(play: Play) -> None:
-        count = 1 + sum(not as_speech(cast(Said, step)).calls for step in play.script[:-1])
+        count = 1 + sum(not as_reply(cast(Said, step)).calls for step in play.script[:-1])
         tools = [
             _StoreTool(tool.name, tool.description, tool.parameters, tool.function)
             for tool in shop.tools("offers", "stock").values()

@@ -15,7 +15,7 @@ from pydantic import BaseModel, ValidationError
 from toolcalling.errors import CourseError, ToolError
 from toolcalling.history import Correction
 from toolcalling.tools.arguments import listed, parse_arguments
-from toolcalling.tools.schemas import offerable, spelt_out, strict_schema
+from toolcalling.tools.schemas import explicit_schema, strict_schema, trimmed_schema
 
 _FENCED = re.compile(r"\s*```(?:json)?(.*)```\s*", re.DOTALL)
 
@@ -24,12 +24,12 @@ class AnswerType:
     def __init__(self, model: type[BaseModel]) -> None:
         from toolcalling.tools.validation import Validator  # late, as in `Tool`
 
-        schema = offerable(model.model_json_schema())
+        schema = trimmed_schema(model.model_json_schema())
         if schema.get("type", "object") != "object":
             raise CourseError(f"An answer is a JSON object, so give {model.__name__} named fields.")
         self._model, self._validator = model, Validator(model.__name__, schema, is_typed=True)
         self._schema = json.dumps(schema, ensure_ascii=False)
-        offer = {"name": "answer", "schema": spelt_out(schema), "strict": False}
+        offer = {"name": "answer", "schema": explicit_schema(schema), "strict": False}
         with suppress(CourseError):  # it has a shape that strict mode cannot state
             offer |= {"schema": strict_schema(schema, self._validator.allows_null), "strict": True}
         self.response_format = {"type": "json_schema", "json_schema": offer}

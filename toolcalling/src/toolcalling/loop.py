@@ -43,7 +43,7 @@ from toolcalling.wire.chat import (
     read_output,
     read_rejection,
 )
-from toolcalling.wire.errors import Complaint
+from toolcalling.wire.errors import ServerError
 from toolcalling.wire.responses import as_completion, as_request
 from toolcalling.wire.workarounds import Workaround, explained, history_for, workaround_for
 
@@ -263,15 +263,15 @@ class Conversation:
                     output = yield from _exchange(prompt, ids)
                     self._trace.answered(span, output)
             except openai.APIStatusError as error:
-                complaint = Complaint.read(error.status_code, error.body)
-                if "tool_use_failed" in complaint.codes:
+                problem = ServerError.read(error.status_code, error.body)
+                if "tool_use_failed" in problem.codes:
                     output = read_rejection(as_dict(error.body), ids)
-                elif shorter := history_for(complaint, messages):
+                elif shorter := history_for(problem, messages):
                     messages = shorter
-                elif workaround := workaround_for(complaint, prompt):
+                elif workaround := workaround_for(problem, prompt):
                     workarounds = [*workarounds, workaround]
                 else:
-                    raise explained(complaint, prompt, error, self._key) from None
+                    raise explained(problem, prompt, error, self._key) from None
         self._history.messages[:], self._workarounds = messages, workarounds
         self._history.usage += output.usage
         return output

@@ -169,7 +169,7 @@ class Exchange(BaseModel):
         return cls(source=Source.of(request, response, url), request=request, response=stored)
 
     @property
-    def flaw(self) -> str | None:
+    def why_unrecordable(self) -> str | None:
         """Why this must not go into a recording, if it must not."""
         server, status = self.source.server, self.response.status
         if self.response.is_cut_off:
@@ -189,14 +189,14 @@ class Exchange(BaseModel):
         return tools_to_functions(response) if "functions" in self.source.bridges else response
 
 
-class Tape(BaseModel):
+class RecordingFile(BaseModel):
     format: Literal[1]
     model: str | None = None  # the one that a test asks for
     ignored: list[str] = []  # text that a test leaves out when requests are compared
     exchanges: list[Exchange]
 
     @classmethod
-    def load(cls, path: Path) -> "Tape":
+    def load(cls, path: Path) -> "RecordingFile":
         """What has not been recorded yet is empty."""
         return read_json(path, TypeAdapter(cls)) if path.exists() else cls(format=1, exchanges=[])
 

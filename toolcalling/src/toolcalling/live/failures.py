@@ -18,7 +18,7 @@ from toolcalling.errors import CourseError
 from toolcalling.live.settings import ModelSettings, host_of
 from toolcalling.text import as_dict, printable
 from toolcalling.wire.bodies import is_stream, parsed, type_of
-from toolcalling.wire.errors import Complaint, not_connected, timed_out
+from toolcalling.wire.errors import ServerError, not_connected, timed_out
 from toolcalling.wire.workarounds import wants_responses
 
 _NO_SUCH_MODEL = {"model_not_found", "model_decommissioned", "invalid_model", "DeploymentNotFound"}
@@ -51,25 +51,27 @@ def response_failure(response: httpx2.Response, settings: ModelSettings) -> Cour
             f"network if it asks you to, and check that {settings.label('OPENAI_BASE_URL')} is "
             "the API's address."
         )
-        return Complaint(response.status_code, frozenset(), "", "", body).as_error(advice, response)
-    complaint = Complaint.read(response.status_code, body)
+        return ServerError(response.status_code, frozenset(), "", "", body).as_error(
+            advice, response
+        )
+    problem = ServerError.read(response.status_code, body)
     if _points_to_responses(response):
         return None  # an assistant goes on from here, so a recording has to hold it
-    if found := _advice(complaint, response, settings):
-        return complaint.as_error(found, response, *settings.secrets)
+    if found := _advice(problem, response, settings):
+        return problem.as_error(found, response, *settings.secrets)
     return refusal_error(response) if response.is_success else None
 
 
 def refusal_error(response: httpx2.Response) -> CourseError:
     """Left to itself, the SDK drops words that are not in its shape."""
-    complaint = Complaint.read(response.status_code, parsed(response.content))
-    advice = f"Error code: {complaint.status} - the server refused this request."
+    problem = ServerError.read(response.status_code, parsed(response.content))
+    advice = f"Error code: {problem.status} - the server refused this request."
     if _points_to_responses(response):
         advice = (
             f"{_model_of(response)} can use tools only on the Responses API. An Assistant moves "
             "there by itself. For this request, choose another model."
         )
-    return complaint.as_error(advice, response)
+    return problem.as_error(advice, response)
 
 
 def is_refused(response: httpx2.Response) -> bool:
@@ -79,12 +81,12 @@ def is_refused(response: httpx2.Response) -> bool:
 def _points_to_responses(response: httpx2.Response) -> bool:
     if response.is_success or not response.request.url.path.endswith("/chat/completions"):
         return False
-    return wants_responses(Complaint.read(response.status_code, parsed(response.content)))
+    return wants_responses(ServerError.read(response.status_code, parsed(response.content)))
 
 
 def lacks_endpoint(response: httpx2.Response) -> bool:
-    complaint = Complaint.read(response.status_code, parsed(response.content))
-    return response.status_code in (404, 405, 501) and not _lacks_model(complaint, response)
+    problem = ServerError.read(response.status_code, parsed(response.content))
+    return response.status_code in (404, 405, 501) and not _lacks_model(problem, response)
 
 
 def connection_failure(
@@ -115,8 +117,8 @@ def is_tls(error: BaseException) -> bool:
     return any("SSL" in repr(cause) for cause in _causes(error))
 
 
-def _advice(complaint: Complaint, response: httpx2.Response, settings: ModelSettings) -> str | None:
-    server, status = settings.server, complaint.status
+def _advice(problem: ServerError, response: httpx2.Response, settings: ModelSettings) -> str | None:
+    server, status = settings.server, problem.status
     address, key, model = map(settings.label, ("OPENAI_BASE_URL", "OPENAI_API_KEY", "OPENAI_MODEL"))
     if 300 <= status < 400:
         target = host_of(response.headers.get("location", "")) or "another page"
@@ -125,14 +127,14 @@ def _advice(complaint: Complaint, response: httpx2.Response, settings: ModelSett
             "on. If that is a sign-in page, sign in to the network. If the API has moved, or "
             f"wants https://, change {address}."
         )
-    if status == 401 or "invalid_api_key" in complaint.codes:
+    if status == 401 or "invalid_api_key" in problem.codes:
         origin, place = map(settings.origins.get, ("OPENAI_API_KEY", "OPENAI_BASE_URL"))
         beside = f" in {place}, beside the address" if place else ""
         if not settings.api_key:
             return f"{server} needs a key, and none was sent (HTTP {status}). Set {key}{beside}."
         source = f", which comes from {origin}" if origin else ""
         return f"{server} rejected the key (HTTP {status}). Check {key}{source}."
-    if is_out_of_credit(complaint):
+    if is_out_of_credit(problem):
         return (
             "The account is out of credit, or at its spending limit, and waiting will not help. "
             "See its billing page."
@@ -145,18 +147,18 @@ def _advice(complaint: Complaint, response: httpx2.Response, settings: ModelSett
         # Only the server knows whether the limit ever lifts.
         wait = wait_asked_for(response)
         return "Rate limit or quota (HTTP 429)." + (f" Wait {_span(wait)}." if wait else "")
-    if _lacks_model(complaint, response):
+    if _lacks_model(problem, response):
         return (
             f"{server} has no model {_model_of(response)!r}: it is misspelt, retired or not yet "
             f"downloaded. Set {model} to one that it has."
         )
-    if complaint.is_refusal and complaint.param in _MODEL_OPTIONS and _is_ours(complaint):
+    if problem.is_bad_request and problem.param in _MODEL_OPTIONS and _is_ours(problem):
         return (
             f"{_model_of(response)} needs other options than we send. If that is a deployment's "
             f"name, set {settings.label('COURSE_BASE_MODEL')} to the model behind it. If not, "
             f"change {model}."
         )
-    if complaint.is_refusal:
+    if problem.is_bad_request:
         return None
     if status in (404, 405, 501):
         return (
@@ -168,9 +170,9 @@ def _advice(complaint: Complaint, response: httpx2.Response, settings: ModelSett
     return f"{server} refused the request (HTTP {status}). Check what the key is allowed to do."
 
 
-def _is_ours(complaint: Complaint) -> bool:
+def _is_ours(problem: ServerError) -> bool:
     """A cap that is too large is the caller's mistake. A cap under the wrong name is ours."""
-    return complaint.param.startswith("reasoning") or "unsupported_parameter" in complaint.codes
+    return problem.param.startswith("reasoning") or "unsupported_parameter" in problem.codes
 
 
 def _tls_advice(error: Exception, settings: ModelSettings) -> str:
@@ -203,10 +205,10 @@ def _model_of(response: httpx2.Response) -> str:
     return str(as_dict(parsed(response.request.content)).get("model"))
 
 
-def _lacks_model(complaint: Complaint, response: httpx2.Response) -> bool:
+def _lacks_model(problem: ServerError, response: httpx2.Response) -> bool:
     """A 404 is about the address, unless it names the model."""
-    names_it = complaint.status == 404 and _model_of(response) in complaint.words
-    return names_it or bool(complaint.codes & _NO_SUCH_MODEL)
+    names_it = problem.status == 404 and _model_of(response) in problem.message
+    return names_it or bool(problem.codes & _NO_SUCH_MODEL)
 
 
 def _span(seconds: float) -> str:
@@ -225,7 +227,7 @@ def wait_before_retry(response: httpx2.Response, attempt: int) -> float | None:
     """Seconds, or None if the response is final."""
     if response.status_code < 400 or has_no_allowance(response):
         return None
-    if is_out_of_credit(Complaint.read(response.status_code, parsed(response.content))):
+    if is_out_of_credit(ServerError.read(response.status_code, parsed(response.content))):
         return None
     passing = response.status_code in (408, 409, 429) or response.status_code >= 500
     if not {"true": True, "false": False}.get(response.headers.get("x-should-retry", ""), passing):
@@ -245,8 +247,8 @@ def wait_asked_for(response: httpx2.Response) -> float | None:
     return None
 
 
-def is_out_of_credit(complaint: Complaint) -> bool:
-    return complaint.status == 402 or bool(complaint.codes & _OUT_OF_CREDIT)
+def is_out_of_credit(problem: ServerError) -> bool:
+    return problem.status == 402 or bool(problem.codes & _OUT_OF_CREDIT)
 
 
 def has_no_allowance(response: httpx2.Response) -> bool:

@@ -180,7 +180,7 @@ class Layer:
     name: str
     values: dict[str, str] = field(default_factory=dict, repr=False)
     # What is wrong with each line that was meant for a setting, and that setting.
-    strays: dict[str, str] = field(default_factory=dict)
+    misread: dict[str, str] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
 
     def address(self, name: str) -> str:
@@ -207,7 +207,7 @@ def choose(places: list[Layer], names: Names) -> Chosen:
             chosen.values[name], chosen.origins[name] = place.values[name], place.name
             if problem := _problem(name, place.values[name]):
                 raise CourseError(f"{name} in {place.name} {problem}")
-    for warning, meant in (stray for place in places for stray in place.strays.items()):
+    for warning, meant in (line for place in places for line in place.misread.items()):
         if meant not in chosen.values:
             chosen.warnings.append(warning)
             if meant in names.values():
@@ -278,7 +278,7 @@ def from_shell(names: Names) -> Layer:
     shell = Layer("the environment", values)
     if os.environ.get("OPENAI_API_BASE"):
         warning = f"OPENAI_API_BASE in the environment {_NOT_READ} OPENAI_BASE_URL=…"
-        shell.strays[warning] = "OPENAI_BASE_URL"
+        shell.misread[warning] = "OPENAI_BASE_URL"
     return shell
 
 
@@ -292,11 +292,11 @@ def from_dotenv(folder: Path, names: Names, borrows: bool = True) -> Layer:
         place = f"Line {line.number} of .env{_quoted(line.name)}"
         if line.name not in names:
             if meant := _meant_by(line.name, names):
-                found.strays[f"{place} {_NOT_READ} {meant}=…"] = meant
+                found.misread[f"{place} {_NOT_READ} {meant}=…"] = meant
         elif line.lacks:
             why = "that .env may not take from the shell"
             why = why if os.environ.get(line.lacks) else "that is not set"
-            found.strays[f"{place} uses a variable{_quoted(line.lacks)} {why}."] = line.name
+            found.misread[f"{place} uses a variable{_quoted(line.lacks)} {why}."] = line.name
         else:
             if found.values.get(line.name, line.value) != line.value:
                 found.warnings.append(f"{line.name} is set twice in .env, and the last one wins.")

@@ -24,7 +24,7 @@ from toolcalling.secrets import redact
 from toolcalling.text import as_dict, shorten
 from toolcalling.wire.bodies import body_of, is_stream, parsed
 from toolcalling.wire.chat import allows, first_choice, for_responses
-from toolcalling.wire.errors import Complaint
+from toolcalling.wire.errors import ServerError
 from toolcalling.wire.guard import Guard, guarded
 
 T = TypeVar("T")
@@ -81,7 +81,7 @@ class Sender:
             self._findings[feature, model] = probe.judge(body_of(response))
         return self._findings[feature, model]
 
-    def greet(self) -> Attempts[None]:
+    def ping(self) -> Attempts[None]:
         """One tiny request, which raises if the server, the key or the model is wrong."""
         hello = chat("Hi", model=self.settings.model, max_completion_tokens=64)
         response = yield from self._post("/chat/completions", hello)
@@ -89,7 +89,7 @@ class Sender:
         if "choices" not in as_dict(body := body_of(response)):
             raise CourseError(
                 f"{self.settings.server} cannot answer a plain chat request. Check OPENAI_MODEL "
-                f"and OPENAI_BASE_URL. It said: {shorten(Complaint.read(400, body).words, 300)}"
+                f"and OPENAI_BASE_URL. It said: {shorten(ServerError.read(400, body).message, 300)}"
             )
 
     def _bridged(self, body: Any) -> Attempts[tuple[Any, list[Bridge]]]:
@@ -204,8 +204,8 @@ class LiveTransport(httpx2.BaseTransport, httpx2.AsyncBaseTransport):
         await request.aread()
         return await drive_async(self._sender.send(request), self._do_async)
 
-    def greet(self) -> None:
-        drive(self._sender.greet(), self._do)
+    def ping(self) -> None:
+        drive(self._sender.ping(), self._do)
 
     def probe(self, feature: str) -> Finding:
         return drive(self._sender.probe(feature), self._do)

@@ -14,8 +14,8 @@ from toolcalling.errors import CourseError
 from toolcalling.live.settings import OFFLINE_URL
 from toolcalling.scripted import MODEL, mark_reply, mark_when_read
 from toolcalling.testing import request_rules, script
-from toolcalling.testing.field_rules import ErrorReply, need, objects
-from toolcalling.testing.script import HttpError, Part, Speech, Step, as_speech
+from toolcalling.testing.field_rules import ErrorReply, objects, require
+from toolcalling.testing.script import HttpError, Part, ScriptedReply, Step, as_reply
 from toolcalling.wire.bodies import EVENT_STREAM, JSON, response_with
 
 # A retry would take the next step of the script.
@@ -38,7 +38,7 @@ class FakeModel:
     model = MODEL
 
     def __init__(self, script: Iterable[Step]) -> None:
-        if isinstance(script, Part | Speech | HttpError) or callable(script):
+        if isinstance(script, Part | ScriptedReply | HttpError) or callable(script):
             raise TypeError('A script is a list of steps, as in FakeModel(["Hello."]).')
         self.requests: list[dict[str, Any]] = []
         """The body of each request, whether or not it was refused."""
@@ -93,7 +93,7 @@ class FakeModel:
         self._store.keep(body, items, whole)
         return _success(whole, body.get("stream") and script.response_stream(whole))
 
-    def _next_step(self, body: dict[str, Any]) -> Speech:
+    def _next_step(self, body: dict[str, Any]) -> ScriptedReply:
         try:
             step = next(self._steps)
         except StopIteration:
@@ -104,9 +104,9 @@ class FakeModel:
         played = step(body) if callable(step) else step
         if isinstance(played, HttpError):
             raise ErrorReply(played.message, played.status, played.code)
-        speech = as_speech(played)
-        calls = [replace(call, id=f"call_{next(self._call_numbers)}") for call in speech.calls]
-        return replace(speech, calls=tuple(calls))
+        reply = as_reply(played)
+        calls = [replace(call, id=f"call_{next(self._call_numbers)}") for call in reply.calls]
+        return replace(reply, calls=tuple(calls))
 
 
 def _as_history(sent: Any) -> list[dict[str, Any]]:
@@ -137,7 +137,7 @@ class Store:
     def history(self, body: dict[str, Any]) -> Items:
         """All that a request stands for: what was stored before it, and then its own input."""
         previous, conversation = str(body.get("previous_response_id") or ""), _conversation(body)
-        need(not (previous and conversation), "Give 'previous_response_id' or 'conversation'.")
+        require(not (previous and conversation), "Give 'previous_response_id' or 'conversation'.")
         if previous and previous not in self._responses:
             message = f"No stored response has the id {previous!r}."
             raise ErrorReply(message, code="previous_response_not_found")

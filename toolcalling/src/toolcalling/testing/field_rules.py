@@ -28,21 +28,23 @@ class ErrorReply(Exception):
         self.status, self.code = status, code
 
 
-def need(condition: object, message: str) -> None:
+def require(condition: object, message: str) -> None:
     if not condition:
         raise ErrorReply(message)
 
 
 def objects(value: Any, place: str) -> list[dict[str, Any]]:
-    need(isinstance(value, list), f"'{place}' must be a list.")
-    need(all(isinstance(one, dict) for one in value), f"Each of '{place}' must be an object.")
+    require(isinstance(value, list), f"'{place}' must be a list.")
+    require(all(isinstance(one, dict) for one in value), f"Each of '{place}' must be an object.")
     return list(value)
 
 
 def field(parent: dict[str, Any], key: str, kind: type) -> Any:
     """An optional object or list, which is empty if it was left out."""
     value = kind() if parent.get(key) is None else parent[key]
-    need(isinstance(value, kind), f"{key!r} must be {'a list' if kind is list else 'an object'}.")
+    require(
+        isinstance(value, kind), f"{key!r} must be {'a list' if kind is list else 'an object'}."
+    )
     return value
 
 
@@ -50,24 +52,24 @@ def check_keys(value: dict[str, Any], place: str, *sdk_types: Any) -> None:
     """The SDK's types are generated from OpenAI's specification, so they know every key."""
     known = {key for sdk_type in sdk_types for key in sdk_type.__annotations__}
     unknown = [key for key in value if key not in known and value[key] is not None]
-    need(not unknown, f"{place} has keys that this API does not know: {unknown}.")
+    require(not unknown, f"{place} has keys that this API does not know: {unknown}.")
 
 
 def check_ranges(body: dict[str, Any]) -> None:
     for key, (least, most) in _RANGES.items():
         if (value := body.get(key)) is not None:
             is_legal = isinstance(value, int | float) and least <= value <= most
-            need(is_legal, f"{key!r} must be a number from {least} to {most}.")
+            require(is_legal, f"{key!r} must be a number from {least} to {most}.")
 
 
 def check_token_cap(body: dict[str, Any], key: str, least: int) -> None:
     if (cap := body.get(key)) is not None:
-        need(isinstance(cap, int) and cap >= least, f"{key!r} must be at least {least}.")
+        require(isinstance(cap, int) and cap >= least, f"{key!r} must be at least {least}.")
 
 
 def check_name(name: Any, longest: int = 64) -> None:
     is_legal = isinstance(name, str) and re.fullmatch(rf"[a-zA-Z0-9_-]{{1,{longest}}}", name)
-    need(is_legal, f"A 'name' is 1 to {longest} letters, digits, _ or -, which {name!r} is not.")
+    require(is_legal, f"A 'name' is 1 to {longest} letters, digits, _ or -, which {name!r} is not.")
 
 
 def check_content(content: Any, place: str, kinds: Collection[str]) -> list[dict[str, Any]]:
@@ -76,13 +78,13 @@ def check_content(content: Any, place: str, kinds: Collection[str]) -> list[dict
         return []
     parts = content if isinstance(content, list) and kinds else []
     are_parts = parts and all(isinstance(part, dict) and "type" in part for part in parts)
-    need(are_parts, f"{place} must be a string, not {json.dumps(content):.60}.")
+    require(are_parts, f"{place} must be a string, not {json.dumps(content):.60}.")
     for part in parts:
         kind = str(part["type"])
-        need(kind in kinds, f"{place} takes parts of type {', '.join(kinds)}, not {kind!r}.")
+        require(kind in kinds, f"{place} takes parts of type {', '.join(kinds)}, not {kind!r}.")
         key = "text" if kind.endswith("text") else kind
         if key in ("text", "refusal"):
-            need(isinstance(part.get(key), str), f"{place}: a part's {key!r} must be a string.")
+            require(isinstance(part.get(key), str), f"{place}: a part's {key!r} must be a string.")
     return parts
 
 
@@ -91,15 +93,17 @@ def check_choice(choice: Any, offered: list[dict[str, Any]]) -> None:
     if isinstance(choice, dict):
         name = choice.get("name")
         is_offered = any(tool["name"] == name for tool in offered)
-        need(is_offered, f"The function to force, {name!r}, is not offered.")
+        require(is_offered, f"The function to force, {name!r}, is not offered.")
     else:
-        need(choice in (None, "none", "auto", "required"), f"{choice!r} is not a form of choice.")
+        require(
+            choice in (None, "none", "auto", "required"), f"{choice!r} is not a form of choice."
+        )
 
 
 def check_function(function: dict[str, Any], longest_name: int = 64) -> None:
     check_name(name := function.get("name"), longest_name)
     is_text = isinstance(function.get("description"), str | None)
-    need(is_text, f"The 'description' of {name!r} must be a string.")
+    require(is_text, f"The 'description' of {name!r} must be a string.")
     if schema := function.get("parameters"):
         _check_schema(schema, f"The schema of {name!r}", function.get("strict"), is_function=True)
 
@@ -109,10 +113,10 @@ def check_format(form: Any, texts: list[Any]) -> None:
         return
     kind = form.get("type") if isinstance(form, dict) else None
     kinds = ("text", "json_object", "json_schema")
-    need(kind in kinds, f"A format is an object whose 'type' is one of {', '.join(kinds)}.")
+    require(kind in kinds, f"A format is an object whose 'type' is one of {', '.join(kinds)}.")
     if kind == "json_object":
         says_json = "json" in json.dumps(texts).lower()
-        need(says_json, "To use 'json_object', the messages must contain the word 'json'.")
+        require(says_json, "To use 'json_object', the messages must contain the word 'json'.")
     elif kind == "json_schema":
         check_name(name := form.get("name"))
         _check_schema(form.get("schema"), f"The schema of {name!r}", form.get("strict"))
@@ -120,16 +124,18 @@ def check_format(form: Any, texts: list[Any]) -> None:
 
 def _check_schema(schema: Any, subject: str, strict: Any, is_function: bool = False) -> None:
     is_object = isinstance(schema, dict) and schema.get("type") == "object"
-    need(is_object, f"{subject} must have the type 'object'.")
+    require(is_object, f"{subject} must have the type 'object'.")
     if not (strict or is_function):
         return
     for keyword in _NOT_AT_THE_ROOT:
-        need(keyword not in schema, f"{subject} cannot have {keyword!r} at its top level.")
+        require(keyword not in schema, f"{subject} cannot have {keyword!r} at its top level.")
     nodes = list(_nodes(schema))
     for node, _ in nodes:
         for kind in _types(node):
-            need(kind in _TYPES, f"{subject} has the type {kind!r}, which JSON Schema lacks.")
-        need("array" not in _types(node) or "items" in node, f"{subject}: an array needs 'items'.")
+            require(kind in _TYPES, f"{subject} has the type {kind!r}, which JSON Schema lacks.")
+        require(
+            "array" not in _types(node) or "items" in node, f"{subject}: an array needs 'items'."
+        )
         field(node, "required", list)
         if strict:
             _check_strict(node, f"{subject} is strict, so")
@@ -139,30 +145,30 @@ def _check_schema(schema: Any, subject: str, strict: Any, is_function: bool = Fa
 
 def _check_strict(node: dict[str, Any], so: str) -> None:
     for keyword in _NOT_STRICT:
-        need(keyword not in node, f"{so} it cannot use {keyword!r}.")
+        require(keyword not in node, f"{so} it cannot use {keyword!r}.")
     form = node.get("format") if "string" in _types(node) else None
-    need(form in _STRICT_FORMATS, f"{so} it cannot use the format {form!r}.")
+    require(form in _STRICT_FORMATS, f"{so} it cannot use the format {form!r}.")
     is_plain = not has_lookaround(str(node.get("pattern", "")))
-    need(is_plain, f"{so} a 'pattern' cannot have a lookahead or a lookbehind.")
+    require(is_plain, f"{so} a 'pattern' cannot have a lookahead or a lookbehind.")
     if "properties" in node or "object" in _types(node):
         rule = f"{so} every object needs"
-        need(node.get("additionalProperties") is False, f"{rule} 'additionalProperties': false.")
+        require(node.get("additionalProperties") is False, f"{rule} 'additionalProperties': false.")
         required, names = field(node, "required", list), list(field(node, "properties", dict))
         optional = [key for key in names if key not in required]
-        need(not optional, f"{rule} all of its properties in 'required'. Missing: {optional}.")
+        require(not optional, f"{rule} all of its properties in 'required'. Missing: {optional}.")
         extra = [key for key in required if key not in names]
-        need(not extra, f"{rule} a property for each name in 'required'. Missing: {extra}.")
+        require(not extra, f"{rule} a property for each name in 'required'. Missing: {extra}.")
     is_typed = node.keys() & {"type", "anyOf", "$ref", "enum", "const"}
-    need(is_typed, f"{so} every part of it needs a 'type'.")
-    need("$ref" not in node or len(node) == 1, f"{so} a '$ref' can have no keyword beside it.")
+    require(is_typed, f"{so} every part of it needs a 'type'.")
+    require("$ref" not in node or len(node) == 1, f"{so} a '$ref' can have no keyword beside it.")
 
 
 def _check_size(nodes: list[tuple[dict[str, Any], int]], at_most: str) -> None:
     properties = sum(len(field(node, "properties", dict)) for node, _ in nodes)
-    need(properties <= _MOST_PROPERTIES, f"{at_most} {_MOST_PROPERTIES} properties.")
+    require(properties <= _MOST_PROPERTIES, f"{at_most} {_MOST_PROPERTIES} properties.")
     values = sum(len(field(node, "enum", list)) for node, _ in nodes)
-    need(values <= _MOST_ENUM_VALUES, f"{at_most} {_MOST_ENUM_VALUES} enum values.")
-    need(max(level for _, level in nodes) <= _MOST_LEVELS, f"{at_most} {_MOST_LEVELS} levels.")
+    require(values <= _MOST_ENUM_VALUES, f"{at_most} {_MOST_ENUM_VALUES} enum values.")
+    require(max(level for _, level in nodes) <= _MOST_LEVELS, f"{at_most} {_MOST_LEVELS} levels.")
 
 
 def _types(node: dict[str, Any]) -> list[Any]:
@@ -172,7 +178,7 @@ def _types(node: dict[str, Any]) -> list[Any]:
 
 def _nodes(schema: Any, level: int = 0) -> Iterator[tuple[dict[str, Any], int]]:
     """Each schema in this one, with the number of objects around it."""
-    need(isinstance(schema, dict | bool), f"A schema must be an object, not {schema!r:.60}.")
+    require(isinstance(schema, dict | bool), f"A schema must be an object, not {schema!r:.60}.")
     if isinstance(schema, bool):
         return
     yield schema, level

@@ -19,10 +19,10 @@ from toolcalling.live.settings import OFFLINE_URL, ModelSettings, load_model_set
 from toolcalling.live.transport import LiveTransport
 from toolcalling.replay import (
     Exchange,
+    RecordingFile,
     ReplayPolicy,
     ReplayTransport,
     Request,
-    Tape,
     difference,
     nearest_first,
 )
@@ -38,7 +38,7 @@ class Recorded:
     def __init__(self, path: Path, record_with: Path | None = None) -> None:
         self._policy = policy = _Recorder(path, record_with) if record_with else _Player(path)
         self._transport = ReplayTransport(policy, LiveTransport(policy.settings))
-        self.model, self.problems = policy.tape.model or "not-recorded", policy.problems
+        self.model, self.problems = policy.file.model or "not-recorded", policy.problems
         # The clients get neither the server's address nor its key, so they act alike in both modes.
         self.client, self.async_client = clients_over(self._transport, policy.settings, OFFLINE_URL)
 
@@ -48,7 +48,7 @@ class Recorded:
             self._policy.patterns.append(volatile)
         elif isinstance(volatile, str) and volatile:
             # It joins those in the file, because a recorded reply may repeat an old one.
-            self._policy.tape.ignored.append(volatile)
+            self._policy.file.ignored.append(volatile)
         else:
             raise CourseError(f"ignore takes some text or a compiled pattern, not {volatile!r}.")
 
@@ -67,8 +67,8 @@ class _Compared(Request):
 
 
 class _TestPolicy(ReplayPolicy):
-    def __init__(self, path: Path, tape: Tape, settings: ModelSettings) -> None:
-        self.path, self.tape, self.settings = path, tape, settings
+    def __init__(self, path: Path, file: RecordingFile, settings: ModelSettings) -> None:
+        self.path, self.file, self.settings = path, file, settings
         self.patterns: list[re.Pattern[str]] = []
         self.problems: list[str] = []  # kept, because the program under test may catch the error
 
@@ -79,8 +79,8 @@ class _TestPolicy(ReplayPolicy):
 
 class _Player(_TestPolicy):
     def __init__(self, path: Path) -> None:
-        super().__init__(path, Tape.load(path), ModelSettings())
-        self._unused, self._lock = dict(enumerate(self.tape.exchanges)), threading.Lock()
+        super().__init__(path, RecordingFile.load(path), ModelSettings())
+        self._unused, self._lock = dict(enumerate(self.file.exchanges)), threading.Lock()
         self._places: dict[str, deque[int]] = defaultdict(deque)  # by the very same request
         for place, exchange in self._unused.items():
             self._places[_exactly(exchange.request)].append(place)
@@ -100,7 +100,7 @@ class _Player(_TestPolicy):
         if same := self._places.get(_exactly(request)):
             return same[0]
         asked = self._compared(request).key()
-        if (ignoring := len(self.patterns) + len(self.tape.ignored)) != self._ignoring:
+        if (ignoring := len(self.patterns) + len(self.file.ignored)) != self._ignoring:
             self._ignoring, self._keys = ignoring, {}
         for place, exchange in self._unused.items():
             if place not in self._keys:
@@ -111,14 +111,14 @@ class _Player(_TestPolicy):
 
     def finish(self) -> None:
         if self._unused:
-            total = len(self.tape.exchanges)
+            total = len(self.file.exchanges)
             sent = f"The test sent {total - len(self._unused)} of the {total} requests"
             self.note(f"{sent} in {self.path.name}.", _RECORD_AGAIN)
 
     def _explain(self, asked: Request) -> list[str]:
-        if not self.tape.exchanges:
+        if not self.file.exchanges:
             return [f"There is no recording {self.path.name}. Make it: pytest --record-replies"]
-        recorded = [self._compared(exchange.request) for exchange in self.tape.exchanges]
+        recorded = [self._compared(exchange.request) for exchange in self.file.exchanges]
         if any(_is_like(asked.key(), one.key()) for one in recorded):
             return [f"This request was sent more often than in {self.path.name}.", _RECORD_AGAIN]
         unused = [self._compared(exchange.request) for exchange in self._unused.values()]
@@ -131,7 +131,7 @@ class _Player(_TestPolicy):
 
     def _compared(self, request: Request) -> Request:
         parts, whole = request.model_dump(exclude={"method"}), _exactly(request)
-        present = {text for text in self.tape.ignored if json.dumps(text)[1:-1] in whole}
+        present = {text for text in self.file.ignored if json.dumps(text)[1:-1] in whole}
         longest_first = sorted(present, key=lambda text: (-len(text), text))
         patterns = [*self.patterns, *(re.compile(re.escape(text)) for text in longest_first)]
         for pattern in patterns:
@@ -151,7 +151,9 @@ class _Recorder(_TestPolicy):
                 "--record-replies needs OPENAI_API_KEY, or OPENAI_BASE_URL and OPENAI_MODEL for a "
                 f"local server. Set them in the environment, or in {folder / '.env'}."
             )
-        super().__init__(path, Tape(format=1, model=settings.model, exchanges=[]), settings)
+        super().__init__(
+            path, RecordingFile(format=1, model=settings.model, exchanges=[]), settings
+        )
         self._sent: list[Request] = []
 
     def replay(self, request: Request) -> None:
@@ -161,9 +163,9 @@ class _Recorder(_TestPolicy):
 
     def received(self, request: Request, response: httpx2.Response, url: str) -> None:
         exchange = Exchange.received(request, response, url)
-        if exchange.flaw:
-            raise CourseError(exchange.flaw)
-        self.tape.exchanges.append(exchange)
+        if exchange.why_unrecordable:
+            raise CourseError(exchange.why_unrecordable)
+        self.file.exchanges.append(exchange)
 
     def failed(self, error: BaseException) -> None:
         self.note(f"Nothing was recorded. {str(error) or 'A request was cancelled.'}")
@@ -171,9 +173,9 @@ class _Recorder(_TestPolicy):
     def finish(self) -> None:
         # Identical requests get their replies in the order of asking, not of finishing.
         order = {id(request): number for number, request in enumerate(self._sent)}
-        self.tape.exchanges.sort(key=lambda exchange: order[id(exchange.request)])
-        if self.tape.exchanges:
-            self.tape.save(self.path, *self.settings.secrets)
+        self.file.exchanges.sort(key=lambda exchange: order[id(exchange.request)])
+        if self.file.exchanges:
+            self.file.save(self.path, *self.settings.secrets)
         else:
             self.path.unlink(missing_ok=True)
 

@@ -19,8 +19,8 @@ from toolcalling.testing.field_rules import (
     check_ranges,
     check_token_cap,
     field,
-    need,
     objects,
+    require,
 )
 from toolcalling.testing.script import is_scripted_reasoning, reasoning_before, seal
 
@@ -42,20 +42,20 @@ _ID_PREFIXES = {"message": "msg", "function_call": "fc", "reasoning": "rs"}
 
 
 def check_chat(body: dict[str, Any]) -> None:
-    need(body.get("model"), "The request names no 'model'.")
+    require(body.get("model"), "The request names no 'model'.")
     check_keys(body, "The request", CompletionCreateParamsStreaming)
     messages = objects(body.get("messages"), "messages")
-    need(messages, "'messages' must hold at least one message.")
+    require(messages, "'messages' must hold at least one message.")
     for index, message in enumerate(messages):
         _check_chat_message(message, f"messages[{index}]")
     _check_results_follow_calls(messages)
 
     tools = [_named(tool) for tool in objects(body.get("tools") or [], "tools")]
     functions = objects(body.get("functions") or [], "functions")
-    need(body.get("tools") != [], "'tools' must not be an empty list. Leave it out.")
+    require(body.get("tools") != [], "'tools' must not be an empty list. Leave it out.")
     uses_tools = tools or any(message["role"] == "tool" for message in messages)
-    need(not (functions and uses_tools), "Legacy 'functions' cannot be mixed with tools.")
-    need(
+    require(not (functions and uses_tools), "Legacy 'functions' cannot be mixed with tools.")
+    require(
         len(tools or functions) <= _MOST_TOOLS, f"A request may offer at most {_MOST_TOOLS} tools."
     )
     for function in tools or functions:
@@ -78,7 +78,7 @@ def _check_options(body: dict[str, Any]) -> None:
         ("function_call", "functions"),
         ("stream_options", "stream"),
     ]:
-        need(body.get(option) is None or body.get(offer), f"'{option}' needs '{offer}'.")
+        require(body.get(option) is None or body.get(offer), f"'{option}' needs '{offer}'.")
     field(body, "stream_options", dict)
     check_ranges(body)
     for key in ("max_tokens", "max_completion_tokens"):
@@ -87,22 +87,24 @@ def _check_options(body: dict[str, Any]) -> None:
 
 def _check_chat_message(message: dict[str, Any], place: str) -> None:
     role, content, roles = message.get("role"), message.get("content"), list(_PARTS_BY_ROLE)
-    need(role in roles, f"{place}.role must be one of {', '.join(roles)}, not {role!r}.")
-    need(message.get("tool_calls") != [], f"{place}.tool_calls must not be an empty list.")
+    require(role in roles, f"{place}.role must be one of {', '.join(roles)}, not {role!r}.")
+    require(message.get("tool_calls") != [], f"{place}.tool_calls must not be an empty list.")
     calls = objects(message.get("tool_calls") or [], f"{place}.tool_calls")
-    need(all(call.get("id") for call in calls), f"Each of {place}.tool_calls needs an 'id'.")
+    require(all(call.get("id") for call in calls), f"Each of {place}.tool_calls needs an 'id'.")
     asked = [(_named(call), "input" if call["type"] == "custom" else "arguments") for call in calls]
     if legacy := message.get("function_call"):
         asked += [(one, "arguments") for one in objects([legacy], f"{place}.function_call")]
     for function, key in asked:
         check_name(function.get("name"))
-        need(isinstance(function.get(key), str), f"{place}: {key!r} must be a string.")
+        require(isinstance(function.get(key), str), f"{place}: {key!r} must be a string.")
     may_be_null = asked or message.get("refusal") or message.get("audio") or role == "function"
     if content is not None or not may_be_null:
         for part in check_content(content, f"{place}.content", _PARTS_BY_ROLE[message["role"]]):
             if part["type"] not in ("text", "refusal"):
                 _unwrapped(part, part["type"])
-    need(role != "function" or message.get("name"), f"{place}, a function's result, needs 'name'.")
+    require(
+        role != "function" or message.get("name"), f"{place}, a function's result, needs 'name'."
+    )
 
 
 def _check_results_follow_calls(messages: list[dict[str, Any]]) -> None:
@@ -110,14 +112,14 @@ def _check_results_follow_calls(messages: list[dict[str, Any]]) -> None:
     for index, message in enumerate([*messages, {"role": "the end"}]):
         if message["role"] == "tool":
             id = message.get("tool_call_id")
-            need(
+            require(
                 id in waiting,
                 f"messages[{index}] has the tool_call_id {id!r}, but no such call is waiting. A "
                 "'tool' message must follow the assistant message that holds its 'tool_calls'.",
             )
             waiting.remove(id)
         else:
-            need(
+            require(
                 not waiting,
                 "An assistant message with 'tool_calls' must be followed by one 'tool' message "
                 f"for each tool_call_id. These have none: {', '.join(map(str, waiting))}.",
@@ -142,15 +144,15 @@ def _named(value: dict[str, Any]) -> dict[str, Any]:
 def _unwrapped(value: dict[str, Any], kind: str) -> dict[str, Any]:
     is_wrapped = value.get("type") == kind and isinstance(value.get(kind), dict)
     wrapper = f'{{"type": "{kind}", "{kind}": {{...}}}}'
-    need(is_wrapped, f"Expected {wrapper}, but got the keys {list(value)}.")
+    require(is_wrapped, f"Expected {wrapper}, but got the keys {list(value)}.")
     return dict(value[kind])
 
 
 def check_responses(body: dict[str, Any], items: list[dict[str, Any]]) -> None:
     """`items` is the input, after whatever `previous_response_id` or `conversation` stands for."""
-    need(body.get("model") or body.get("prompt"), "The request names no 'model'.")
+    require(body.get("model") or body.get("prompt"), "The request names no 'model'.")
     check_keys(body, "The request", params.ResponseCreateParamsStreaming)
-    need(items or body.get("instructions") or body.get("prompt"), "The request has no 'input'.")
+    require(items or body.get("instructions") or body.get("prompt"), "The request has no 'input'.")
     for index, item in enumerate(items):
         _check_item(item, f"input[{index}]")
     _check_ids(items)
@@ -172,10 +174,12 @@ def _check_item(item: dict[str, Any], place: str) -> None:
         case "function_call":
             check_keys(item, place, sdk.ResponseFunctionToolCallParam)
             check_name(item.get("name"), _LONGEST_NAME)
-            need(isinstance(item.get("arguments"), str), f"{place}: 'arguments' must be a string.")
+            require(
+                isinstance(item.get("arguments"), str), f"{place}: 'arguments' must be a string."
+            )
             id = item.get("call_id")
             is_legal = isinstance(id, str) and 0 < len(id) <= _LONGEST_CALL_ID
-            need(is_legal, f"{place} needs a 'call_id' of 1 to {_LONGEST_CALL_ID} characters.")
+            require(is_legal, f"{place} needs a 'call_id' of 1 to {_LONGEST_CALL_ID} characters.")
         case "function_call_output":
             check_keys(item, place, FunctionCallOutput)
             _check_parts(item.get("output"), f"{place}.output", _INPUT_PARTS)
@@ -183,32 +187,32 @@ def _check_item(item: dict[str, Any], place: str) -> None:
             _check_reasoning(item, place)
         case kind:
             is_known = kind in _kinds(sdk.ResponseInputItemParam)
-            need(is_known, f"{place} has the type {kind!r}, which this API does not know.")
+            require(is_known, f"{place} has the type {kind!r}, which this API does not know.")
 
 
 def _check_message(item: dict[str, Any], place: str) -> None:
     role, roles = item.get("role"), ("system", "developer", "user", "assistant")
-    need(role in roles, f"{place} cannot have that 'role' in this API.")
+    require(role in roles, f"{place} cannot have that 'role' in this API.")
     kinds = _OUTPUT_PARTS if role == "assistant" else _INPUT_PARTS
     _check_parts(item.get("content"), f"{place}.content", kinds)
     check_keys(item, place, sdk.EasyInputMessageParam, sdk.ResponseOutputMessageParam)
     is_legal = item.get("phase") in (None, "commentary", "final_answer")
-    need(is_legal, f"{place}.phase must be commentary or final_answer.")
+    require(is_legal, f"{place}.phase must be commentary or final_answer.")
 
 
 def _check_parts(content: Any, place: str, kinds: tuple[str, ...]) -> None:
     for part in [] if content == [] else check_content(content, place, kinds):
         if part["type"] == "input_image":
             source = part.get("image_url") or part.get("file_id")
-            need(isinstance(source, str), f"{place}: 'image_url' or 'file_id' must be a string.")
+            require(isinstance(source, str), f"{place}: 'image_url' or 'file_id' must be a string.")
 
 
 def _check_reasoning(item: dict[str, Any], place: str) -> None:
     check_keys(item, place, sdk.ResponseReasoningItemParam)
     objects(item.get("summary"), f"{place}.summary")
-    need(item.get("status", "") is not None, f"{place}.status cannot be null. Leave it out.")
+    require(item.get("status", "") is not None, f"{place}.status cannot be null. Leave it out.")
     if is_scripted_reasoning(item.get("id")) and item.get("encrypted_content") is not None:
-        need(
+        require(
             item["encrypted_content"] == seal(item["id"]),
             f"{place}.encrypted_content is not as it was sent. In a stream, take the item from "
             "'response.output_item.done'.",
@@ -221,8 +225,8 @@ def _check_ids(items: list[dict[str, Any]]) -> None:
         if (id := item.get("id")) is not None:
             prefix = _ID_PREFIXES.get(item.get("type", "message"), "")
             is_legal = isinstance(id, str) and id.startswith(prefix)
-            need(is_legal, f"input[{index}].id must be a string that begins with {prefix!r}.")
-            need(id not in seen, f"The item {id!r} is in the history twice.")
+            require(is_legal, f"input[{index}].id must be a string that begins with {prefix!r}.")
+            require(id not in seen, f"The item {id!r} is in the history twice.")
             seen.add(id)
 
 
@@ -235,10 +239,12 @@ def _check_results(items: list[dict[str, Any]], has_unseen_calls: bool) -> None:
                 called.append(id)
             elif item.get("type") == f"{kind}_output":
                 is_called = id in called or (id and has_unseen_calls)
-                need(is_called, f"input[{index}] answers {id!r}, but no {kind} has that call_id.")
+                require(
+                    is_called, f"input[{index}] answers {id!r}, but no {kind} has that call_id."
+                )
                 answered.append(id)
         missing = [id for id in called if id not in answered]
-        need(not missing, f"These calls have no {kind}_output: {missing}.")
+        require(not missing, f"These calls have no {kind}_output: {missing}.")
 
 
 def _check_reasoning_is_in_place(items: list[dict[str, Any]], is_stateless: bool) -> None:
@@ -246,7 +252,7 @@ def _check_reasoning_is_in_place(items: list[dict[str, Any]], is_stateless: bool
     for before, item in zip([{}, *items], [*items, {}], strict=True):
         id, before_id = item.get("id"), before.get("id")
         needed = reasoning_before(id or "")
-        need(
+        require(
             needed in (None, before_id),
             f"The item {id!r} was sent without the reasoning item before it, {needed!r}.",
         )
@@ -258,7 +264,7 @@ def _check_reasoning_is_in_place(items: list[dict[str, Any]], is_stateless: bool
             follows = needed == before_id
         else:
             follows = item.get("role", "assistant") == "assistant"
-        need(
+        require(
             follows,
             f"The reasoning item {before_id!r} was sent without the item that followed it, "
             "which must keep its 'id'.",
@@ -269,7 +275,7 @@ def _check_tools(body: dict[str, Any]) -> None:
     tools = objects(body.get("tools") or [], "tools")
     named = list(_named_tools(tools))
     choice = body.get("tool_choice")
-    need(tools or choice != "required", "A 'tool_choice' of 'required' needs 'tools'.")
+    require(tools or choice != "required", "A 'tool_choice' of 'required' needs 'tools'.")
     chosen: list[Any] = [choice]
     if isinstance(choice, dict) and choice.get("type") == "allowed_tools":
         chosen = objects(choice.get("tools"), "tool_choice.tools")
@@ -283,13 +289,13 @@ def _named_tools(tools: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
     for tool in tools:
         match tool.get("type"):
             case "function" | "custom" as kind:
-                need(kind not in tool, "In this API, a tool has no wrapper.")
+                require(kind not in tool, "In this API, a tool has no wrapper.")
                 check_function(tool, _LONGEST_NAME)
                 yield tool
             case "namespace":
                 yield from _named_tools(objects(tool.get("tools"), "tools"))
             case kind:
-                need(kind in _kinds(sdk.ToolParam), f"A tool cannot have the 'type' {kind!r}.")
+                require(kind in _kinds(sdk.ToolParam), f"A tool cannot have the 'type' {kind!r}.")
 
 
 @cache

@@ -38,7 +38,7 @@ class Commentary:
 
 
 @dataclass(frozen=True)
-class Speech:
+class ScriptedReply:
     """All that the model says in one reply, in no API's shape yet."""
 
     text: str | None = None
@@ -56,7 +56,7 @@ class HttpError:
 
 
 Part: TypeAlias = str | BaseModel | ScriptedCall | Reasoning | Commentary
-Said: TypeAlias = Part | Sequence[Part] | Speech
+Said: TypeAlias = Part | Sequence[Part] | ScriptedReply
 Step: TypeAlias = Said | HttpError | Callable[[dict[str, Any]], Said | HttpError]
 
 
@@ -79,14 +79,14 @@ def commentary(text: str) -> Commentary:
     return Commentary(text)
 
 
-def cut_off(step: Said) -> Speech:
+def cut_off(step: Said) -> ScriptedReply:
     """This reply, ending as one does when it reaches the token cap."""
-    return replace(as_speech(step), is_cut_off=True)
+    return replace(as_reply(step), is_cut_off=True)
 
 
-def refusal(text: str) -> Speech:
+def refusal(text: str) -> ScriptedReply:
     """A reply with no content, and these words as its refusal."""
-    return Speech(refusal=text)
+    return ScriptedReply(refusal=text)
 
 
 def http_error(
@@ -103,8 +103,8 @@ def pieces(text: str | None) -> list[str]:
     return [text[start : start + 4] for start in range(0, len(text), 4)] if text else []
 
 
-def as_speech(step: Said) -> Speech:
-    if isinstance(step, Speech):
+def as_reply(step: Said) -> ScriptedReply:
+    if isinstance(step, ScriptedReply):
         return step
     given = step if isinstance(step, list | tuple) else [step]
     if not all(isinstance(part, Part) for part in given):
@@ -116,7 +116,7 @@ def as_speech(step: Said) -> Speech:
     texts = [part for part in parts if isinstance(part, str)]
     calls = tuple(part for part in parts if isinstance(part, ScriptedCall))
     lead_in = tuple(part for part in parts if isinstance(part, Reasoning | Commentary))
-    return Speech("".join(texts) if texts else None, calls, lead_in=lead_in)
+    return ScriptedReply("".join(texts) if texts else None, calls, lead_in=lead_in)
 
 
 def _as_json(answer: BaseModel) -> str:
@@ -124,15 +124,15 @@ def _as_json(answer: BaseModel) -> str:
     return answer.model_dump_json(by_alias=True, round_trip=True)
 
 
-def completion(speech: Speech, body: dict[str, Any], number: int) -> dict[str, Any]:
-    asides = [part.text for part in speech.lead_in if isinstance(part, Commentary)]
-    texts = asides if speech.text is None else [*asides, speech.text]
+def completion(reply: ScriptedReply, body: dict[str, Any], number: int) -> dict[str, Any]:
+    asides = [part.text for part in reply.lead_in if isinstance(part, Commentary)]
+    texts = asides if reply.text is None else [*asides, reply.text]
     message: dict[str, Any] = {
         "role": "assistant",
         "content": "\n\n".join(texts) if texts else None,
-        "refusal": speech.refusal,
+        "refusal": reply.refusal,
     }
-    functions = [{"name": call.name, "arguments": call.arguments} for call in speech.calls]
+    functions = [{"name": call.name, "arguments": call.arguments} for call in reply.calls]
     finish = "stop"
     if functions and body.get("functions"):
         if len(functions) > 1:
@@ -142,9 +142,9 @@ def completion(speech: Speech, body: dict[str, Any], number: int) -> dict[str, A
         finish = "tool_calls"
         message["tool_calls"] = [
             {"id": call.id, "type": "function", "function": function}
-            for call, function in zip(speech.calls, functions, strict=True)
+            for call, function in zip(reply.calls, functions, strict=True)
         ]
-    finish = "length" if speech.is_cut_off else finish
+    finish = "length" if reply.is_cut_off else finish
     return {
         "id": f"chatcmpl-scripted-{number}",
         "object": "chat.completion",
@@ -183,17 +183,17 @@ def _deltas(message: dict[str, Any]) -> Iterator[dict[str, Any]]:
 
 
 def response(
-    speech: Speech, body: dict[str, Any], history: list[dict[str, Any]], number: int
+    reply: ScriptedReply, body: dict[str, Any], history: list[dict[str, Any]], number: int
 ) -> dict[str, Any]:
-    status = "incomplete" if speech.is_cut_off else "completed"
-    items = [_lead_in(part, f"{number}_{place}") for place, part in enumerate(speech.lead_in, 1)]
-    parts = [] if speech.text is None else [_text(speech.text)]
-    if speech.refusal is not None:
-        parts.append({"type": "refusal", "refusal": speech.refusal})
+    status = "incomplete" if reply.is_cut_off else "completed"
+    items = [_lead_in(part, f"{number}_{place}") for place, part in enumerate(reply.lead_in, 1)]
+    parts = [] if reply.text is None else [_text(reply.text)]
+    if reply.refusal is not None:
+        parts.append({"type": "refusal", "refusal": reply.refusal})
     if parts:
         phase = {"phase": "final_answer"} if any("phase" in item for item in items) else {}
         items.append(_message(str(number), parts) | phase)
-    items += map(_call, speech.calls)
+    items += map(_call, reply.calls)
     tie_together(items, history)
     if items and "status" in items[-1]:
         items[-1]["status"] = status
@@ -203,7 +203,7 @@ def response(
         "created_at": 0,
         "model": MODEL,
         "status": status,
-        "incomplete_details": {"reason": "max_output_tokens"} if speech.is_cut_off else None,
+        "incomplete_details": {"reason": "max_output_tokens"} if reply.is_cut_off else None,
         "output": items,
         "tools": body.get("tools") or [],
         "tool_choice": body.get("tool_choice", "auto"),

@@ -72,10 +72,10 @@ def start_counting() -> None:
     _checks_left.set(MAX_CHECKS)
 
 
-def spend(checks: int, complaint: str = _TOO_MUCH) -> None:
+def spend(checks: int, message: str = _TOO_MUCH) -> None:
     _checks_left.set(left := _checks_left.get() - checks)
     if left < 0:
-        raise ToolError(complaint)
+        raise ToolError(message)
 
 
 def matches(pattern: str, text: str) -> bool:

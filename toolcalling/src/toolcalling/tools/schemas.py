@@ -48,7 +48,7 @@ def has_lookaround(pattern: str) -> bool:
     return bool(re.search(r"\(\?<?[=!]", _LITERAL_IN_PATTERN.sub("_", pattern)))
 
 
-def spelt_out(schema: Schema) -> Schema:
+def explicit_schema(schema: Schema) -> Schema:
     """Say what JSON Schema lets go unsaid and OpenAI does not. The meaning stays the same."""
     schema = deepcopy(schema)
     if schema:
@@ -59,7 +59,7 @@ def spelt_out(schema: Schema) -> Schema:
     return schema
 
 
-def offerable(schema: Schema) -> Schema:
+def trimmed_schema(schema: Schema) -> Schema:
     """Pydantic's schema, less its titles, which only cost tokens, and defaults such as infinity."""
     schema = deepcopy(schema)
     for _, node in _nodes(schema):

@@ -16,7 +16,7 @@ from pydantic.fields import FieldInfo
 
 from toolcalling.errors import CourseError
 from toolcalling.tools.arguments import name_in_schema
-from toolcalling.tools.schemas import offerable
+from toolcalling.tools.schemas import trimmed_schema
 
 Function = Callable[..., Any]
 
@@ -44,15 +44,15 @@ class TypedFunction:
         parameters = [self._resolved(one, inner) for one in signature.parameters.values()]
         self.__signature__ = inspect.Signature(parameters)
         try:
-            self._arguments: Any = pydantic.TypeAdapter(self._dressed(dict))  # type: ignore[arg-type]
-            self.schema = offerable(self._arguments.json_schema())
+            self._arguments: Any = pydantic.TypeAdapter(self._with_signature(dict))  # type: ignore[arg-type]
+            self.schema = trimmed_schema(self._arguments.json_schema())
         except pydantic.PydanticUserError as error:
             cause = error.message.splitlines()[0]
             raise CourseError(
                 f"Give {self.__name__} parameters that JSON can hold. {cause}"
             ) from None
         self.names_in_schema = {p.name: name_in_schema(p.name, _field(p)) for p in parameters}
-        self._call = pydantic.validate_call(self._dressed(function))
+        self._call = pydantic.validate_call(self._with_signature(function))
         self._defaults = {p.name: p.default for p in parameters if type(p.default) in _CONSTANTS}
         self._needed = {p.name for p in parameters} - self._defaults.keys()
         self._plain = {p.name: p.annotation for p in parameters if _is_plain(p)}
@@ -104,19 +104,19 @@ class TypedFunction:
             ) from None
         return parameter.replace(annotation=hint)
 
-    def _dressed(self, function: Function) -> Function:
+    def _with_signature(self, function: Function) -> Function:
         """A plain function with our signature, which is the one kind that pydantic reads."""
 
-        def dressed(*args: Any, **kwargs: Any) -> Any:
+        def wrapper(*args: Any, **kwargs: Any) -> Any:
             return function(*args, **kwargs)
 
         parameters = self.__signature__.parameters.values()
-        dressed.__name__ = dressed.__qualname__ = self.__name__
-        dressed.__signature__ = self.__signature__  # type: ignore[attr-defined]
-        dressed.__annotations__ = {
+        wrapper.__name__ = wrapper.__qualname__ = self.__name__
+        wrapper.__signature__ = self.__signature__  # type: ignore[attr-defined]
+        wrapper.__annotations__ = {
             one.name: one.annotation for one in parameters if one.annotation is not one.empty
         }
-        return dressed
+        return wrapper
 
 
 def is_async(function: Function) -> bool:

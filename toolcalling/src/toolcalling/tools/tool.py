@@ -14,7 +14,7 @@ from pydantic_core import to_jsonable_python
 from toolcalling.errors import CourseError, ToolError
 from toolcalling.text import shorten
 from toolcalling.tools.arguments import listed, parse_arguments, with_defaults
-from toolcalling.tools.schemas import Schema, spelt_out, strict_schema
+from toolcalling.tools.schemas import Schema, explicit_schema, strict_schema
 from toolcalling.tools.signatures import (
     TypedFunction,
     bound_names,
@@ -177,7 +177,7 @@ class _Contract:
                 f"Take {clash[0]} out of the schema of {tool.name}. It is bound, so no call may "
                 "set it."
             )
-        self.offered = spelt_out(self.schema)
+        self.offered = explicit_schema(self.schema)
 
     @cached_property
     def strictly_offered(self) -> Schema:

@@ -85,17 +85,17 @@ class Validator:
         self._validator = draft(self._schema, registry=registry, format_checker=checker)
 
     def check(self, values: dict[str, Any]) -> tuple[dict[str, Any], list[Problem]]:
-        """The values, tidied, and the first few problems with them."""
+        """The values, normalised, and the first few problems with them."""
         start_counting()
         listed = self._schema.get("properties", ())
         try:
             if all(key in listed and isinstance(item, str | int) for key, item in values.items()):
                 return values, _problems(self._validator, values)  # most calls: nothing to walk
-            values = self._tidy(values, [self._schema])
+            values = self._normalise(values, [self._schema])
             if problems := _problems(self._validator, values):
                 return values, problems
             start_counting()
-            return values, self._strays(values, [self._schema], ())
+            return values, self._unknown_keys(values, [self._schema], ())
         except Unresolvable as error:
             raise ToolError(f"The schema refers to {error.ref}, which is not in it.") from None
 
@@ -130,7 +130,7 @@ class Validator:
         errors = self._validator.descend(value, schema, resolver=self._resolver_of(schema))
         return next(errors, None) is None
 
-    def _tidy(self, value: Any, schemas: list[Any]) -> Any:
+    def _normalise(self, value: Any, schemas: list[Any]) -> Any:
         """Read 5.0 as the integer 5, and a null that an optional key cannot hold as "not given"."""
         if not isinstance(value, float | list | dict):
             return value
@@ -139,16 +139,16 @@ class Validator:
             is_whole = value.is_integer() and any("integer" in f.get("type", "") for f in forms)
             return int(value) if is_whole else value
         if isinstance(value, list):
-            return [self._tidy(item, _of_item(forms, n)) for n, item in enumerate(value)]
-        tidied = {}
+            return [self._normalise(item, _of_item(forms, n)) for n, item in enumerate(value)]
+        normalised = {}
         for key, item in value.items():
             if item is None and not any(key in form.get("required", ()) for form in forms):
                 known = [f["properties"][key] for f in forms if key in f.get("properties", ())]
                 if known and not any(self._fits(None, schema) for schema in known):
                     continue
             is_tidy = not isinstance(item, float | list | dict)
-            tidied[key] = item if is_tidy else self._tidy(item, _of_key(forms, key))
-        return tidied
+            normalised[key] = item if is_tidy else self._normalise(item, _of_key(forms, key))
+        return normalised
 
     def _forms(self, schemas: list[Any]) -> list[Schema]:
         """These schemas, and those behind their references and alternatives, each once."""
@@ -165,19 +165,21 @@ class Validator:
         targets = [resolver.lookup(schema[key]).contents for key in _REFERENCES if key in schema]
         return [*targets, *schema.get("allOf", ())]
 
-    def _strays(self, value: Any, schemas: list[Any], place: tuple[Any, ...]) -> list[Problem]:
+    def _unknown_keys(
+        self, value: Any, schemas: list[Any], place: tuple[Any, ...]
+    ) -> list[Problem]:
         """The keys of a valid value that its schema does not list. A tool might ignore them."""
         attempts = []
         for forms in self._readings(value, schemas, []):
             spend(1)
-            strays = _unlisted(value, forms, place) if isinstance(value, dict) else []
+            unknown = _unlisted(value, forms, place) if isinstance(value, dict) else []
             for key, item in value.items() if isinstance(value, dict) else enumerate(value):
                 if isinstance(item, dict | list):
                     inner = _of_key(forms, key) if isinstance(key, str) else _of_item(forms, key)
-                    strays += self._strays(item, inner, (*place, key))
-            if not strays:
+                    unknown += self._unknown_keys(item, inner, (*place, key))
+            if not unknown:
                 return []
-            attempts.append(strays)
+            attempts.append(unknown)
         return min(attempts, key=len, default=[(place, "this fits none of its alternatives")])
 
     def _readings(self, value: Any, todo: list[Any], forms: list[Schema]) -> Iterator[list[Schema]]:

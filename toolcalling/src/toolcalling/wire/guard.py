@@ -37,15 +37,19 @@ Piece = tuple[dict[str, Any], str]  # the object that holds some text, and its f
 
 def guarded(response: httpx2.Response, *secrets: str | None) -> httpx2.Response:
     headers = [(k, v) for k, v in response.headers.raw if k.lower() not in _NO_LONGER_TRUE]
-    body = Guard(response, LineHider(*secrets))
+    body = Guard(response, KeyFilter(*secrets))
     return httpx2.Response(
         response.status_code, headers=headers, stream=body, request=response.request
     )
 
 
 class Guard(httpx2.SyncByteStream, httpx2.AsyncByteStream):
-    def __init__(self, response: httpx2.Response, hider: "LineHider") -> None:
-        self._response, self._hider, self._in_events = response, hider, is_stream(response)
+    def __init__(self, response: httpx2.Response, key_filter: "KeyFilter") -> None:
+        self._response, self._key_filter, self._in_events = (
+            response,
+            key_filter,
+            is_stream(response),
+        )
         self._partial = bytearray()  # a line whose end has yet to come
         timeout = response.request.extensions.get("timeout", {}).get("read")
         self._timeout: float = timeout or DEFAULT_TIMEOUT
@@ -106,10 +110,10 @@ class Guard(httpx2.SyncByteStream, httpx2.AsyncByteStream):
             self._events.append(event)
         if self._characters > MAX_CHARACTERS:
             raise self._endless(f"{MAX_CHARACTERS:,} characters")
-        return self._hider.add(line, event)
+        return self._key_filter.add(line, event)
 
     def _rest(self) -> bytes:
-        return self._pass_on(bytes(self._partial)) + self._hider.rest()
+        return self._pass_on(bytes(self._partial)) + self._key_filter.rest()
 
     def _count(self, packet: bytes, wait: float) -> None:
         self._packets, self._bytes = self._packets + 1, self._bytes + len(packet)
@@ -158,7 +162,7 @@ def _characters(value: Any) -> int:
     return len(value) if isinstance(value, str) else 0
 
 
-class LineHider:
+class KeyFilter:
     """Lines wait here while their text may be the start of a key. Most leave just as they came."""
 
     def __init__(self, *secrets: str | None) -> None:

@@ -14,7 +14,7 @@ from toolcalling.history import Message
 from toolcalling.text import as_dict, json_or_text
 from toolcalling.wire.bodies import EVENT_STREAM, parsed
 from toolcalling.wire.chat import Api, as_json, call_entries, check_count, first_choice, text_of
-from toolcalling.wire.errors import Complaint
+from toolcalling.wire.errors import ServerError
 from toolcalling.wire.guard import guarded, hide_in_bytes
 from toolcalling.wire.responses import as_completion
 
@@ -88,7 +88,7 @@ class ResponseReader:
             )
         if error := _error_in(as_dict(body)):
             advice = "The server failed while replying."
-            raise Complaint.read(200, error).as_error(advice, self._response, self._key)
+            raise ServerError.read(200, error).as_error(advice, self._response, self._key)
         return body
 
 
@@ -99,7 +99,7 @@ def _error_in(body: dict[str, Any]) -> Any:
 
 
 @dataclass
-class _Draft:
+class _PartialCall:
     index: str | None
     id: Any = ""
     name: str = ""
@@ -117,7 +117,7 @@ class ChatAssembler:
     def __init__(self) -> None:
         self._finish_reason: str | None = None
         self._message: Message = {}
-        self._drafts: list[_Draft] = []
+        self._calls: list[_PartialCall] = []
         self._about: dict[str, Any] = {}  # the reply as a whole
 
     def add(self, chunk: Any) -> str:
@@ -126,7 +126,7 @@ class ChatAssembler:
         choice = first_choice(chunk)  # empty in the last chunk, which carries only usage
         self._finish_reason = choice.get("finish_reason") or self._finish_reason
         delta = as_dict(choice.get("delta"))
-        if not (delta or self._message or self._drafts):
+        if not (delta or self._message or self._calls):
             delta = as_dict(choice.get("message"))
 
         text = text_of(delta.get("content"))
@@ -143,8 +143,12 @@ class ChatAssembler:
         # With neither [DONE] nor a finish reason, the reply simply stopped arriving.
         finish_reason = self._finish_reason or (None if saw_done else "length")
         calls = [
-            {"id": d.id, "function": {"name": d.name, "arguments": d.arguments}, **d.extras}
-            for d in self._drafts
+            {
+                "id": call.id,
+                "function": {"name": call.name, "arguments": call.arguments},
+                **call.extras,
+            }
+            for call in self._calls
         ]
         message = {"role": "assistant", **self._message, "tool_calls": calls}
         choice = {"message": message, "finish_reason": finish_reason}
@@ -154,28 +158,28 @@ class ChatAssembler:
         function = as_dict(entry.get("function"))
         name, arguments = str(function.get("name") or ""), as_json(function.get("arguments"))
         index = None if entry.get("index") is None else str(entry["index"])
-        draft = self._find(index, entry.get("id"), name, arguments)
-        if draft is None:
+        call = self._find(index, entry.get("id"), name, arguments)
+        if call is None:
             if not (entry.get("id") or name or arguments):
                 return
-            self._drafts.append(draft := _Draft(index))
-            check_count(self._drafts)
+            self._calls.append(call := _PartialCall(index))
+            check_count(self._calls)
 
         # Some servers end by repeating the whole call.
-        if name == draft.name and name and arguments == draft.arguments and draft.is_whole():
+        if name == call.name and name and arguments == call.arguments and call.is_whole():
             arguments = ""
-        draft.id = draft.id or entry.get("id")
-        draft.name += "" if name == draft.name else name  # a name may be repeated, or split
-        draft.arguments += arguments
+        call.id = call.id or entry.get("id")
+        call.name += "" if name == call.name else name  # a name may be repeated, or split
+        call.arguments += arguments
         ours = ("index", "id", "type", "function")
-        draft.extras |= {k: v for k, v in entry.items() if k not in ours and v is not None}
+        call.extras |= {k: v for k, v in entry.items() if k not in ours and v is not None}
 
-    def _find(self, index: str | None, id: Any, name: str, arguments: str) -> _Draft | None:
+    def _find(self, index: str | None, id: Any, name: str, arguments: str) -> _PartialCall | None:
         """The call that a fragment continues. The index should settle it, and often does not."""
-        at_index = [draft for draft in self._drafts if index in (None, draft.index)]
-        for draft in reversed(at_index if name else at_index or self._drafts):
-            if id and draft.id == id:
-                return draft
+        at_index = [call for call in self._calls if index in (None, call.index)]
+        for call in reversed(at_index if name else at_index or self._calls):
+            if id and call.id == id:
+                return call
         latest = at_index[-1] if at_index else None
         if latest is None or not (name and latest.name):
             return latest

@@ -11,7 +11,7 @@ from toolcalling.history import ITEMS, NO_ANSWER, Message, latest_results
 from toolcalling.text import as_dict
 from toolcalling.tools.results import as_error
 from toolcalling.wire.chat import Prompt
-from toolcalling.wire.errors import Complaint
+from toolcalling.wire.errors import ServerError
 from toolcalling.wire.responses import as_request, options_for_chat_alone, without_reasoning
 
 Workaround = Callable[[Prompt], Prompt]
@@ -37,47 +37,47 @@ _NEEDED_FIELDS = {
 }  # fmt: skip
 
 
-def is_overflow(complaint: Complaint) -> bool:
-    says_so = complaint.status == 400 and complaint.words.startswith(_OVERFLOW_OPENINGS)
-    return says_so or bool(complaint.codes & _OVERFLOW_CODES)
+def is_overflow(problem: ServerError) -> bool:
+    says_so = problem.status == 400 and problem.message.startswith(_OVERFLOW_OPENINGS)
+    return says_so or bool(problem.codes & _OVERFLOW_CODES)
 
 
-def wants_responses(complaint: Complaint) -> bool:
+def wants_responses(problem: ServerError) -> bool:
     """For a request to Chat Completions. No code says this, so the address in the words does."""
-    is_about_the_model = complaint.param in ("reasoning_effort", "model", "tools", "")
-    names_the_address = "v1/responses" in complaint.words
-    return complaint.status in (400, 404) and is_about_the_model and names_the_address
+    is_about_the_model = problem.param in ("reasoning_effort", "model", "tools", "")
+    names_the_address = "v1/responses" in problem.message
+    return problem.status in (400, 404) and is_about_the_model and names_the_address
 
 
-def history_for(complaint: Complaint, messages: list[Message]) -> list[Message] | None:
+def history_for(problem: ServerError, messages: list[Message]) -> list[Message] | None:
     """The history without the part that this server cannot read, if it has such a part."""
-    if is_overflow(complaint):
+    if is_overflow(problem):
         return _without_largest_result(messages)
-    if _refuses_reasoning(complaint):
+    if _refuses_reasoning(problem):
         changed = list(map(without_reasoning, messages))
         return changed if changed != messages else None
     return None
 
 
-def workaround_for(complaint: Complaint, prompt: Prompt) -> Workaround | None:
+def workaround_for(problem: ServerError, prompt: Prompt) -> Workaround | None:
     """The change that this refusal calls for, unless it has been made. None loses anything."""
-    workaround = _called_for(complaint, prompt)
+    workaround = _called_for(problem, prompt)
     if workaround and as_request(workaround(prompt)) != as_request(prompt):
         return workaround
     return None
 
 
 def explained(
-    complaint: Complaint, prompt: Prompt, error: openai.APIStatusError, key: str | None
+    problem: ServerError, prompt: Prompt, error: openai.APIStatusError, key: str | None
 ) -> Exception:
     """The error to raise. Where the fix is one of the assistant's own settings, it is named."""
-    if is_overflow(complaint):
-        return replace(complaint, status=400).as_error(_TRIM, error.response, key)
-    if wants_responses(complaint) and (names := options_for_chat_alone(prompt.options)):
+    if is_overflow(problem):
+        return replace(problem, status=400).as_error(_TRIM, error.response, key)
+    if wants_responses(problem) and (names := options_for_chat_alone(prompt.options)):
         advice = f"This model needs the Responses API, so take {', '.join(names)} out of options."
-        return complaint.as_error(advice, error.response, key)
-    if complaint.words and not as_dict(error.body).get("message"):  # the SDK has left them out
-        return complaint.as_error(f"Error code: {complaint.status}.", error.response, key)
+        return problem.as_error(advice, error.response, key)
+    if problem.message and not as_dict(error.body).get("message"):  # the SDK has left them out
+        return problem.as_error(f"Error code: {problem.status}.", error.response, key)
     return error
 
 
@@ -90,30 +90,30 @@ def _without_largest_result(messages: list[Message]) -> list[Message] | None:
     return [m | {"content": TOO_BIG} if m is largest else m for m in messages]
 
 
-def _refuses_reasoning(complaint: Complaint) -> bool:
+def _refuses_reasoning(problem: ServerError) -> bool:
     """Only the model that wrote it can read it, and only under the same account."""
-    if "invalid_encrypted_content" in complaint.codes:
+    if "invalid_encrypted_content" in problem.codes:
         return True
-    names_it = complaint.param.endswith("encrypted_content") or "'reasoning'" in complaint.words
-    return complaint.is_refusal and complaint.param.startswith("input") and names_it
+    names_it = problem.param.endswith("encrypted_content") or "'reasoning'" in problem.message
+    return problem.is_bad_request and problem.param.startswith("input") and names_it
 
 
-def _called_for(complaint: Complaint, prompt: Prompt) -> Workaround | None:
-    if wants_responses(complaint) and not options_for_chat_alone(prompt.options):
+def _called_for(problem: ServerError, prompt: Prompt) -> Workaround | None:
+    if wants_responses(problem) and not options_for_chat_alone(prompt.options):
         return _on_responses
-    if not complaint.is_refusal:
+    if not problem.is_bad_request:
         return None
-    if "invalid_request_message_order" in complaint.codes:
+    if "invalid_request_message_order" in problem.codes:
         return _with_an_answer_after_results
-    if "stream_options" in (complaint.param or complaint.words):
+    if "stream_options" in (problem.param or problem.message):
         return _without_stream_options
-    if "'content' field" in complaint.words and not complaint.param:
+    if "'content' field" in problem.message and not problem.param:
         return _without_null_content
-    if complaint.param.startswith(("response_format", "text.format")):
+    if problem.param.startswith(("response_format", "text.format")):
         return _without_answer_format
-    if complaint.param == "tools":
+    if problem.param == "tools":
         return _without_tools_beside_answer_format
-    if (field := _FIELD_IN_HISTORY.fullmatch(complaint.param)) and field[1] not in _NEEDED_FIELDS:
+    if (field := _FIELD_IN_HISTORY.fullmatch(problem.param)) and field[1] not in _NEEDED_FIELDS:
         return partial(_without_field, field[1])
     return None
 
