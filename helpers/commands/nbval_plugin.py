@@ -1,4 +1,4 @@
-"""A pytest plugin that makes nbval replay, adds the checks of `author/check.py`, and shortens its reports."""
+"""A pytest plugin that makes nbval replay, checks more than outputs, and shortens its reports."""
 
 import difflib
 import os

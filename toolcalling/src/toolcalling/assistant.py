@@ -13,16 +13,17 @@ from contextlib import aclosing, closing, contextmanager, suppress
 from contextvars import copy_context
 from functools import partial
 from queue import Empty, SimpleQueue
-from typing import Any
+from typing import Any, ClassVar
 
 import openai
+from pydantic import BaseModel
 
 from toolcalling import history
+from toolcalling.answers import answer_type
 from toolcalling.errors import CourseError, ToolError
-from toolcalling.history import Message, PendingCall, Usage
+from toolcalling.history import History, Message, PendingCall, Usage
 from toolcalling.loop import (
     Consult,
-    Conversation,
     Event,
     Invoke,
     Reply,
@@ -30,31 +31,53 @@ from toolcalling.loop import (
     Step,
     Steps,
     Together,
+    Turn,
     drive,
     drive_async,
 )
 from toolcalling.secrets import hide
 from toolcalling.tools.results import as_result
 from toolcalling.tools.signatures import is_async
+from toolcalling.tools.tool import Tool
 from toolcalling.tracing import Trace
 from toolcalling.wire.chat import Api
 from toolcalling.wire.reader import ResponseReader
+from toolcalling.wire.workarounds import Workaround
+
+HAS_THREADS = sys.platform != "emscripten"  # a browser has none
 
 
-class BaseAssistant(Conversation):
-    def _prepare(self) -> None:
+class BaseAssistant:
+    """What the two assistants share: their settings, their history, and one turn at a time."""
+
+    _is_async: ClassVar[bool]
+
+    def __init__(
+        self,
+        client: Any,
+        model: str,
+        tools: Iterable[Tool] = (),
+        system: str | None = None,
+        max_steps: int = 8,
+        *,
+        approve: Callable[[str, dict[str, Any]], object] | None = None,
+        pause_for_approval: bool = False,
+        on_event: Callable[[Event], object] | None = None,
+        options: dict[str, Any] | None = None,
+        api: Api = "chat",
+        output_type: type[BaseModel] | None = None,
+        tracer_provider: Any = None,
+    ) -> None:
+        self.client, self.model, self.api = client, model, api
+        self.tools, self.max_steps, self.options = list(tools), max_steps, options or {}
+        self.approve, self.pause_for_approval, self.on_event = approve, pause_for_approval, on_event
+        self._system, self._tracer_provider = system, tracer_provider
+        self._answer_type = None if output_type is None else answer_type(output_type)
+        self._history = History([])
+        self._history.open_with(system)
+        self._workarounds: list[Workaround] = []
         self._busy = threading.Lock()
-        if not hasattr(self.client, "chat"):
-            raise CourseError(
-                f"An assistant needs an OpenAI client, not {type(self.client).__name__}. For "
-                "another vendor, give openai.OpenAI the base_url of its OpenAI-compatible API."
-            )
-        for tool in self.tools:
-            if tool.timeout and not (HAS_THREADS or tool.is_async):
-                raise CourseError(
-                    f"The timeout of {tool.name} cannot be kept, since a browser has no threads. "
-                    "Make the function async and use AsyncAssistant, or leave the timeout out."
-                )
+        self._check_settings()
 
     @property
     def messages(self) -> list[Message]:
@@ -83,19 +106,19 @@ class BaseAssistant(Conversation):
         return self.usage.total
 
     def save(self) -> str:
-        """The conversation as JSON. It is sound at any moment, even from inside a tool."""
+        """The conversation as JSON. It can be saved at any moment, even from inside a tool."""
         self._history.make_plain()
         return hide(history.to_text(self._history), self.client.api_key)
 
     def restore(self, text: str) -> None:
         """Take up a saved conversation, and forget whatever has happened since it was saved."""
-        with self._alone():
+        with self._one_at_a_time():
             self._history = history.from_text(text, self._with_defaults)
             self._history.open_with(self._system)
 
     def trim(self, turns: int) -> None:
         """Keep the system message, and the last `turns` questions with all that came of them."""
-        with self._alone():
+        with self._one_at_a_time():
             self._history.trim(turns, {tool.name for tool in self.tools if tool.needs_approval})
 
     def _with_defaults(self, name: str, arguments: dict[str, Any]) -> dict[str, Any]:
@@ -108,33 +131,70 @@ class BaseAssistant(Conversation):
     def _endpoint(self, api: Api) -> Any:
         return self.client.responses if api == "responses" else self.client.chat.completions
 
+    def _new_turn(self) -> Turn:
+        self._key = self.client.api_key
+        trace = Trace(self._tracer_provider, self._key, self.client.base_url)
+        return Turn(self, self._history, self._answer_type, self._workarounds, self._key, trace)
+
     @contextmanager
-    def _alone(self) -> Iterator[None]:
+    def _one_at_a_time(self) -> Iterator[None]:
         if not self._busy.acquire(blocking=False):
             raise CourseError(
                 "This assistant is in the middle of a turn. Wait for it to end, or give each "
                 "conversation an assistant of its own."
             )
         try:
-            self._key = self.client.api_key
-            self._trace = Trace(self._tracer_provider, self._key, self.client.base_url)
             self._history.make_plain()
             yield
         finally:
             self._busy.release()
 
+    def _check_settings(self) -> None:
+        if not all(isinstance(tool, Tool) for tool in self.tools):
+            raise CourseError("Each tool must be a Tool. Wrap a function in Tool.from_function.")
+        names = [tool.name for tool in self.tools]
+        if twice := [name for name in names if names.count(name) > 1]:
+            raise CourseError(f"Two tools have the same name, {twice[0]}. Rename one.")
+        if taken := sorted(self.options.keys() & {"model", "messages", "input"}):
+            raise CourseError(f"The assistant sets {taken[0]} itself. Take it out of options.")
+        if self.max_steps < 1:
+            raise CourseError("max_steps must be 1 or more.")
+        if self.api not in ("chat", "responses"):
+            raise CourseError(f'api must be "chat" or "responses", not {self.api!r:.40}.')
+        if not hasattr(self.client, "chat"):
+            raise CourseError(
+                f"An assistant needs an OpenAI client, not {type(self.client).__name__}. For "
+                "another vendor, give openai.OpenAI the base_url of its OpenAI-compatible API."
+            )
+        if self._is_async and isinstance(self.client, openai.OpenAI):
+            raise CourseError("AsyncAssistant needs an AsyncOpenAI, such as lesson.async_client.")
+        if not self._is_async and isinstance(self.client, openai.AsyncOpenAI):
+            raise _needs_async("This client")
+        if not self._is_async and self.on_event and is_async(self.on_event):
+            raise _needs_async("on_event")
+        for tool in self.tools:
+            if tool.is_async and not self._is_async:
+                raise _needs_async(tool.name)
+            if tool.timeout and not (HAS_THREADS or tool.is_async):
+                raise CourseError(
+                    f"The timeout of {tool.name} cannot be kept, since a browser has no threads. "
+                    "Make the function async and use AsyncAssistant, or leave the timeout out."
+                )
+
 
 class Assistant(BaseAssistant):
-    """A conversation with tools. The loop itself is `Conversation._loop`."""
+    """A conversation with tools. The loop itself is `Turn._loop`."""
+
+    _is_async = False
 
     def ask(self, question: str, stream: bool = False, *, tool_choice: Any = None) -> Reply:
-        with self._alone():
-            return drive(self._turn(self._asking(question, stream, tool_choice)), self._do)
+        with self._one_at_a_time():
+            return drive(self._new_turn().ask(question, stream, tool_choice), self._do)
 
     def resume(self, stream: bool = False, *, approved: Iterable[str] | None = None) -> Reply:
         """Carry on after a pause, an error or max_steps, without running anything again."""
-        with self._alone():
-            return drive(self._turn(self._resuming(stream, approved)), self._do)
+        with self._one_at_a_time():
+            return drive(self._new_turn().resume(stream, approved), self._do)
 
     def _do(self, step: Step) -> Any:
         match step:
@@ -159,46 +219,39 @@ class Assistant(BaseAssistant):
                 self._do(Event("text", text))
             return reader.body()
 
-    def _run(self, run: Invoke) -> Any:
-        if run.tool.timeout is None:
-            return run()
-        future = in_thread(run)
-        if not concurrent.futures.wait([future], run.tool.timeout).done:
-            raise run.too_late()
+    def _run(self, invoke: Invoke) -> Any:
+        if invoke.tool.timeout is None:
+            return invoke()
+        future = in_thread(invoke)
+        if not concurrent.futures.wait([future], invoke.tool.timeout).done:
+            raise invoke.timeout_error()
         return future.result()
-
-    def _prepare(self) -> None:
-        super()._prepare()
-        if isinstance(self.client, openai.AsyncOpenAI):
-            raise _needs_async("This client")
-        if self.on_event and is_async(self.on_event):
-            raise _needs_async("on_event")
-        for tool in self.tools:
-            if tool.is_async:
-                raise _needs_async(tool.name)
 
 
 class AsyncAssistant(BaseAssistant):
     """The same, with `await`. A reply's calls run concurrently, and any function may be async."""
 
+    _is_async = True
+
     async def ask(self, question: str, stream: bool = False, *, tool_choice: Any = None) -> Reply:
-        return await self._take(self._asking(question, stream, tool_choice))
+        with self._one_at_a_time():
+            return await self._drive(self._new_turn().ask(question, stream, tool_choice))
 
     async def resume(self, stream: bool = False, *, approved: Iterable[str] | None = None) -> Reply:
         """Carry on after a pause, an error or max_steps, without running anything again."""
-        return await self._take(self._resuming(stream, approved))
+        with self._one_at_a_time():
+            return await self._drive(self._new_turn().resume(stream, approved))
 
-    async def _take(self, steps: Steps[Reply]) -> Reply:
-        with self._alone():
-            self._one_question_at_a_time = asyncio.Lock()
-            return await drive_async(self._turn(steps), self._do)
+    async def _drive(self, steps: Steps[Reply]) -> Reply:
+        self._consulting = asyncio.Lock()  # a person is asked about one call at a time
+        return await drive_async(steps, self._do)
 
     async def _do(self, step: Step) -> Any:
         match step:
             case Send(api, request):
                 return await self._send(api, request)
             case Consult(_, function, arguments):
-                async with self._one_question_at_a_time:
+                async with self._consulting:
                     with _stray_cancellation_as_error(asyncio.current_task()):
                         return await _awaited(function(*arguments))
             case Invoke():
@@ -223,11 +276,11 @@ class AsyncAssistant(BaseAssistant):
                 await self._do(Event("text", text))
             return reader.body()
 
-    async def _run(self, run: Invoke) -> Any:
+    async def _run(self, invoke: Invoke) -> Any:
         try:
-            async with asyncio.timeout(run.tool.timeout) as limit:
+            async with asyncio.timeout(invoke.tool.timeout) as limit:
                 # A plain function would hold up every other conversation, and so would a generator.
-                outcome = run() if run.tool.is_async else await _in_thread(run)
+                outcome = invoke() if invoke.tool.is_async else await _in_thread(invoke)
                 if not inspect.isawaitable(outcome):
                     return outcome
                 value = await outcome
@@ -236,13 +289,8 @@ class AsyncAssistant(BaseAssistant):
                 return as_result(value)
         except TimeoutError:
             if limit.expired():
-                raise run.too_late() from None
+                raise invoke.timeout_error() from None
             raise
-
-    def _prepare(self) -> None:
-        super()._prepare()
-        if isinstance(self.client, openai.OpenAI):
-            raise CourseError("AsyncAssistant needs an AsyncOpenAI, such as lesson.async_client.")
 
 
 @contextmanager
@@ -277,7 +325,6 @@ def _needs_async(name: str) -> CourseError:
     return CourseError(f"{name} is async, and Assistant cannot await it. Use AsyncAssistant.")
 
 
-HAS_THREADS = sys.platform != "emscripten"  # a browser has none
 LONGEST_IDLE = 5  # seconds
 
 Inbox = SimpleQueue[Callable[[], None]]

@@ -11,12 +11,9 @@ import logging
 from collections.abc import Awaitable, Callable, Generator, Iterable
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
-import openai
-from pydantic import BaseModel
-
-from toolcalling.answers import answer_type
+from toolcalling.answers import AnswerType
 from toolcalling.errors import CourseError, ToolError, needs_a_person
 from toolcalling.history import (
     FAILED,
@@ -39,13 +36,17 @@ from toolcalling.wire.chat import (
     Prompt,
     allows,
     as_json,
+    chat_request,
     for_chat,
     read_output,
     read_rejection,
 )
 from toolcalling.wire.errors import ServerError
-from toolcalling.wire.responses import as_completion, as_request
+from toolcalling.wire.responses import as_completion, responses_request
 from toolcalling.wire.workarounds import Workaround, explained, history_for, workaround_for
+
+if TYPE_CHECKING:
+    from toolcalling.assistant import BaseAssistant
 
 Stop = Literal["done", "length", "refusal", "max_steps", "approval"]
 
@@ -99,7 +100,7 @@ class Invoke:
         value = self.call.run()
         return value if inspect.isawaitable(value) else as_result(value)
 
-    def too_late(self) -> ToolError:
+    def timeout_error(self) -> ToolError:
         return ToolError(
             f"Timed out after {self.tool.timeout:g} seconds. "
             "It may have taken effect: check before retrying."
@@ -108,7 +109,7 @@ class Invoke:
 
 @dataclass
 class Together:
-    """A step: see each of these through, in order or all at once."""
+    """A step: run each of these to its end, in order or all at once."""
 
     jobs: list["Steps[None]"]
 
@@ -118,71 +119,81 @@ T = TypeVar("T")
 Steps = Generator[Step, Any, T]
 
 
-class Conversation:
-    """However a turn ends, its history is legal to send again."""
+@dataclass
+class Turn:
+    """From a question to its `Reply`. However it ends, the history is legal to send again."""
 
-    _trace: Trace  # the driver makes one for each turn
+    assistant: "BaseAssistant"  # for its settings, which a tool may change in mid-turn
+    history: History
+    answer_type: AnswerType | None
+    workarounds: list[Workaround]  # that this server has needed
+    key: str | None  # to keep out of results and errors
+    trace: Trace
 
-    def __init__(
-        self,
-        client: Any,
-        model: str,
-        tools: Iterable[Tool] = (),
-        system: str | None = None,
-        max_steps: int = 8,
-        *,
-        approve: Callable[[str, dict[str, Any]], object] | None = None,
-        pause_for_approval: bool = False,
-        on_event: Callable[[Event], object] | None = None,
-        options: dict[str, Any] | None = None,
-        api: Api = "chat",
-        output_type: type[BaseModel] | None = None,
-        tracer_provider: Any = None,
-    ) -> None:
-        # These three are for the driver.
-        self.client, self.on_event, self._tracer_provider = client, on_event, tracer_provider
-        self.model, self.tools, self.max_steps = model, list(tools), max_steps
-        self.approve, self.pause_for_approval = approve, pause_for_approval
-        self.options, self.api = options or {}, api
-        self._system = system
-        self._answer_type = None if output_type is None else answer_type(output_type)
-        self._history = History([])
-        self._history.open_with(system)
-        self._workarounds: list[Workaround] = []  # that this server has needed
-        self._key: str | None = None  # to keep out of results
-        if not all(isinstance(tool, Tool) for tool in self.tools):
-            raise CourseError("Each tool must be a Tool. Wrap a function in Tool.from_function.")
-        names = [tool.name for tool in self.tools]
-        if twice := [name for name in names if names.count(name) > 1]:
-            raise CourseError(f"Two tools have the same name, {twice[0]}. Rename one.")
-        if taken := sorted(self.options.keys() & {"model", "messages", "input"}):
-            raise CourseError(f"The assistant sets {taken[0]} itself. Take it out of options.")
-        if max_steps < 1:
-            raise CourseError("max_steps must be 1 or more.")
-        if api not in ("chat", "responses"):
-            raise CourseError(f'api must be "chat" or "responses", not {api!r:.40}.')
-        self._prepare()
+    def ask(self, question: Any, stream: bool, tool_choice: Any) -> Steps[Reply]:
+        return self._traced(self._ask(question, stream, tool_choice))
 
-    def _prepare(self) -> None:
-        """Where a driver refuses a client or a tool that it cannot work with."""
+    def resume(self, stream: bool, approved: Iterable[str] | None) -> Steps[Reply]:
+        return self._traced(self._resume(stream, approved))
 
-    def _turn(self, steps: Steps[Reply]) -> Steps[Reply]:
-        with self._trace.turn(self.model) as span:
+    def _traced(self, steps: Steps[Reply]) -> Steps[Reply]:
+        with self.trace.turn(self.assistant.model) as span:
             reply = yield from steps
-            self._trace.turn_ended(span, reply.stop)
+            self.trace.turn_ended(span, reply.stop)
             return reply
 
+    def _ask(self, question: Any, stream: bool, tool_choice: Any) -> Steps[Reply]:
+        _check_stream(stream)
+        is_parts = isinstance(question, list) and all(isinstance(part, dict) for part in question)
+        if not (isinstance(question, str) or is_parts):
+            raise CourseError(f"A question must be text or content parts, not {question!r:.80}.")
+        messages = self.history.messages
+        choice_before = self.history.tool_choice
+        waiting = {call.id: self.history.statuses[call.id] for call in self.history.waiting()}
+        self.history.decide(approved=())  # a new question declines the calls that wait
+        asked = {"role": "user", "content": encodable(question)}
+        messages.append(asked)
+        tool_choice = tool_choice or self.assistant.options.get("tool_choice") or None
+        self.history.tool_choice = for_chat(tool_choice)
+        try:
+            return (yield from self._loop(stream))
+        except BaseException:
+            if messages[-1] is asked:  # the model never answered, so undo the question
+                messages.pop()
+                self.history.tool_choice = choice_before
+                for id, status in waiting.items():
+                    self.history.set_status(id, status)
+            raise
+
+    def _resume(self, stream: bool, approved: Iterable[str] | None) -> Steps[Reply]:
+        _check_stream(stream)
+        ids = self.history.known_ids(approved)
+        if not self.history.is_mid_turn():
+            if not ids:
+                raise CourseError("There is no unfinished turn to resume. Use ask.")
+            if reply := self._finish(self.history.last_text(), self.history.ending):
+                return reply  # the same approval came twice, so repeat the answer
+        calls = [
+            self._dispatcher().still_runnable(call)
+            if call.id in ids
+            else Call(call.id, call.name, as_json(call.arguments))
+            for call in self.history.waiting()
+        ]
+        self.history.decide(ids)
+        yield from self._dispatcher().answer_all(calls, approved=True)
+        return (yield from self._loop(stream))
+
     def _loop(self, stream: bool) -> Steps[Reply]:
-        for _ in range(self.max_steps):
+        for _ in range(self.assistant.max_steps):
             output = yield from self._ask_model(stream)
             calls = self._within_tool_choice(output.calls)
-            self._history.add(output.message)
+            self.history.add(output.message)
             if not calls:
                 if reply := self._finish(output.text, output.ending):
                     return reply
                 continue
-            yield from self._dispatcher.answer_all(calls)
-            if pending := self._history.waiting():
+            yield from self._dispatcher().answer_all(calls)
+            if pending := self.history.waiting():
                 return Reply(output.text, "approval", pending)
             if output.ending == "refusal":
                 return Reply(output.text, "refusal")
@@ -190,78 +201,41 @@ class Conversation:
 
     def _finish(self, text: str, ending: Ending) -> Reply | None:
         """None if the answer does not fit its type, in which case the model is told why."""
-        self._history.ending = ending
-        if ending != "done" or not self._answer_type:
+        self.history.ending = ending
+        if ending != "done" or not self.answer_type:
             return Reply(text, ending)
         try:
-            return Reply(text, ending, output=self._answer_type.read(text))
+            return Reply(text, ending, output=self.answer_type.read(text))
         except ToolError as reason:
-            self._history.messages.append(self._answer_type.correction(reason))
+            self.history.messages.append(self.answer_type.correction(reason))
             return None
 
-    @property
     def _dispatcher(self) -> "Dispatcher":
-        return Dispatcher(
-            self.tools, self._history, self.approve, self.pause_for_approval, self._key, self._trace
-        )
-
-    def _asking(self, question: Any, stream: bool, tool_choice: Any) -> Steps[Reply]:
-        _check_stream(stream)
-        is_parts = isinstance(question, list) and all(isinstance(part, dict) for part in question)
-        if not (isinstance(question, str) or is_parts):
-            raise CourseError(f"A question must be text or content parts, not {question!r:.80}.")
-        messages, choice_before = self._history.messages, self._history.tool_choice
-        waiting = {call.id: self._history.statuses[call.id] for call in self._history.waiting()}
-        self._history.decide(approved=())  # the person has moved on
-        messages.append(asked := {"role": "user", "content": encodable(question)})
-        self._history.tool_choice = for_chat(tool_choice or self.options.get("tool_choice") or None)
-        try:
-            return (yield from self._loop(stream))
-        except BaseException:
-            if messages[-1] is asked:  # nothing came of it, so all is as it was before
-                messages.pop()
-                self._history.tool_choice = choice_before
-                for id, status in waiting.items():
-                    self._history.set_status(id, status)
-            raise
-
-    def _resuming(self, stream: bool, approved: Iterable[str] | None) -> Steps[Reply]:
-        _check_stream(stream)
-        ids = self._history.known_ids(approved)
-        if not self._history.is_mid_turn():
-            if not ids:
-                raise CourseError("There is no unfinished turn to resume. Use ask.")
-            if reply := self._finish(self._history.last_text(), self._history.ending):
-                return reply  # a second click
-        calls = [
-            self._dispatcher.still_runnable(call)
-            if call.id in ids
-            else Call(call.id, call.name, as_json(call.arguments))
-            for call in self._history.waiting()
-        ]
-        self._history.decide(ids)
-        yield from self._dispatcher.answer_all(calls, approved=True)
-        return (yield from self._loop(stream))
+        assistant = self.assistant
+        approve, pauses = assistant.approve, assistant.pause_for_approval
+        return Dispatcher(assistant.tools, self.history, approve, pauses, self.key, self.trace)
 
     def _within_tool_choice(self, calls: list[Call]) -> list[Call]:
-        """Not every server enforces it. It holds until it is obeyed, and then the model is free."""
-        if (choice := self._history.tool_choice) is None:
+        """Not every server enforces it. It is dropped after an allowed call, or an answer."""
+        if (choice := self.history.tool_choice) is None:
             return calls
         if not calls or any(allows(choice, call.name) for call in calls):
-            self._history.tool_choice = None
+            self.history.tool_choice = None
         refused = f"Not run: tool_choice is {json.dumps(choice)}, which does not allow this call."
         return [c if allows(choice, c.name) else replace(c, problem=refused) for c in calls]
 
     def _ask_model(self, stream: bool) -> Steps[Output]:
-        """One request, put another way if the server refuses it. A change stays if it works."""
-        messages, workarounds = self._history.messages, self._workarounds
-        ids, output = self._history.used_ids(), None
+        """One request. If the server refuses it, try a workaround, and keep one that works."""
+        import openai  # late, so that `plumbing` loads without the SDK
+
+        messages, workarounds = self.history.messages, self.workarounds
+        ids, output = self.history.used_ids(), None
         while output is None:
             prompt = self._prompt(messages, stream, workarounds)
             try:
-                with self._trace.request(prompt) as span:
+                with self.trace.request(prompt) as span:
                     output = yield from _exchange(prompt, ids)
-                    self._trace.answered(span, output)
+                    self.trace.answered(span, output)
             except openai.APIStatusError as error:
                 problem = ServerError.read(error.status_code, error.body)
                 if "tool_use_failed" in problem.codes:
@@ -271,27 +245,32 @@ class Conversation:
                 elif workaround := workaround_for(problem, prompt):
                     workarounds = [*workarounds, workaround]
                 else:
-                    raise explained(problem, prompt, error, self._key) from None
-        self._history.messages[:], self._workarounds = messages, workarounds
-        self._history.usage += output.usage
+                    raise explained(problem, prompt, error, self.key) from None
+        self.history.messages[:] = messages
+        self.workarounds[:] = workarounds
+        self.history.usage += output.usage
         return output
 
     def _prompt(
         self, messages: list[Message], stream: bool, workarounds: list[Workaround]
     ) -> Prompt:
-        choice = self._history.tool_choice
-        prompt = Prompt(self.api, self.model, messages, self.tools, choice, self.options, stream)
-        if self._answer_type and (not self.tools or isinstance(messages[-1], Correction)):
-            prompt.answer_format = self._answer_type.response_format
+        assistant, choice = self.assistant, self.history.tool_choice
+        tools, options = assistant.tools, assistant.options
+        prompt = Prompt(assistant.api, assistant.model, messages, tools, choice, options, stream)
+        if self.answer_type and (not tools or isinstance(messages[-1], Correction)):
+            prompt.answer_format = self.answer_type.response_format
         for workaround in workarounds:
             prompt = workaround(prompt)
         return prompt
 
 
 def _exchange(prompt: Prompt, used_ids: set[str]) -> Steps[Output]:
-    body = yield Send(prompt.api, request := as_request(prompt))
-    if prompt.api == "responses":
-        body = as_completion(body, request.get("max_output_tokens"))
+    if prompt.api == "chat":
+        body = yield Send("chat", chat_request(prompt))
+    else:
+        request = responses_request(prompt)
+        response = yield Send("responses", request)
+        body = as_completion(response, request.get("max_output_tokens"))
     return read_output(body, used_ids)
 
 
@@ -310,6 +289,8 @@ class Declined(ToolError):
 
 @dataclass
 class Dispatcher:
+    """From a model's call to its result. It runs only if it is whole, valid and approved."""
+
     tools: list[Tool]
     history: History
     approve: Callable[[str, dict[str, Any]], object] | None
@@ -318,7 +299,7 @@ class Dispatcher:
     trace: Trace
 
     def answer_all(self, calls: list[Call], approved: bool = False) -> Steps[None]:
-        """A policy may depend on what has run so far, so a reply that meets one runs in order."""
+        """An approval policy may depend on what has run so far, so with one, calls run in order."""
         with_policy = {tool.name for tool in self.tools if callable(tool.needs_approval)}
         if any(call.name in with_policy for call in calls):
             for call in calls:
@@ -331,21 +312,23 @@ class Dispatcher:
         error = None
         try:
             invoke = self._check(call)
-            needs_a_yes = yield from _needs_a_yes(invoke)
-            if needs_a_yes and self.pause_for_approval and not approved:
-                return self.history.hold(PendingCall(call.id, call.name, invoke.call.arguments))
+            needs_approval = yield from _needs_approval(invoke)
+            if needs_approval and self.pause_for_approval and not approved:
+                self.history.hold(PendingCall(call.id, call.name, invoke.call.arguments))
+                return
         except Exception as failure:
-            error = self._tell(call, failure)
+            error = self._record_failure(call, failure)
         yield Event("call", call.arguments, call.name, call.id)
         with self.trace.call(call) as span:
             try:
                 if not error:
-                    if needs_a_yes:
+                    if needs_approval:
                         yield from self._require_approval(invoke, approved)
                     self.history.set_status(call.id, "running")
-                    self.history.set_result(call.id, hide((yield invoke), self.key))
+                    text = yield invoke
+                    self.history.set_result(call.id, hide(text, self.key))
             except Exception as failure:
-                error = self._tell(call, failure)
+                error = self._record_failure(call, failure)
             result = self.history.result_of(call.id)["content"]
             self.trace.call_ended(span, result, error)
         yield Event("result", result, call.name, call.id)
@@ -353,11 +336,12 @@ class Dispatcher:
     def _require_approval(self, invoke: Invoke, approved: bool) -> Steps[None]:
         if self.approve:
             shown = (invoke.tool.name, deepcopy(invoke.call.arguments))
-            approved = yes_or_no("approve", (yield Consult("approve", self.approve, shown)))
+            answer = yield Consult("approve", self.approve, shown)
+            approved = yes_or_no("approve", answer)
         if not approved:
             raise Declined
 
-    def _tell(self, call: Call, error: Exception) -> Exception:
+    def _record_failure(self, call: Call, error: Exception) -> Exception:
         """Write the result of a failure, or raise it if the model can do nothing about it."""
         status = self.history.statuses.get(call.id)
         if isinstance(error, Declined):
@@ -399,36 +383,38 @@ class Dispatcher:
         raise ToolError(f"Unknown tool {shorten(call.name, 80)!r}. The tools are: {names}.")
 
 
-def _needs_a_yes(run: Invoke) -> Steps[bool]:
-    if not callable(policy := run.tool.needs_approval):
+def _needs_approval(invoke: Invoke) -> Steps[bool]:
+    policy = invoke.tool.needs_approval
+    if not callable(policy):
         return bool(policy)
-    answer = yield Consult("needs_approval", policy, (deepcopy(run.call.arguments),))
+    answer = yield Consult("needs_approval", policy, (deepcopy(invoke.call.arguments),))
     return yes_or_no("needs_approval", answer)
 
 
 def drive(steps: Generator[Any, Any, T], do: Callable[[Any], Any]) -> T:
-    carry_on: Any = steps.send
+    """Do each step that a generator yields. Send it the outcome, or throw in the exception."""
+    resume: Any = steps.send
     outcome = None
     while True:
         try:
-            step = carry_on(outcome)
+            step = resume(outcome)
         except StopIteration as end:
             return end.value  # type: ignore[no-any-return]
         try:
-            carry_on, outcome = steps.send, do(step)
+            resume, outcome = steps.send, do(step)
         except BaseException as error:
-            carry_on, outcome = steps.throw, error
+            resume, outcome = steps.throw, error
 
 
 async def drive_async(steps: Generator[Any, Any, T], do: Callable[[Any], Awaitable[Any]]) -> T:
-    carry_on: Any = steps.send
+    resume: Any = steps.send
     outcome = None
     while True:
         try:
-            step = carry_on(outcome)
+            step = resume(outcome)
         except StopIteration as end:
             return end.value  # type: ignore[no-any-return]
         try:
-            carry_on, outcome = steps.send, await do(step)
+            resume, outcome = steps.send, await do(step)
         except BaseException as error:
-            carry_on, outcome = steps.throw, error
+            resume, outcome = steps.throw, error

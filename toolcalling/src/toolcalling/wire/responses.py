@@ -9,16 +9,12 @@ from typing import Any
 
 from toolcalling.history import ITEMS, Message
 from toolcalling.text import as_dict
-from toolcalling.wire.chat import Prompt, chat_request, distinct, for_responses, offering, text_of
+from toolcalling.wire.chat import Prompt, distinct, for_responses, offering, text_of
 
 Item = dict[str, Any]
 
 
-def as_request(prompt: Prompt) -> dict[str, Any]:
-    return chat_request(prompt) if prompt.api == "chat" else _responses_request(prompt)
-
-
-def _responses_request(prompt: Prompt) -> dict[str, Any]:
+def responses_request(prompt: Prompt) -> dict[str, Any]:
     items = [item for message in prompt.messages for item in _as_items(message)]
     options = _options(prompt.all_options)
     request = {"store": False, **options, "model": prompt.model, "input": items}

@@ -4,15 +4,17 @@ import re
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-
-import openai
+from typing import TYPE_CHECKING, Any
 
 from toolcalling.history import ITEMS, NO_ANSWER, Message, latest_results
 from toolcalling.text import as_dict
 from toolcalling.tools.results import as_error
-from toolcalling.wire.chat import Prompt
+from toolcalling.wire.chat import Prompt, chat_request
 from toolcalling.wire.errors import ServerError
-from toolcalling.wire.responses import as_request, options_for_chat_alone, without_reasoning
+from toolcalling.wire.responses import options_for_chat_alone, responses_request, without_reasoning
+
+if TYPE_CHECKING:
+    import openai
 
 Workaround = Callable[[Prompt], Prompt]
 
@@ -62,13 +64,13 @@ def history_for(problem: ServerError, messages: list[Message]) -> list[Message] 
 def workaround_for(problem: ServerError, prompt: Prompt) -> Workaround | None:
     """The change that this refusal calls for, unless it has been made. None loses anything."""
     workaround = _called_for(problem, prompt)
-    if workaround and as_request(workaround(prompt)) != as_request(prompt):
+    if workaround and _request(workaround(prompt)) != _request(prompt):
         return workaround
     return None
 
 
 def explained(
-    problem: ServerError, prompt: Prompt, error: openai.APIStatusError, key: str | None
+    problem: ServerError, prompt: Prompt, error: "openai.APIStatusError", key: str | None
 ) -> Exception:
     """The error to raise. Where the fix is one of the assistant's own settings, it is named."""
     if is_overflow(problem):
@@ -79,6 +81,10 @@ def explained(
     if problem.message and not as_dict(error.body).get("message"):  # the SDK has left them out
         return problem.as_error(f"Error code: {problem.status}.", error.response, key)
     return error
+
+
+def _request(prompt: Prompt) -> dict[str, Any]:
+    return chat_request(prompt) if prompt.api == "chat" else responses_request(prompt)
 
 
 def _without_largest_result(messages: list[Message]) -> list[Message] | None:
