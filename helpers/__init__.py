@@ -1,9 +1,9 @@
 """The code that the lessons share. The examples are in `weather`, `pharmacy` and `liquor`."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 import toolcalling
-from helpers.importing import import_quickly
 
 __all__ = ["Assistant", "AsyncAssistant", "CourseError", "Tool", "ToolError", "connect"]
 
@@ -16,5 +16,5 @@ else:
         """Load the SDK only when a name is used: an MCP server, for one, has no need of it."""
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        lesson = import_quickly("helpers.lesson")
+        lesson = import_module("helpers.lesson")
         return lesson.connect if name == "connect" else getattr(toolcalling, name)

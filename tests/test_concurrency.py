@@ -4,10 +4,8 @@ import asyncio
 import contextvars
 import functools
 import json
-import multiprocessing
 import queue
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -15,7 +13,6 @@ from drivers import DRIVERS, client_for, results
 from support import assert_legal, call, chunk, events, reply
 
 from helpers import Assistant, AsyncAssistant, CourseError, Tool
-from toolcalling import assistant
 
 DONE = reply("Done.")
 PATIENCE = 30
@@ -226,32 +223,6 @@ def test_a_second_caller_is_refused_and_changes_nothing(driver):
         released.set()
     assert first.result().stop == "done"
     assert [m["role"] for m in assistant.messages] == ["user", "assistant", "tool", "assistant"]
-
-
-def an_idle_thread():
-    thread = assistant.in_thread(threading.current_thread).result(PATIENCE)
-    while not assistant._idle and thread.is_alive():
-        time.sleep(0.001)
-    return thread
-
-
-def test_an_idle_thread_is_used_again_and_ends_when_no_work_comes(monkeypatch):
-    monkeypatch.setattr(assistant, "_idle", [])
-    first = an_idle_thread()
-    monkeypatch.setattr(assistant, "LONGEST_IDLE", 0.001)
-    assert an_idle_thread() is first
-    first.join(PATIENCE)
-    assert not first.is_alive() and an_idle_thread() is not first
-
-
-@pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="needs fork")
-@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
-def test_a_forked_worker_waits_for_no_thread_of_its_parent():
-    an_idle_thread()
-    child = multiprocessing.get_context("fork").Process(target=an_idle_thread)
-    child.start()
-    child.join()
-    assert child.exitcode == 0
 
 
 async def awaits_what_it_cancelled(n: int):

@@ -12,12 +12,6 @@ def test_what_asks_no_model_does_not_wait_for_the_sdk(module):
     assert run(sys.executable, "-c", program) == (0, "")
 
 
-@pytest.mark.parametrize("before", ["enable", "disable"])
-def test_the_garbage_collector_is_left_as_it_was(before):
-    program = f"import gc; gc.{before}(); from helpers import connect; print(gc.isenabled())"
-    assert run(sys.executable, "-c", program) == (0, f"{before == 'enable'}\n")
-
-
 def test_a_lesson_loads_requests_only_to_use_it():
     program = (
         "import sys; from helpers import connect; lesson = connect('06_build_an_assistant')\n"

@@ -260,33 +260,6 @@ def plain(name: str, count: int, share: float = 0.5, gift: bool = False, note: s
     return name, count, share, gift, note
 
 
-def with_rules(name: Annotated[str, Field(max_length=3)], count: int = Field(1, gt=0)):
-    return name, count
-
-
-def with_more(name: str, **count: int):
-    return name, count
-
-
-@pytest.mark.parametrize("function", [plain, with_rules, with_more])
-def test_plain_arguments_fare_as_they_would_under_the_full_check(function):
-    quick, full = Tool.from_function(function), Tool.from_function(function)
-    full.function.takes_as_given = lambda values: False
-    values = ["Ana", "Benito", "\ud83d", "a\nb", "2", 2, 0, 10**30, 2.0, 2.5, True, None, [2]]
-
-    def outcome(tool, arguments):
-        try:
-            return repr(tool.run(arguments))
-        except ToolError as error:
-            return str(error)
-
-    rng, names = random.Random(0), ["name", "count", "share", "gift", "note", "other"]
-    for _ in range(400):
-        arguments = {"name": "Ana", "count": 2} | {rng.choice(names): rng.choice(values)}
-        arguments.pop(rng.choice(names), None)
-        assert outcome(quick, json.dumps(arguments)) == outcome(full, json.dumps(arguments))
-
-
 def test_a_rule_added_to_a_typed_tool_holds_for_plain_arguments():
     tool = Tool.from_function(plain)
     tool.parameters["properties"]["count"]["maximum"] = 6

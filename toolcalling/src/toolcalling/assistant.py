@@ -4,7 +4,6 @@ import asyncio
 import concurrent.futures
 import inspect
 import json
-import os
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
@@ -12,7 +11,6 @@ from concurrent.futures import Future
 from contextlib import aclosing, closing, contextmanager, suppress
 from contextvars import copy_context
 from functools import partial
-from queue import Empty, SimpleQueue
 from typing import Any, ClassVar
 
 import openai
@@ -325,16 +323,8 @@ def _needs_async(name: str) -> CourseError:
     return CourseError(f"{name} is async, and Assistant cannot await it. Use AsyncAssistant.")
 
 
-LONGEST_IDLE = 5  # seconds
-
-Inbox = SimpleQueue[Callable[[], None]]
-_idle: list[Inbox] = []  # one for each thread that waits for work
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_idle.clear)  # a new process has none of those threads
-
-
 def in_thread(function: Callable[[], Any]) -> Future[Any]:
-    """Unlike a ThreadPoolExecutor's, a thread that hangs here holds up no other, nor the exit."""
+    """A thread of its own: in a pool, a tool that hangs would hold up others, and the exit."""
     future: Future[Any] = Future()
     future.set_running_or_notify_cancel()  # nothing can stop it from here on
 
@@ -347,25 +337,7 @@ def in_thread(function: Callable[[], Any]) -> Future[Any]:
             future.set_exception(error)
 
     if HAS_THREADS:
-        _free_thread().put(partial(copy_context().run, work))
+        threading.Thread(target=copy_context().run, args=[work], daemon=True).start()
     else:
         work()
     return future
-
-
-def _free_thread() -> Inbox:
-    """Starting one stops the event loop until it runs, which on a busy machine is slow."""
-    with suppress(IndexError):
-        return _idle.pop()
-    threading.Thread(target=_serve, args=[inbox := Inbox()], daemon=True).start()
-    return inbox
-
-
-def _serve(inbox: Inbox) -> None:
-    while True:
-        try:
-            inbox.get(timeout=LONGEST_IDLE)()
-            _idle.append(inbox)
-        except Empty:
-            with suppress(ValueError):  # it has just been taken, so work is on its way
-                return _idle.remove(inbox)

@@ -33,7 +33,6 @@ _DRAFTS: dict[str, Any] = {
 _RULES = {rule for draft in _DRAFTS.values() for rule in draft.VALIDATORS}
 _RULES -= {"exclusiveMinimum", "exclusiveMaximum"}  # draft 4 reads them with minimum and maximum
 
-_TYPE_AND_NOTES = {"type", "title", "description", "default"}
 
 Keyword = Callable[..., Iterable[ValidationError] | None]
 
@@ -123,7 +122,6 @@ def _counting(draft: Any) -> Any:
         "multipleOf": _multiple_of,
         "pattern": _pattern,
         "patternProperties": _pattern_properties,
-        "properties": _properties,
         "uniqueItems": _unique_items,
     }
     counted = {name: _counted(keyword) for name, keyword in keywords.items()}
@@ -159,18 +157,6 @@ def _multiple_of(validator: Any, step: float, value: Any, schema: Any) -> Iterat
 def _pattern(validator: Any, pattern: str, value: Any, schema: Any) -> Iterator[Any]:
     if isinstance(value, str) and not matches(pattern, value):
         yield ValidationError(f"{value!r} does not match {pattern!r}")
-
-
-def _properties(validator: Any, rules: Schema, value: Any, schema: Any) -> Iterator[Any]:
-    """Most fields have only a type, and to descend into one costs far more than to check it."""
-    for key, rule in rules.items() if isinstance(value, dict) else ():
-        if key in value:
-            kind = rule.get("type") if isinstance(rule, dict) else None
-            is_simple = isinstance(kind, str) and rule.keys() <= _TYPE_AND_NOTES
-            if is_simple and validator.is_type(value[key], kind):
-                spend(1)
-            else:
-                yield from validator.descend(value[key], rule, path=key)
 
 
 def _pattern_properties(validator: Any, rules: Schema, value: Any, schema: Any) -> Iterator[Any]:

@@ -4,7 +4,6 @@ import inspect
 import json
 import math
 from collections.abc import AsyncIterable, Iterable, Iterator, Mapping, MappingView, Sequence, Set
-from contextlib import suppress
 from copy import copy
 from dataclasses import fields, is_dataclass
 from datetime import datetime
@@ -18,8 +17,6 @@ from toolcalling.errors import CourseError
 from toolcalling.text import encodable, shorten, unique_keys
 
 MAX_RESULT_CHARACTERS = 50_000
-_ENCODER = json.JSONEncoder(ensure_ascii=False, allow_nan=False)
-_SCALARS = {str, int, float, bool, type(None)}
 _NO_JSON = "cannot be written as JSON."
 
 
@@ -30,7 +27,7 @@ class _Unsendable(Exception):
 def as_result(value: Any) -> str:
     """A generator in the value runs here, and whatever it raises is the tool's own error."""
     try:
-        text = value if isinstance(value, str) else _json(value)
+        text = value if isinstance(value, str) else _written(_Collector().collect(value))
         if len(text) > MAX_RESULT_CHARACTERS:
             raise _too_long(str(len(text)))
     except _Unsendable as reason:
@@ -41,21 +38,6 @@ def as_result(value: Any) -> str:
 
 def as_error(message: str) -> str:
     return as_result({"error": shorten(message, 2000)})
-
-
-def _json(value: Any) -> str:
-    if _is_plain(value):  # most results, which need none of the work below
-        with suppress(ValueError):  # NaN, or infinity
-            return _ENCODER.encode(value)
-    return _written(_Collector().collect(value))
-
-
-def _is_plain(value: Any, levels: int = 10) -> bool:
-    if type(value) is dict and all(type(key) is str for key in value):
-        value = value.values()
-    elif type(value) is not list:
-        return type(value) in _SCALARS
-    return levels > 0 and all(type(v) in _SCALARS or _is_plain(v, levels - 1) for v in value)
 
 
 def _too_long(size: str = f"over {MAX_RESULT_CHARACTERS}") -> _Unsendable:

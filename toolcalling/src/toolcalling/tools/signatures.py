@@ -20,8 +20,6 @@ from toolcalling.tools.schemas import trimmed_schema
 
 Function = Callable[..., Any]
 
-_PLAIN = (str, int, float, bool)
-_CONSTANTS = (*_PLAIN, type(None))
 
 _INDENTED = r"(?:[ \t]+.*\n|\n)*"
 _GOOGLE = rf"^(?:Args|Arguments|Parameters|Params):[ \t]*\n{_INDENTED}"
@@ -53,20 +51,8 @@ class TypedFunction:
             ) from None
         self.names_in_schema = {p.name: name_in_schema(p.name, _field(p)) for p in parameters}
         self._call = pydantic.validate_call(self._with_signature(function))
-        self._defaults = {p.name: p.default for p in parameters if type(p.default) in _CONSTANTS}
-        self._needed = {p.name for p in parameters} - self._defaults.keys()
-        self._plain = {p.name: p.annotation for p in parameters if _is_plain(p)}
-
-    def takes_as_given(self, values: dict[str, Any]) -> bool:
-        """Whether each value is of just the plain type that is hinted, so no check can fail it."""
-        return self._needed <= values.keys() and all(
-            type(value) is self._plain.get(name) and (type(value) is not str or value.isprintable())
-            for name, value in values.items()
-        )
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        if not args and self.takes_as_given(kwargs):
-            return self.function(**self._defaults | kwargs)
         if not args and (text := _as_json(kwargs)):
             # A strict model takes a date as a string only from JSON.
             return self.function(**self._arguments.validate_json(text))
@@ -172,14 +158,6 @@ def _bodies(function: Function) -> list[Any]:
     """What a call reaches first, past partials, and its `__call__` if it is an object."""
     layer = next(one for one in _layers(function) if not isinstance(one, partial | TypedFunction))
     return [layer, type(layer).__call__]
-
-
-def _is_plain(parameter: inspect.Parameter) -> bool:
-    """A default such as `Field(gt=0)` is a rule too."""
-    has_no_rule = parameter.default is parameter.empty or type(parameter.default) in _CONSTANTS
-    return (
-        parameter.annotation in _PLAIN and parameter.kind != parameter.VAR_KEYWORD and has_no_rule
-    )
 
 
 def _has_own_name(function: Function) -> bool:

@@ -170,7 +170,6 @@ class _Contract:
             )
         self._typed = self.function if isinstance(self.function, TypedFunction) else None
         self._validator = Validator(tool.name, self.schema, self._typed is not None)
-        self._is_hinted = self._typed is not None and self._typed.schema == self.schema
         self._bound, self.is_async = bound_names(self.function), is_async(self.function)
         if clash := sorted(self._bound.intersection(self.schema.get("required", ()))):
             raise CourseError(
@@ -184,8 +183,6 @@ class _Contract:
         return strict_schema(self.schema, self._validator.allows_null)
 
     def check(self, values: dict[str, Any]) -> tuple[dict[str, Any], list[Any]]:
-        if self._typed and self._is_hinted and self._typed.takes_as_given(values):
-            return values, []
         values, problems = self._validator.check(values)
         if not problems and (taken := self._bound & values.keys()):
             return values, [([name], "this is not yours to set") for name in sorted(taken)]

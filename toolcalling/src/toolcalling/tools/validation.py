@@ -87,10 +87,7 @@ class Validator:
     def check(self, values: dict[str, Any]) -> tuple[dict[str, Any], list[Problem]]:
         """The values, normalised, and the first few problems with them."""
         start_counting()
-        listed = self._schema.get("properties", ())
         try:
-            if all(key in listed and isinstance(item, str | int) for key, item in values.items()):
-                return values, _problems(self._validator, values)  # most calls: nothing to walk
             values = self._normalise(values, [self._schema])
             if problems := _problems(self._validator, values):
                 return values, problems
