@@ -9,9 +9,10 @@ from typing import Any
 
 PASSED, NOT_YET, NOT_TRIED = "passed", "not yet", "not tried"
 
-_EXERCISE = r"[0-9]{2}\.[0-9]+"
-_VERDICT = re.compile(rf"Exercise ({_EXERCISE}): ({PASSED}|{NOT_YET}|{NOT_TRIED})")
-_BOARD_ROW = re.compile(rf"(?:{_EXERCISE} (?:passed|to do)[,:] )+\d+ of \d+ passed")
+EXERCISE = r"[0-9]{2}\.[0-9]+"
+CHECK_CALL = re.compile(rf"""\bcheck(?:_async)?\(\s*["']({EXERCISE})["']""")  # in a cell's code
+_VERDICT = re.compile(rf"Exercise ({EXERCISE}): ({PASSED}|{NOT_YET}|{NOT_TRIED})")
+_BOARD_ROW = re.compile(rf"(?:{EXERCISE} (?:passed|to do)[,:] )+\d+ of \d+ passed")
 
 
 def as_metadata(verdict: str, exercises: Iterable[str]) -> dict[str, Any]:
@@ -29,7 +30,7 @@ def marks_in(output: Mapping[str, Any]) -> dict[str, str]:
         exercise: verdict
         for verdict in (NOT_TRIED, NOT_YET, PASSED)
         for exercise in listed.get(verdict, [])
-        if re.fullmatch(_EXERCISE, exercise)
+        if re.fullmatch(EXERCISE, exercise)
     }
 
 
@@ -38,5 +39,5 @@ def _saved_by_1_1(lines: list[str]) -> dict[str, str]:
     if lines and (verdict := _VERDICT.fullmatch(lines[0])):
         return {verdict[1]: verdict[2]}
     if all(map(_BOARD_ROW.fullmatch, lines)):
-        return dict.fromkeys(re.findall(rf"({_EXERCISE}) passed", "\n".join(lines)), PASSED)
+        return dict.fromkeys(re.findall(rf"({EXERCISE}) passed", "\n".join(lines)), PASSED)
     return {}

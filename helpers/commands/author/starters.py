@@ -4,9 +4,8 @@ import re
 from copy import deepcopy
 from typing import Any
 
-from helpers.teaching.marks import PASSED, marks_in
+from helpers.teaching.marks import CHECK_CALL, PASSED, marks_in
 
-_CHECK = re.compile(r"""(?m)^(?:await )?check(?:_async)?\(\s*["'](\d+\.\d+)["'].*""")
 _BOARD = re.compile(r"\bprogress\(")
 
 
@@ -43,7 +42,8 @@ def _start_again(cell: Any, starter: Any | None) -> None:
     if starter:
         cell.update({part: starter[part] for part in ("source", "outputs", "execution_count")})
     if _passed(cell):  # no starter is known
-        checks = [found[0] for found in _CHECK.finditer(cell.source)]
+        lines = cell.source.splitlines()
+        checks = [line for line in lines if CHECK_CALL.match(line.removeprefix("await "))]
         cell.source = "\n\n".join(["# Write your answer here.", *checks])
         _clear(cell)
 
@@ -54,7 +54,7 @@ def _is_exercise(cell: Any) -> bool:
 
 
 def _number(cell: Any) -> str:
-    found = _CHECK.search(cell.source) if cell.cell_type == "code" else None
+    found = CHECK_CALL.search(cell.source) if cell.cell_type == "code" else None
     return found[1] if found else ""
 
 

@@ -10,13 +10,11 @@ from typing import Any
 from helpers.commands.shared.notebooks import all_lessons, parse, read
 from helpers.commands.shared.originals import original_notebook
 from helpers.replay.folder import LANGUAGE_FILE, course_root
-from helpers.teaching.marks import NOT_YET, PASSED, marks_in
+from helpers.teaching.marks import CHECK_CALL, EXERCISE, NOT_YET, PASSED, marks_in
 from toolcalling import CourseError
 
 _NOT_WORK = ("__MACOSX", "__pycache__", "figures", LANGUAGE_FILE)
 
-_CHECK = re.compile(r"""\bcheck(?:_async)?\(\s*["'](\d\d\.\d+)["']""")
-_EXERCISE = re.compile(r"[0-9]{2}\.[0-9]+")
 _WHOLE_SCORE = re.compile(r"(?m)^progress\(\)")
 _CONNECT = re.compile(r"""\bconnect\(["'](\d\d)_""")
 
@@ -84,7 +82,7 @@ class Reader:
             # The teacher may have solved their own copy, so the original counts as well.
             copies = filter(None, [read(path), original_notebook(course_root(), path.name)])
             for source in (source for copy in copies for source, _ in _code_cells(copy)):
-                self.exercises.update(_CHECK.findall(source))
+                self.exercises.update(CHECK_CALL.findall(source))
                 self._starters.add(_words(source))
 
     def work(self, path: Path) -> Work:
@@ -109,7 +107,7 @@ class Reader:
         lessons: set[str] = set()
         cells, stored = _code_cells(notebook), _stored_by_download(notebook)
         for source, outputs in cells:
-            checked = _CHECK.findall(source)
+            checked = CHECK_CALL.findall(source)
             lessons.update(map(lesson_of, checked), _CONNECT.findall(source))
             # A starter that is there to be fixed says "not yet" before anyone has touched it.
             miss = State.NOT_TRIED if _words(source) in self._starters else State.FAILED
@@ -122,8 +120,8 @@ class Reader:
                     found.append((name, states.get(verdict, State.NOT_TRIED)))
         # Download lists the learner's own passes, in every lesson.
         is_whole = any(_WHOLE_SCORE.search(source) for source, _ in cells)
-        for name in filter(_EXERCISE.fullmatch, stored.get(PASSED, [])):
-            if is_whole or lesson_of(name) in lessons:
+        for name in stored.get(PASSED, []):
+            if re.fullmatch(EXERCISE, name) and (is_whole or lesson_of(name) in lessons):
                 found.append((name, State.PASSED))
         learner, learner_id = (_words(stored.get(key, "")) for key in ("learner", "learner_id"))
         return Work(dict(sorted(found)), lessons, learner, learner_id)  # the best sorts last

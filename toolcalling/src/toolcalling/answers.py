@@ -64,7 +64,9 @@ class AnswerType:
 def answer_type(model: Any) -> AnswerType:
     if not (isinstance(model, type) and issubclass(model, BaseModel)):
         raise CourseError(f"output_type must be a pydantic model's class, not {model!r:.80}.")
-    return _prepared(model)
+    return _cached_answer_type(model)
 
 
-_prepared = lru_cache(maxsize=64)(AnswerType)  # a service makes an assistant for each request
+_cached_answer_type = lru_cache(maxsize=64)(
+    AnswerType
+)  # a service makes an assistant for each request

@@ -3,7 +3,6 @@
 import json
 import re
 import sys
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextvars import ContextVar
 from fractions import Fraction
@@ -37,15 +36,12 @@ _RULES -= {"exclusiveMinimum", "exclusiveMaximum"}  # draft 4 reads them with mi
 Keyword = Callable[..., Iterable[ValidationError] | None]
 
 _checks_left: ContextVar[int] = ContextVar("checks_left")
-_sound: deque[str] = deque(maxlen=256)
 
 
 def validator_class(schema: Schema) -> Any:
     """The class that checks all of this schema, or a SchemaError that names what it cannot."""
     draft = _draft(schema, jsonschema.Draft202012Validator)
-    if (seen := repr(schema)) not in _sound:  # a service makes its tools again for each request
-        draft.check_schema(schema, format_checker=None)  # which would read patterns with `re`
-        _sound.append(seen)
+    draft.check_schema(schema, format_checker=None)  # a checker would read patterns with `re`
     nodes = subschemas(schema)
     used = {keyword for node in nodes for keyword in node}
     if any(_draft(node, draft) is not draft for node in nodes):
