@@ -1,13 +1,21 @@
-"""For programs that trim a conversation once it no longer fits the model."""
+"""What to do when a conversation no longer fits the model: forget the older half of it."""
 
-import openai
+from toolcalling.assistant import BaseAssistant
+from toolcalling.history import is_question
+from toolcalling.wire.workarounds import is_too_long
 
-from toolcalling.wire.errors import ServerError
-from toolcalling.wire.workarounds import is_overflow
+__all__ = ["can_make_room", "is_too_long", "make_room"]
 
 
-def is_too_long(error: BaseException) -> bool:
-    """Whether the server refused a request for being more than the model's context holds."""
-    if not isinstance(error, openai.APIStatusError):
-        return False
-    return is_overflow(ServerError.read(error.status_code, error.body))
+def can_make_room(assistant: BaseAssistant, error: BaseException, *, keep_last: bool) -> bool:
+    """Whether forgetting would help. Keep the last turn if it is going to be resumed."""
+    kept = 1 if keep_last else 0
+    return is_too_long(error) and _turns(assistant) > kept
+
+
+def make_room(assistant: BaseAssistant) -> None:
+    assistant.trim(turns=_turns(assistant) // 2)
+
+
+def _turns(assistant: BaseAssistant) -> int:
+    return sum(is_question(message) for message in assistant.messages)

@@ -45,13 +45,15 @@ def test_chat_shows_markup_and_escapes_as_text(server, monkeypatch, capsys):
 
 def test_chat_goes_on_after_the_context_is_full(server, monkeypatch, capsys):
     def answer(request):
-        if len(request.body["messages"]) > 2:
+        if len(request.body["messages"]) > 4:
             return 400, {"error": {"code": "context_length_exceeded", "message": "Too long."}}
         return events(chunk("stop", content=f"Re: {request.body['messages'][-1]['content']}"))
 
     server.answer = answer
-    output = chat(monkeypatch, capsys, "One\nTwo\nTwo\n")
-    assert "starts over" in output and "Re: Two" in output
+    output = chat(monkeypatch, capsys, "One\nTwo\nThree\nThree\n")
+    assert "older turns are forgotten" in output
+    asked = [m["content"] for m in server.requests[-1].body["messages"] if m["role"] == "user"]
+    assert asked == ["Two", "Three"]
 
 
 def test_chat_ends_politely_on_ctrl_c(monkeypatch, capsys):

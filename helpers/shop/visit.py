@@ -7,7 +7,7 @@ from functools import cache, partial
 
 from helpers import AsyncAssistant
 from helpers.liquor import products_named
-from helpers.overflow import is_too_long
+from helpers.overflow import can_make_room, make_room
 from toolcalling import Event, Reply
 
 from .database import Database, Json
@@ -79,10 +79,10 @@ class Visit:
                 try:
                     reply = await step()
                 except Exception as error:
-                    begun, turns = self.question is None, len(self._questions())
-                    if not is_too_long(error) or turns <= int(begun):  # no older turn to drop
+                    begun = self.question is None
+                    if not can_make_room(self.assistant, error, keep_last=begun):
                         raise
-                    self.assistant.trim(turns=turns // 2)
+                    make_room(self.assistant)
                     step = partial(self.assistant.resume, stream=True) if begun else step
                     forgot = True
                 else:

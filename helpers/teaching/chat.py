@@ -9,13 +9,12 @@ import ipywidgets
 import openai
 
 from helpers.lesson import Lesson, latest_lesson
-from helpers.overflow import is_too_long
+from helpers.overflow import can_make_room, make_room
 from helpers.teaching.approvals import Approvals
 from helpers.teaching.controls import Interactive, QuestionBox, blue_button
 from helpers.teaching.transcripts import ENDINGS, show
 from helpers.teaching.views import View, box, collecting_notes, kernel, panel, small_print, stack
 from toolcalling import Assistant, CourseError, Event, Reply
-from toolcalling.history import is_question
 from toolcalling.secrets import redact
 
 __all__ = ["ChatWindow"]
@@ -149,12 +148,11 @@ class ChatWindow(Interactive):
                 self._work(self.assistant.resume)
 
         def forget() -> None:
-            self.assistant.trim(turns=turns // 2)
+            make_room(self.assistant)
             again()
 
-        turns = sum(map(is_question, self.assistant.messages))
         choices: _Choices = {"Try again": again}
-        if is_too_long(error) and turns > (0 if unanswered else 1):
+        if can_make_room(self.assistant, error, keep_last=not unanswered):
             choices = {"Forget the oldest turns, and try again": forget}
         if not self.assistant.pending:
             choices |= self._questions()

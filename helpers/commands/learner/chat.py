@@ -5,7 +5,7 @@ from rich.console import Console
 
 from helpers.lesson import Lesson, open_lesson
 from helpers.liquor import get_categories, get_products
-from helpers.overflow import is_too_long
+from helpers.overflow import is_too_long, make_room
 from helpers.replay.folder import CHAT
 from helpers.teaching.transcripts import ENDINGS
 from toolcalling import Assistant, CourseError, Event, Tool
@@ -21,7 +21,7 @@ CONVERSATIONS = [
     ["¿Qué cervezas tienes disponibles?"],
     ["Do you sell gin?"],
 ]
-CONTEXT_FULL = "That was more than the model can read, so the conversation starts over. Ask again."
+CONTEXT_FULL = "That was more than the model can read, so older turns are forgotten. Ask again."
 
 
 def run() -> int:
@@ -67,9 +67,11 @@ class Chat:
                 try:
                     reply = assistant.ask(question, stream=True)
                 except (CourseError, openai.OpenAIError) as error:
-                    if too_long := is_too_long(error):
-                        assistant.trim(turns=0)
-                    self.say(CONTEXT_FULL if too_long else str(error), "red")
+                    if is_too_long(error):
+                        make_room(assistant)
+                        self.say(CONTEXT_FULL, "red")
+                    else:
+                        self.say(str(error), "red")
                 else:
                     if reply.stop != "done":
                         self.say(f"({ENDINGS[reply.stop]})", "yellow")

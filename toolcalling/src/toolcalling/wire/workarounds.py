@@ -39,7 +39,16 @@ _NEEDED_FIELDS = {
 }  # fmt: skip
 
 
-def is_overflow(problem: ServerError) -> bool:
+def is_too_long(error: BaseException) -> bool:
+    """Whether the SDK raised this because the request was more than the model's context holds."""
+    import openai  # late, so that `plumbing` loads without the SDK
+
+    if not isinstance(error, openai.APIStatusError):
+        return False
+    return _is_overflow(ServerError.read(error.status_code, error.body))
+
+
+def _is_overflow(problem: ServerError) -> bool:
     says_so = problem.status == 400 and problem.message.startswith(_OVERFLOW_OPENINGS)
     return says_so or bool(problem.codes & _OVERFLOW_CODES)
 
@@ -53,7 +62,7 @@ def wants_responses(problem: ServerError) -> bool:
 
 def history_for(problem: ServerError, messages: list[Message]) -> list[Message] | None:
     """The history without the part that this server cannot read, if it has such a part."""
-    if is_overflow(problem):
+    if _is_overflow(problem):
         return _without_largest_result(messages)
     if _refuses_reasoning(problem):
         changed = list(map(without_reasoning, messages))
@@ -73,7 +82,7 @@ def explained(
     problem: ServerError, prompt: Prompt, error: "openai.APIStatusError", key: str | None
 ) -> Exception:
     """The error to raise. Where the fix is one of the assistant's own settings, it is named."""
-    if is_overflow(problem):
+    if _is_overflow(problem):
         return replace(problem, status=400).as_error(_TRIM, error.response, key)
     if wants_responses(problem) and (names := options_for_chat_alone(prompt.options)):
         advice = f"This model needs the Responses API, so take {', '.join(names)} out of options."
