@@ -338,12 +338,11 @@ class Killed(BaseException):
     pass
 
 
-@pytest.fixture
-def killed_while_moving(recorder, course, monkeypatch):
-    """The recording is new, the notebook is old, and nothing was tidied up."""
-
+def test_a_kill_while_saving_loses_nothing_and_offline_finishes_the_job(
+    recorder, course, monkeypatch
+):
     def write(path, content):
-        if path == course / "notebooks/mine.ipynb":
+        if path.suffix == ".ipynb":
             raise Killed
         write_whole(path, content)
 
@@ -353,37 +352,32 @@ def killed_while_moving(recorder, course, monkeypatch):
         return notebook
 
     recorder(asks("Uno"))
+    monkeypatch.setattr(record, "_execute", execute)
     with monkeypatch.context() as patch, pytest.raises(Killed):
-        patch.setattr(record, "_execute", execute)
         patch.setattr(staging, "write_whole", write)
         recorder(asks("Dos"))
     assert "Dos" in (course / "data/recordings/mine.json").read_text("utf-8")
-
-
-def test_the_next_command_finishes_a_recording_that_was_killed(killed_while_moving, course):
-    assert main(["fresh", "3"]) == 0
+    assert cells(course / "notebooks/mine.ipynb")[-1].source == asks("Dos")
+    assert main(["record", "mine", "--offline"]) == 0
     assert cells(course / "notebooks/mine.ipynb")[-1].outputs[0].text == "new output"
-    assert not any(course.glob(".record-*"))
 
 
-def test_or_undoes_it_if_the_lesson_was_edited_since(killed_while_moving, course, capsys):
-    (course / "notebooks/mine.ipynb").write_text("my work")
-    assert main(["fresh", "3"]) == 0 and "undone" in capsys.readouterr().err
-    assert (course / "notebooks/mine.ipynb").read_text() == "my work"
-    assert "Uno" in (course / "data/recordings/mine.json").read_text("utf-8")
-
-
-def test_a_recording_that_is_still_running_is_left_alone(course):
-    with staging.staging(course) as stage:
-        staging.finish_interrupted(course)
-        assert stage.folder.exists()
+def test_recordings_are_saved_before_any_notebook(tmp_path, monkeypatch):
+    stage, written = staging.Stage(tmp_path, tmp_path / "stage"), []
+    for name in ("recordings/a.json", "a.ipynb", "recordings/b.json", "b.ipynb"):
+        stage.place_for(tmp_path / name).write_text("new")
+    monkeypatch.setattr(staging, "write_whole", lambda path, _: written.append(path.name))
+    stage.commit()
+    assert written == ["a.json", "b.json", "a.ipynb", "b.ipynb"]
 
 
 def test_a_move_that_fails_half_way_is_undone(tmp_path):
-    (tmp_path / "a").write_text("old")
-    with pytest.raises(OSError), staging.staging(tmp_path) as stage:
-        for name in ("a", "b/c"):
-            stage.place_for(tmp_path / name).write_text("new")
-        (tmp_path / "b").write_text("in the way")
+    (root := tmp_path / "course").mkdir()
+    (root / "a").write_text("old")
+    stage = staging.Stage(root, tmp_path / "stage")
+    for name in ("a", "added", "b/c"):
+        stage.place_for(root / name).write_text("new")
+    (root / "b").write_text("in the way")
+    with pytest.raises(OSError):
         stage.commit()
-    assert snapshot(tmp_path) == {tmp_path / "a": b"old", tmp_path / "b": b"in the way"}
+    assert snapshot(root) == {root / "a": b"old", root / "b": b"in the way"}

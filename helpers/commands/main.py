@@ -6,9 +6,7 @@ import sys
 from importlib import import_module
 from pathlib import Path
 
-from helpers.commands.author.staging import finish_interrupted
 from helpers.commands.translation.languages import available
-from helpers.replay.folder import course_root
 from toolcalling import CourseError
 from toolcalling.text import printable
 
@@ -104,7 +102,6 @@ def main(words: list[str] | None = None) -> int:
     elif rest:
         course.error(f"unrecognized arguments: {' '.join(rest)}")
     try:
-        finish_interrupted(course_root())
         module = import_module(f"helpers.commands.{MODULES[command]}")
         return int(module.run(**options))
     except (CourseError, OSError) as error:

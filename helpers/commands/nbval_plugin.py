@@ -14,7 +14,6 @@ import pytest
 from jupyter_client.manager import KernelManager
 
 from helpers.commands.author import check
-from helpers.commands.author.staging import finish_interrupted
 from helpers.commands.shared.keys import Keys
 from helpers.commands.shared.notebooks import is_scratch, without_colour
 from helpers.replay.folder import course_root
@@ -51,7 +50,6 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_configure(config: pytest.Config) -> None:
     # A "python3" kernel that is registered elsewhere may not have the course installed.
     config.option.nbval_current_env = not config.option.nbval_kernel_name
-    finish_interrupted(course_root())
 
 
 def pytest_ignore_collect(collection_path: Path) -> bool | None:

@@ -8,6 +8,7 @@ import sys
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from jupyter_client.kernelspec import KernelSpecManager
@@ -18,7 +19,7 @@ from nbclient.exceptions import CellExecutionError, DeadKernelError
 from rich.progress import MofNCompleteColumn, Progress
 
 from helpers.commands.author.check import caught_miss
-from helpers.commands.author.staging import Stage, staging
+from helpers.commands.author.staging import Stage
 from helpers.commands.author.starters import as_starters, passed_exercises
 from helpers.commands.author.try_this import as_tried, edits_in
 from helpers.commands.learner.lab_hooks import keep_only_saved_views
@@ -53,7 +54,8 @@ def run(
         LiveTransport(settings).ping()
     wanted = Run("replay" if offline else "live", missing, keep_weather)
 
-    with staging(root) as stage:
+    with TemporaryDirectory(prefix="course-record-", ignore_cleanup_errors=True) as folder:
+        stage = Stage(root, Path(folder))
         try:
             for number, path in enumerate(paths, 1):
                 print(f"[{number}/{len(paths)}] {path.stem}", flush=True)

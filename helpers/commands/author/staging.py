@@ -1,107 +1,56 @@
-"""Replace several of the course's files together: all of them or none, even after `kill -9`.
+"""Gather new files in a temporary folder, and then replace the course's own with them.
 
-A stage is a hidden folder. New files gather in its `new/`, and `old/` holds what they will replace.
-Renaming `new/` to `ready/` is the decision. From then on, any command can finish the work.
+Each file is replaced whole. So a process that is killed in between leaves some files old and
+some new, and none damaged.
 """
 
-import shutil
 import signal
-import sys
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 from pathlib import Path
-
-from filelock import FileLock, Timeout
 
 from helpers.replay.folder import content_of
 from toolcalling import CourseError
 from toolcalling.files import write_whole
 
-_PREFIX = ".record-"
-
 
 class Stage:
-    def __init__(self, folder: Path) -> None:
-        self.folder, self.root = folder, folder.parent
-        self.lock = FileLock(folder / "lock")  # held for as long as its maker lives
+    def __init__(self, root: Path, folder: Path) -> None:
+        self.root, self.folder = root, folder
+        self._before: dict[Path, bytes | None] = {}
 
     def place_for(self, target: Path) -> Path:
-        """Where to write the file that will replace `target`, as that is now."""
-        old, new = (self.folder / part / target.relative_to(self.root) for part in ("old", "new"))
-        _put(old, content_of(target))
+        """Where to write the file that will replace `target`."""
+        self._before.setdefault(target, content_of(target))
+        new = self._new(target)
         new.parent.mkdir(parents=True, exist_ok=True)
         return new
 
     def commit(self) -> None:
-        """This takes a moment, so Ctrl-C can wait."""
-        handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+        """If one file cannot be written, the others are put back."""
+        targets = [target for target in self._before if self._new(target).is_file()]
+        for target in targets:
+            if content_of(target) != self._before[target]:
+                raise CourseError(f"{target.name} was edited while it was being recorded.")
+        # Recordings go first, since `record --offline` can make all the rest from them.
+        targets.sort(key=lambda target: target.parent.name != "recordings")
+        handler = signal.signal(signal.SIGINT, signal.SIG_IGN)  # this takes only a moment
         try:
-            (self.folder / "new").mkdir(exist_ok=True)
-            (self.folder / "new").rename(self.folder / "ready")
-            self.finish()
+            for target in targets:
+                _put(target, content_of(self._new(target)))
+        except OSError:
+            for target in targets:
+                _put(target, self._before[target])
+            raise
         finally:
             signal.signal(signal.SIGINT, handler)
 
-    def finish(self) -> None:
-        """Move everything in. If that cannot be done, put back what has been moved."""
-        ready = self.folder / "ready"
-        names = sorted(path.relative_to(ready) for path in ready.rglob("*") if path.is_file())
-        changes = [
-            (self.root / name, content_of(self.folder / "old" / name), content_of(ready / name))
-            for name in names
-        ]
-        try:
-            for target, old, new in changes:
-                if content_of(target) not in (old, new):
-                    raise CourseError(f"{target.name} was edited while it was being recorded.")
-            for target, _, new in changes:
-                _put(target, new)
-        except (OSError, CourseError):
-            for target, old, new in changes:
-                if content_of(target) == new:
-                    _put(target, old)
-            ready.rename(self.folder / "undone")
-            raise
-        ready.rename(self.folder / "done")
-
-    def clear(self) -> None:
-        if not (self.folder / "ready").exists():
-            shutil.rmtree(self.folder, ignore_errors=True)
-
-
-@contextmanager
-def staging(root: Path) -> Iterator[Stage]:
-    stage = Stage(Path(tempfile.mkdtemp(prefix=_PREFIX, dir=root)))
-    try:
-        with stage.lock:
-            (stage.folder / "old").mkdir()
-            yield stage
-    finally:
-        stage.clear()
-
-
-def finish_interrupted(root: Path) -> None:
-    """Deal with any stage whose maker was killed."""
-    for old in root.glob(f"{_PREFIX}*/old"):
-        stage = Stage(old.parent)
-        with suppress(Timeout):
-            with stage.lock.acquire(timeout=0):
-                if (stage.folder / "ready").exists():
-                    print(f"`course record` was cut short. {_finished(stage)}", file=sys.stderr)
-            stage.clear()
-
-
-def _finished(stage: Stage) -> str:
-    try:
-        stage.finish()
-    except CourseError as error:
-        return f"{error} So the recording has been undone."
-    return "Its files have now been moved in."
+    def _new(self, target: Path) -> Path:
+        return self.folder / "new" / target.relative_to(self.root)
 
 
 def _put(path: Path, content: bytes | None) -> None:
+    if content == content_of(path):
+        return
     if content is None:
-        path.unlink(missing_ok=True)
-    elif content != content_of(path):
+        path.unlink()
+    else:
         write_whole(path, content)
