@@ -11,12 +11,13 @@ import pytest
 from support import ROOT, Loopback, reply
 
 from helpers import CourseError, connect
+from helpers.replay import scripted
 from helpers.replay.journal import used_in
 from helpers.replay.notes import LEGACY_BRIDGE
 from helpers.replay.recordings import Recording, recording_path
 from helpers.replay.settings import Run
 from helpers.weather import get_current_weather
-from toolcalling import scripted, secrets
+from toolcalling import secrets
 from toolcalling.replay import Exchange, Request
 
 RECORDINGS = sorted(ROOT.glob("data/recordings/*.json"))
@@ -179,7 +180,7 @@ def test_every_shipped_reply_says_where_it_came_from(path):
             assert source.server and source.date
             assert source.model or not exchange.request.is_for_model
         else:
-            assert source.model == body.get("model", scripted.MODEL) == scripted.MODEL
+            assert source.model == body.get("model", "scripted-example") == "scripted-example"
             assert "usage" not in body
 
 

@@ -6,11 +6,11 @@ from support import HELLO, call, reply
 
 from helpers import Assistant, CourseError, connect
 from helpers.commands.learner.lab_hooks import before_save
+from helpers.replay import scripted
 from helpers.teaching import check, show, show_json, side_by_side, table
 from helpers.teaching.controls import Interactive
 from helpers.teaching.views import panel
 from helpers.testing import FakeModel
-from toolcalling import scripted
 
 HOSTILE = "<img src=x onerror=alert(1)>\x1b[2J"
 

@@ -8,8 +8,8 @@ import pytest
 from support import Loopback, run
 
 from helpers import CourseError, ToolError, connect
+from helpers.replay import scripted
 from helpers.weather import get_current_weather, services
-from toolcalling import scripted
 
 WEATHER_KEY = "0123456789abcdef0123456789abcdef"
 PLACES = [

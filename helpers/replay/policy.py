@@ -7,12 +7,12 @@ from typing import Any, NoReturn
 
 import httpx2
 
-from helpers.replay import notes
+from helpers.replay import notes, scripted
 from helpers.replay.journal import Journal
 from helpers.replay.notes import explain_miss
 from helpers.replay.recordings import Recording, is_for_weather
 from helpers.replay.settings import IN_BROWSER, Run, Settings
-from toolcalling import CourseError, scripted
+from toolcalling import CourseError
 from toolcalling.replay import (
     REASONING_OPTIONS,
     Exchange,

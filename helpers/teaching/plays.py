@@ -33,9 +33,9 @@ from helpers.teaching.observations import (
 from helpers.teaching.runaway import Runaway, untraced
 from helpers.teaching.scripts import Altered, as_planned
 from helpers.testing import FakeModel
-from toolcalling.scripted import mark_when_read
 from toolcalling.testing.script import HttpError, ScriptedReply, Step, as_reply
 from toolcalling.text import json_or_text
+from toolcalling.tracing import announce_when_read
 
 SPARE_REPLIES = 8
 _playing: list["Play"] = []  # not a ContextVar, which a learner's threads would not see
@@ -225,7 +225,7 @@ class _Model(FakeModel):
         content = round.reply.alter(round.request, response.text)
         kind = response.headers["content-type"]
         response = httpx2.Response(200, content=content, headers={"content-type": kind})
-        return mark_when_read(response, is_scripted=True)
+        return announce_when_read(response, is_scripted=True)
 
     def _keep_history(self) -> None:
         """A request that builds on the one before stands for both. Any other starts afresh."""

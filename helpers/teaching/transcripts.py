@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from helpers.replay import scripted
 from helpers.teaching.views import View, box, code, folded, holds_a_sample, json_code, prose
-from toolcalling import scripted
 from toolcalling.history import ITEMS, Correction, plain
 from toolcalling.testing.script import is_scripted_reasoning
 from toolcalling.text import as_dict, json_or_text

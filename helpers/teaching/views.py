@@ -12,9 +12,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from helpers.replay import scripted
 from helpers.replay.settings import current_run
 from helpers.teaching.language import translated_figures
-from toolcalling import scripted
 from toolcalling.history import plain
 from toolcalling.text import json_or_text, printable, readable_json
 

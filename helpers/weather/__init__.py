@@ -2,10 +2,11 @@
 
 from typing import Any, Literal
 
+from helpers.replay import scripted
 from helpers.replay.clients import current_web
 from helpers.weather.places import Query
 from helpers.weather.services import OWN_URL, OpenMeteo, OpenWeather
-from toolcalling import ToolError, scripted
+from toolcalling import ToolError
 
 __all__ = ["get_current_weather"]
 

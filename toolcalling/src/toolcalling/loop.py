@@ -28,7 +28,7 @@ from toolcalling.secrets import hide
 from toolcalling.text import as_dict, encodable, shorten
 from toolcalling.tools.results import as_error, as_result
 from toolcalling.tools.tool import ReadyCall, Tool, yes_or_no
-from toolcalling.tracing import Trace
+from toolcalling.tracing import SCRIPTED_MODEL, Trace, announce
 from toolcalling.wire.chat import (
     Api,
     Call,
@@ -249,6 +249,7 @@ class Turn:
         self.history.messages[:] = messages
         self.workarounds[:] = workarounds
         self.history.usage += output.usage
+        announce(output.message, is_scripted=output.model == SCRIPTED_MODEL)
         return output
 
     def _prompt(

@@ -20,7 +20,6 @@ from toolcalling.live.bridges import Bridge, Origin, tools_to_functions
 from toolcalling.live.failures import is_refused, refusal_error
 from toolcalling.live.settings import host_of
 from toolcalling.live.transport import LiveTransport
-from toolcalling.scripted import mark_when_read
 from toolcalling.secrets import (
     fields_in,
     hide,
@@ -30,6 +29,7 @@ from toolcalling.secrets import (
     masked,
 )
 from toolcalling.text import as_dict, readable_json, shorten
+from toolcalling.tracing import announce_when_read
 from toolcalling.wire.bodies import EVENT_STREAM, JSON, body_of, parsed, response_with, type_of
 from toolcalling.wire.chat import first_choice, text_of
 
@@ -268,7 +268,7 @@ def _unless_refused(request: httpx2.Request, response: httpx2.Response) -> httpx
     response.request = request
     if is_refused(response):
         raise refusal_error(response)
-    return mark_when_read(response, response.headers.get("Course-Source") == "scripted")
+    return announce_when_read(response, response.headers.get("Course-Source") == "scripted")
 
 
 def sent_in(request: httpx2.Request) -> list[str]:

@@ -1,11 +1,13 @@
-"""OpenTelemetry spans for a turn, each request and each call, with the GenAI names."""
+"""Watching a conversation: OpenTelemetry spans with the GenAI names, and listeners to replies."""
 
 import json
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
+
+import httpx2
 
 from toolcalling.history import Message
 from toolcalling.secrets import hide
@@ -17,6 +19,28 @@ _TOKEN_CAPS = ("max_completion_tokens", "max_output_tokens", "max_tokens")
 _FINISH_REASONS = {"done": "stop", "length": "length", "refusal": "content_filter"}
 _NO_SPAN = nullcontext()
 Span = AbstractContextManager[Any]
+
+SCRIPTED_MODEL = "scripted-example"  # the model of every reply that no real model wrote
+# Each is given every reply as it is read, and whether it is scripted.
+reply_listeners: list[Callable[[Any, bool], None]] = []
+
+
+def announce(reply: Any, is_scripted: bool) -> None:
+    for listener in reply_listeners:
+        listener(reply, is_scripted)
+
+
+def announce_when_read(response: httpx2.Response, is_scripted: bool) -> httpx2.Response:
+    """The objects that a program will hold are those that the SDK gets from `json()`."""
+    read = response.json
+
+    def read_and_announce(**options: Any) -> Any:
+        body = read(**options)
+        announce(body, is_scripted)
+        return body
+
+    response.json = read_and_announce  # type: ignore[method-assign]
+    return response
 
 
 class Trace:

@@ -12,10 +12,10 @@ import openai
 
 from toolcalling.errors import CourseError
 from toolcalling.live.settings import OFFLINE_URL
-from toolcalling.scripted import MODEL, mark_reply, mark_when_read
 from toolcalling.testing import request_rules, script
 from toolcalling.testing.field_rules import ErrorReply, objects, require
 from toolcalling.testing.script import HttpError, Part, ScriptedReply, Step, as_reply
+from toolcalling.tracing import SCRIPTED_MODEL, announce, announce_when_read
 from toolcalling.wire.bodies import EVENT_STREAM, JSON, response_with
 
 # A retry would take the next step of the script.
@@ -35,7 +35,7 @@ class FakeModel:
     Its replies are scripted. They name the model "scripted-example", and count no tokens.
     """
 
-    model = MODEL
+    model = SCRIPTED_MODEL
 
     def __init__(self, script: Iterable[Step]) -> None:
         if isinstance(script, Part | ScriptedReply | HttpError) or callable(script):
@@ -69,7 +69,7 @@ class FakeModel:
         body = json.loads(request.content or "{}")
         self.requests.append(body)
         try:
-            return mark_when_read(routes[request.url.path](body), is_scripted=True)
+            return announce_when_read(routes[request.url.path](body), is_scripted=True)
         except ErrorReply as problem:
             return _failure(problem)
 
@@ -78,7 +78,7 @@ class FakeModel:
         request_rules.check_chat(body)
         step = self._next_step(body)
         whole = script.completion(step, body, next(self._reply_numbers))
-        mark_reply(whole)
+        announce(whole, is_scripted=True)
         self.messages = [*body["messages"], whole["choices"][0]["message"]]
         return _success(whole, body.get("stream") and script.chat_stream(whole, body))
 
@@ -88,7 +88,7 @@ class FakeModel:
         request_rules.check_responses(body, items)
         step = self._next_step(body)
         whole = script.response(step, body, items, next(self._reply_numbers))
-        mark_reply(whole)
+        announce(whole, is_scripted=True)
         self.messages = items + whole["output"]
         self._store.keep(body, items, whole)
         return _success(whole, body.get("stream") and script.response_stream(whole))

@@ -13,7 +13,7 @@ from typing import Any, TypeAlias
 
 from pydantic import BaseModel
 
-from toolcalling.scripted import MODEL
+from toolcalling.tracing import SCRIPTED_MODEL
 
 _Events = Iterator[tuple[str, dict[str, Any]]]
 
@@ -149,7 +149,7 @@ def completion(reply: ScriptedReply, body: dict[str, Any], number: int) -> dict[
         "id": f"chatcmpl-scripted-{number}",
         "object": "chat.completion",
         "created": 0,
-        "model": MODEL,
+        "model": SCRIPTED_MODEL,
         "choices": [{"index": 0, "message": message, "finish_reason": finish}],
     }
 
@@ -201,7 +201,7 @@ def response(
         "id": f"resp_scripted_{number}",
         "object": "response",
         "created_at": 0,
-        "model": MODEL,
+        "model": SCRIPTED_MODEL,
         "status": status,
         "incomplete_details": {"reason": "max_output_tokens"} if reply.is_cut_off else None,
         "output": items,

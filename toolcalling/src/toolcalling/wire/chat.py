@@ -10,7 +10,6 @@ from dataclasses import dataclass, replace
 from itertools import count
 from typing import Any, Literal
 
-from toolcalling import scripted
 from toolcalling.errors import CourseError, ToolError
 from toolcalling.history import ITEMS, NO_ANSWER, Ending, Message, Usage
 from toolcalling.secrets import redact
@@ -150,8 +149,6 @@ def read_output(body: Any, used_ids: set[str]) -> Output:
     message = {"role": "assistant", "content": text if text.strip() else NO_ANSWER, **extras}
     if calls:
         message.update(content=text or None, tool_calls=list(map(_for_history, calls, entries)))
-    if (is_scripted := body.get("model") == scripted.MODEL) or scripted.is_in_use():
-        scripted.mark_reply(message, is_scripted)
     usage = Usage.read(as_dict(body.get("usage")))
     return Output(message, text, calls, ending, usage, reason, body.get("id"), body.get("model"))
 

@@ -9,9 +9,7 @@ from collections import deque
 from collections.abc import Iterator
 from typing import Any
 
-import httpx2
-
-MODEL = "scripted-example"
+from toolcalling.tracing import reply_listeners
 
 _seen: deque[tuple[Any, bool]] = deque(maxlen=4000)
 _WORDS = ("content", "text", "refusal")
@@ -23,13 +21,10 @@ def mark(value: Any, is_scripted: bool = True) -> None:
 
 
 def is_marked(value: Any) -> bool:
-    alike = [(seen is value, is_scripted) for seen, is_scripted in list(_seen) if seen == value]
-    return max(alike, key=lambda found: found[0], default=(False, False))[1]
-
-
-def is_in_use() -> bool:
-    """A program with nothing scripted in it has no reason to remember what was said."""
-    return bool(_seen)
+    equal = [(seen, is_scripted) for seen, is_scripted in list(_seen) if seen == value]
+    same = [(seen, is_scripted) for seen, is_scripted in equal if seen is value]
+    latest_first = same or equal
+    return bool(latest_first) and latest_first[0][1]
 
 
 def mark_reply(body: Any, is_scripted: bool = True) -> None:
@@ -38,20 +33,8 @@ def mark_reply(body: Any, is_scripted: bool = True) -> None:
         mark(part, is_scripted)
 
 
-def mark_when_read(response: httpx2.Response, is_scripted: bool) -> httpx2.Response:
-    """The objects that a learner will hold are those that the SDK gets from `json()`."""
-    read = response.json
-
-    def marked(**options: Any) -> Any:
-        mark_reply(body := read(**options), is_scripted)
-        return body
-
-    response.json = marked  # type: ignore[method-assign]
-    return response
-
-
 def name_of_call(call: dict[str, Any]) -> Any:
-    """A call is known by its id, which outlives any mending of its name or arguments."""
+    """A call is known by its id, which outlives any repair of its name or arguments."""
     function = call.get("function")
     arguments = function.get("arguments") if isinstance(function, dict) else None
     return call.get("call_id") or call.get("id") or arguments
@@ -69,3 +52,6 @@ def _parts(body: Any) -> Iterator[Any]:
                 yield item
             else:
                 yield from _parts({"function": item} if key == "function_call" and item else item)
+
+
+reply_listeners.append(mark_reply)
