@@ -1,14 +1,16 @@
 """The SDK's clients over a transport of ours, and the real connections under that transport."""
 
 import os
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import httpx2
-import openai
 
 from toolcalling.errors import CourseError
 from toolcalling.live import failures
 from toolcalling.live.settings import ModelSettings
+
+if TYPE_CHECKING:
+    import openai
 
 Client = TypeVar("Client", httpx2.Client, httpx2.AsyncClient)
 
@@ -21,8 +23,8 @@ PROXY_ADVICE = (
 )
 
 
-class _TellsItsTransport:
-    """The live transport retries, because it knows which failures are worth it."""
+class _PassesMaxRetries:
+    """Passes `max_retries` on to the live transport, which knows what is worth retrying."""
 
     max_retries: int
 
@@ -32,17 +34,17 @@ class _TellsItsTransport:
         return {**headers, failures.HEADER: str(self.max_retries)}
 
 
-class _Client(_TellsItsTransport, openai.OpenAI):
-    pass
-
-
-class _AsyncClient(_TellsItsTransport, openai.AsyncOpenAI):
-    pass
-
-
 def clients_over(
     transport: Any, settings: ModelSettings, base_url: str, key: str | None = None
-) -> tuple[openai.OpenAI, openai.AsyncOpenAI]:
+) -> tuple["openai.OpenAI", "openai.AsyncOpenAI"]:
+    import openai  # late, so that `plumbing` loads without the SDK
+
+    class SyncClient(_PassesMaxRetries, openai.OpenAI):
+        pass
+
+    class AsyncClient(_PassesMaxRetries, openai.AsyncOpenAI):
+        pass
+
     options: dict[str, Any] = {
         "api_key": key or "none",
         "admin_api_key": "",
@@ -55,8 +57,8 @@ def clients_over(
         options["default_headers"] = {**headers, "Authorization": f"Bearer {key or 'none'}"}
     http: dict[str, Any] = {"transport": transport, "trust_env": False}
     return (
-        _Client(**options, http_client=httpx2.Client(**http)),
-        _AsyncClient(**options, http_client=httpx2.AsyncClient(**http)),
+        SyncClient(**options, http_client=httpx2.Client(**http)),
+        AsyncClient(**options, http_client=httpx2.AsyncClient(**http)),
     )
 
 

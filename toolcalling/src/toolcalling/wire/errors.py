@@ -11,21 +11,20 @@ from functools import cache
 from typing import Any
 
 import httpx2
-import openai
 
 from toolcalling.errors import CourseError
 from toolcalling.secrets import redact
 from toolcalling.text import as_dict, printable, shorten
 
 _SDK_ERRORS = {
-    400: openai.BadRequestError,
-    401: openai.AuthenticationError,
-    403: openai.PermissionDeniedError,
-    404: openai.NotFoundError,
-    409: openai.ConflictError,
-    422: openai.UnprocessableEntityError,
-    429: openai.RateLimitError,
-    500: openai.InternalServerError,
+    400: "BadRequestError",
+    401: "AuthenticationError",
+    403: "PermissionDeniedError",
+    404: "NotFoundError",
+    409: "ConflictError",
+    422: "UnprocessableEntityError",
+    429: "RateLimitError",
+    500: "InternalServerError",
 }
 
 
@@ -56,25 +55,28 @@ class ServerError:
     def as_error(self, advice: str, response: httpx2.Response, *secrets: str | None) -> CourseError:
         """A CourseError that is also what the SDK would raise. It quotes the server."""
         said = shorten(redact(self.message, *secrets), 1000)
-        kind = _course_error(_SDK_ERRORS.get(min(self.status, 500), openai.APIStatusError))
+        kind = _course_error(_SDK_ERRORS.get(min(self.status, 500), "APIStatusError"))
         return kind(
             f"{advice} It said: {said}" if said else advice, response=response, body=self.body
         )
 
 
 def timed_out(message: str, request: httpx2.Request) -> CourseError:
-    error = _course_error(openai.APITimeoutError)(request)
+    error = _course_error("APITimeoutError")(request)
     error.args = (message,)  # the SDK's class takes no message
     return error
 
 
 def not_connected(message: str, request: httpx2.Request) -> CourseError:
-    return _course_error(openai.APIConnectionError)(message=message, request=request)
+    return _course_error("APIConnectionError")(message=message, request=request)
 
 
 @cache
-def _course_error(sdk_error: type[openai.APIError]) -> Callable[..., CourseError]:
-    return type(sdk_error.__name__, (CourseError, sdk_error), {})
+def _course_error(name: str) -> Callable[..., CourseError]:
+    """A subclass of both CourseError and the SDK's error of this name."""
+    import openai  # late, so that `plumbing` loads without the SDK
+
+    return type(name, (CourseError, getattr(openai, name)), {})
 
 
 def _message_in(body: Any) -> str:
