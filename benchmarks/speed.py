@@ -19,8 +19,7 @@ from conversations import hold_conversations
 
 from helpers import Assistant, AsyncAssistant, Tool
 from helpers.replay.recordings import Recording
-from toolcalling.replay import Exchange, Request, Response, Source
-from toolcalling.wire.chat import Api
+from toolcalling.plumbing import Api, Exchange, Request, Response, Source
 
 ROOT = Path(__file__).resolve().parent.parent
 Work = Callable[[], object]

@@ -15,10 +15,9 @@ from helpers.replay.policy import Policy
 from helpers.replay.recordings import Recording, recording_path
 from helpers.replay.settings import IN_BROWSER, Run, Settings, current_run, load_settings
 from helpers.teaching.views import Notes, panel, present
-from toolcalling import CourseError
-from toolcalling.assistant import BaseAssistant
+from toolcalling import Assistant, AsyncAssistant, CourseError
+from toolcalling.plumbing import body_of
 from toolcalling.text import as_dict
-from toolcalling.wire.bodies import body_of
 
 if TYPE_CHECKING:
     import requests
@@ -47,7 +46,7 @@ class Lesson:
         """Whether anything can be asked, as it can in explore mode too."""
         return self.mode != "replay"
 
-    def questions(self, assistant: BaseAssistant, stream: bool = False) -> list[str]:
+    def questions(self, assistant: Assistant | AsyncAssistant, stream: bool = False) -> list[str]:
         """What this assistant can be asked next in replay."""
         tools = [tool.as_chat() for tool in assistant.tools] or None
         return self._policy.recording.questions_after(

@@ -6,7 +6,9 @@ import pytest
 from support import run
 
 
-@pytest.mark.parametrize("module", ["helpers.shop.mcp_server", "helpers.commands.nbval_plugin"])
+@pytest.mark.parametrize(
+    "module", ["toolcalling.plumbing", "helpers.shop.mcp_server", "helpers.commands.nbval_plugin"]
+)
 def test_what_asks_no_model_does_not_wait_for_the_sdk(module):
     program = f"import sys, {module}; sys.exit('openai' in sys.modules)"
     assert run(sys.executable, "-c", program) == (0, "")

@@ -219,7 +219,7 @@ def test_a_login_replays_with_neither_its_password_nor_its_token_stored(logs_in,
 
 
 def test_a_forms_password_is_masked_too():
-    assert secrets.masked("user=ana&password=a%26b&x=1") == "user=ana&password=[hidden]&x=1"
+    assert secrets.mask_credentials("user=ana&password=a%26b&x=1") == "user=ana&password=[hidden]&x=1"
 
 
 def test_two_logins_that_replay_could_not_tell_apart_are_refused(logs_in):

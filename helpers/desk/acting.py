@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from toolcalling import Reply, ToolError
-from toolcalling.history import names_of_calls
+from toolcalling.plumbing import names_of_calls
 from toolcalling.text import json_or_text
 
 from .action import ACTION

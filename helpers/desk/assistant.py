@@ -10,7 +10,7 @@ import openai
 from opentelemetry import trace
 
 from toolcalling import Assistant, CourseError, Reply, Tool
-from toolcalling.history import Usage
+from toolcalling.plumbing import Usage
 from toolcalling.text import encodable, shorten
 
 from .acting import Attempt, carry_out

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from toolcalling.live.settings import read_dotenv
+from toolcalling.plumbing import read_dotenv
 
 PROJECT = Path(__file__).resolve().parent.parent
 DOCUMENTS = PROJECT / "documents"

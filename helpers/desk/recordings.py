@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from toolcalling import CourseError
-from toolcalling.live.settings import load_model_settings
+from toolcalling.plumbing import load_model_settings
 from toolcalling.testing import Recorded
 
 from .assistant import Desk

@@ -11,9 +11,7 @@ from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import ConsoleSpanExporter, SimpleSpanProcessor
 
 from toolcalling import CourseError
-from toolcalling.live.clients import clients_over
-from toolcalling.live.settings import load_model_settings
-from toolcalling.live.transport import LiveTransport
+from toolcalling.plumbing import LiveTransport, clients_over, load_model_settings
 from toolcalling.testing import Recorded
 
 from .answers import Outcome

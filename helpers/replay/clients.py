@@ -13,12 +13,15 @@ import openai
 from helpers.replay.policy import Policy
 from helpers.replay.settings import IN_BROWSER, Settings, load_settings
 from toolcalling import CourseError
-from toolcalling.live.clients import clients_over, timeout_of
-from toolcalling.live.settings import OFFLINE_URL
-from toolcalling.live.transport import LiveTransport
-from toolcalling.replay import ReplayTransport
-from toolcalling.wire.bodies import parsed
-from toolcalling.wire.guard import TIMEOUT_LABEL
+from toolcalling.plumbing import (
+    OFFLINE_URL,
+    TIMEOUT_LABEL,
+    LiveTransport,
+    ReplayTransport,
+    clients_over,
+    parsed,
+    timeout_of,
+)
 
 if TYPE_CHECKING:
     import requests

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from helpers.replay.recordings import Recording
-from toolcalling.replay import Exchange
+from toolcalling.plumbing import Exchange
 from toolcalling.secrets import hide
 
 _USED, _MISSED = ".used", ".missed"

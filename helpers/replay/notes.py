@@ -5,8 +5,16 @@ from collections.abc import Iterable, Iterator
 
 from helpers.replay.recordings import Recording, is_for_weather
 from helpers.replay.settings import IN_BROWSER
-from toolcalling.live.bridges import Bridge
-from toolcalling.replay import Exchange, Request, Source, apart, difference, likeness, nearest_first
+from toolcalling.plumbing import (
+    Bridge,
+    Exchange,
+    Request,
+    Source,
+    difference,
+    differing_fields,
+    likeness,
+    nearest_first,
+)
 from toolcalling.text import shorten
 
 SAMPLE_WEATHER = "Sample weather: these values are scripted, not observed."
@@ -79,7 +87,10 @@ def explain_miss(request: Request, recording: Recording) -> list[str]:
 
 def _only_asks_otherwise(request: Request, other: Request) -> bool:
     """Whether putting the other's question in this request would make the two the same."""
-    asked, pairs = json.dumps(other.question, ensure_ascii=False), apart(request, other).values()
+    asked, pairs = (
+        json.dumps(other.question, ensure_ascii=False),
+        differing_fields(request, other).values(),
+    )
     return bool(other.question) and all(ours and theirs == asked for ours, theirs in pairs)
 
 

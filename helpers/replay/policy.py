@@ -13,18 +13,26 @@ from helpers.replay.notes import explain_miss
 from helpers.replay.recordings import Recording, is_for_weather
 from helpers.replay.settings import IN_BROWSER, Run, Settings
 from toolcalling import CourseError
-from toolcalling.replay import (
+from toolcalling.plumbing import (
     REASONING_OPTIONS,
     Exchange,
     ReplayPolicy,
     Request,
     Source,
-    sent_in,
-    unstored,
+    body_of,
+    parsed,
 )
-from toolcalling.secrets import given_in, masked, redact, without
+from toolcalling.secrets import (
+    fields_in,
+    hide_in_json,
+    is_credential,
+    is_secret,
+    is_secret_name,
+    mask_credentials,
+    redact,
+    tokens_in_answer,
+)
 from toolcalling.text import as_dict, printable
-from toolcalling.wire.bodies import body_of
 
 REPLAY_MODEL = "replay"
 
@@ -111,8 +119,8 @@ class Policy(ReplayPolicy):
     def sends(self, request: Request, whole: httpx2.Request) -> None:
         """A web request holds more than its recording will."""
         if self.is_recording:
-            self._credentials[request.key()] = sent_in(whole)
-            left_out = unstored(whole)
+            self._credentials[request.key()] = _credentials_in(whole)
+            left_out = _unstored_parts(whole)
             if is_for_weather(request):  # which is the same for everyone
                 left_out.pop("the header cookie", None)
             self._tell_apart(request, left_out, among="web")
@@ -128,12 +136,12 @@ class Policy(ReplayPolicy):
 
     def _without_credentials(self, exchange: Exchange) -> Exchange:
         if not (request := exchange.request).is_for_model:
-            self._tokens += given_in(exchange.response.body, request.body)
-            body = masked(exchange.response.body)
+            self._tokens += tokens_in_answer(exchange.response.body, request.body)
+            body = mask_credentials(exchange.response.body)
             sent = self._credentials.get(request.key(), [])
-            exchange.response.body = without(body, sent)
+            exchange.response.body = hide_in_json(body, sent)
         # Replay hands out [hidden] for a token, so that is what later requests will hold.
-        return Exchange.model_validate(without(exchange.model_dump(), self._tokens))
+        return Exchange.model_validate(hide_in_json(exchange.model_dump(), self._tokens))
 
     def refuse(self, message: str) -> NoReturn:
         message = printable(redact(message, *self.settings.secrets))
@@ -160,3 +168,26 @@ class Policy(ReplayPolicy):
         if exchange.source.kind == "scripted" or request.model == exchange.request.model:
             return True
         return request.model in (None, self.model) and not exchange.by_name
+
+
+def _credentials_in(request: httpx2.Request) -> list[str]:
+    headers = {k: v.split(" ")[-1] for k, v in request.headers.items() if k != "cookie"}
+    named = fields_in([headers, parsed(request.content)])
+    parameters = request.url.params.multi_items()
+    return [
+        *(value for name, value in named if is_credential(name, value)),
+        # A `key` may be a word such as "colour", which the answer is free to use too.
+        *(v for k, v in parameters if is_credential(k, v) or (is_secret_name(k) and is_secret(v))),
+    ]
+
+
+def _unstored_parts(request: httpx2.Request) -> dict[str, Any]:
+    """Each part of a request that a recording leaves out, by what a person would call it."""
+    parameters = request.url.params
+    hidden = [pair for pair in fields_in(parsed(request.content)) if is_credential(*pair)]
+    return {
+        "a password or a token": hidden,
+        "their host": request.url.netloc,
+        **{f"the parameter {k}": parameters.get_list(k) for k in parameters if is_secret_name(k)},
+        **{f"the header {name}": value for name, value in request.headers.items()},
+    }

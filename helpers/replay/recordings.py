@@ -8,7 +8,7 @@ from typing import Any
 
 from helpers.replay.folder import data_file
 from toolcalling import CourseError
-from toolcalling.replay import Exchange, RecordingFile, Request
+from toolcalling.plumbing import Exchange, RecordingFile, Request
 
 _WEATHER_PATHS = ("/v1/search", "/v1/forecast", "/geo/1.0/direct", "/data/2.5/weather")
 

@@ -9,7 +9,7 @@ from collections import deque
 from collections.abc import Iterator
 from typing import Any
 
-from toolcalling.tracing import reply_listeners
+from toolcalling.plumbing import reply_listeners
 
 _seen: deque[tuple[Any, bool]] = deque(maxlen=4000)
 _WORDS = ("content", "text", "refusal")

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from helpers.replay.folder import course_root
 from toolcalling import CourseError
-from toolcalling.live.settings import (
+from toolcalling.plumbing import (
     MODEL_NAMES,
     Layer,
     ModelSettings,

@@ -12,9 +12,14 @@ from helpers.replay.policy import Policy
 from helpers.replay.recordings import is_for_weather
 from helpers.replay.settings import DISCONNECTED, IN_BROWSER, load_settings
 from toolcalling import CourseError
-from toolcalling.live.clients import PROXY_ADVICE, trusted_certificates
-from toolcalling.live.settings import DEFAULT_TIMEOUT
-from toolcalling.replay import MODEL_ENDPOINTS, ReplayTransport, Request
+from toolcalling.plumbing import (
+    DEFAULT_TIMEOUT,
+    MODEL_ENDPOINTS,
+    PROXY_ADVICE,
+    ReplayTransport,
+    Request,
+    trusted_certificates,
+)
 
 
 class ReplayAdapter(BaseAdapter):

@@ -9,7 +9,7 @@ from helpers.teaching.highlights import card, columns, marked, monospaced
 from helpers.teaching.views import View, escape, label, stack
 from helpers.teaching.widgets import picker
 from toolcalling import CourseError, Tool
-from toolcalling.history import plain
+from toolcalling.plumbing import plain
 
 __all__ = ["in_each_form"]
 

@@ -9,7 +9,7 @@ import ipywidgets
 
 from helpers.teaching.controls import blue_button
 from helpers.teaching.views import panel
-from toolcalling.history import PendingCall
+from toolcalling.plumbing import PendingCall
 from toolcalling.text import readable_json
 
 READING_TIME = 1.5  # seconds

@@ -3,8 +3,8 @@
 from typing import Any
 
 from helpers.teaching.views import COLOURS, View, code, escape, label, prose, stack, table
+from toolcalling.plumbing import call_entries
 from toolcalling.text import as_dict, json_or_text
-from toolcalling.wire.chat import call_entries
 
 
 def outcome_of(messages: list[dict[str, Any]], orders: list[dict[str, Any]]) -> View:

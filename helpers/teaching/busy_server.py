@@ -6,9 +6,8 @@ from typing import Any
 
 import httpx2
 
-from toolcalling.live.settings import OFFLINE_URL
-from toolcalling.testing import FakeModel
-from toolcalling.testing.script import Said
+from toolcalling.plumbing import OFFLINE_URL
+from toolcalling.testing import FakeModel, Said
 
 TOO_MANY_REQUESTS, TIMEOUT = 429, "timeout"
 

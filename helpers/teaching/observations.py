@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from helpers.teaching.scripts import NOTHING, Altered, Planned
-from toolcalling.testing.script import ScriptedReply
+from toolcalling.plumbing import text_of
+from toolcalling.testing import ScriptedReply
 from toolcalling.text import json_or_text
-from toolcalling.wire.chat import text_of
 
 __all__ = ["NOTHING", "Round", "Rule", "Seen", "SeenCall"]
 

@@ -33,9 +33,9 @@ from helpers.teaching.observations import (
 from helpers.teaching.runaway import Runaway, untraced
 from helpers.teaching.scripts import Altered, as_planned
 from helpers.testing import FakeModel
-from toolcalling.testing.script import HttpError, ScriptedReply, Step, as_reply
+from toolcalling.plumbing import announce_when_read
+from toolcalling.testing import HttpError, ScriptedReply, Step, as_reply
 from toolcalling.text import json_or_text
-from toolcalling.tracing import announce_when_read
 
 SPARE_REPLIES = 8
 _playing: list["Play"] = []  # not a ContextVar, which a learner's threads would not see

@@ -8,7 +8,7 @@ from typing import Any
 
 from helpers.teaching.views import COLOURS, View, box, code, label
 from helpers.teaching.widgets import picker
-from toolcalling.history import plain
+from toolcalling.plumbing import plain
 from toolcalling.text import printable
 
 _PARTS = {"system": "System message", "user": "Question", "tool": "Result"}

@@ -21,8 +21,8 @@ from helpers.teaching.observations import (
 )
 from helpers.teaching.scripts import ENDS_IN_STOP
 from toolcalling import ToolError
+from toolcalling.plumbing import LEGAL_NAME
 from toolcalling.text import as_dict, json_or_text
-from toolcalling.tools.tool import LEGAL_NAME
 
 MOST_REQUESTS = 5
 SECRET = "hunter2"

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from random import Random
 from typing import Any
 
-from toolcalling.testing.script import HttpError, Said, ScriptedCall, ScriptedReply, Step, as_reply
+from toolcalling.testing import HttpError, Said, ScriptedCall, ScriptedReply, Step, as_reply
 
 NOTHING: Any = ...
 ENDS_IN_STOP = 'finish_reason is "stop"'

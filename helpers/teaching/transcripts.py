@@ -5,10 +5,9 @@ from typing import Any, NamedTuple
 
 from helpers.replay import scripted
 from helpers.teaching.views import View, box, code, folded, holds_a_sample, json_code, prose
-from toolcalling.history import ITEMS, Correction, plain
-from toolcalling.testing.script import is_scripted_reasoning
+from toolcalling.plumbing import ITEMS, Correction, as_json, call_entries, plain, text_of
+from toolcalling.testing import is_scripted_reasoning
 from toolcalling.text import as_dict, json_or_text
-from toolcalling.wire.chat import as_json, call_entries, text_of
 
 ENDINGS = {
     "length": "The answer was cut off.",

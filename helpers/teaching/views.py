@@ -15,7 +15,7 @@ from typing import Any
 from helpers.replay import scripted
 from helpers.replay.settings import current_run
 from helpers.teaching.language import translated_figures
-from toolcalling.history import plain
+from toolcalling.plumbing import plain
 from toolcalling.text import json_or_text, printable, readable_json
 
 # Used as translucent tints under the theme's own text colour, so they suit light and dark.

@@ -8,9 +8,8 @@ from helpers.lesson import latest_lesson
 from helpers.teaching.transcripts import Entry, as_view, entries_by_message, raw_json
 from helpers.teaching.views import COLOURS, View, escape, label
 from helpers.teaching.widgets import stepper
-from toolcalling.history import Usage, plain
+from toolcalling.plumbing import Usage, call_entries, first_choice, plain
 from toolcalling.text import as_dict, shorten
-from toolcalling.wire.chat import call_entries, first_choice
 
 
 @dataclass(frozen=True)

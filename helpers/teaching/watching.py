@@ -14,7 +14,7 @@ from helpers.teaching.plays import ApproveFailed, Play, TooManyRequests, watched
 from helpers.teaching.rules import answers_every_call, repairs_ids_and_names
 from helpers.teaching.runaway import Runaway, learners_line
 from helpers.teaching.scripts import Scenario, dealt, filtered, planned, scenario, shorter
-from toolcalling.testing.script import Step
+from toolcalling.testing import Step
 from toolcalling.text import shorten
 
 __all__ = ["Play", "Seen", "filtered", "planned", "scenario", "watch", "watch_async", "watched"]

@@ -13,7 +13,7 @@ from helpers.replay.folder import course_root
 from helpers.replay.journal import take_misses, used_in
 from helpers.replay.recordings import Recording
 from helpers.replay.settings import load_settings
-from toolcalling.live.transport import LiveTransport
+from toolcalling.plumbing import LiveTransport
 from toolcalling.text import shorten
 
 MOST_WORKERS = 8  # each has a kernel, and a laptop has only so much memory

@@ -39,7 +39,7 @@ from helpers.replay.journal import used_in
 from helpers.replay.recordings import Recording, recording_path
 from helpers.replay.settings import Run, load_settings
 from toolcalling import CourseError
-from toolcalling.live.transport import LiveTransport
+from toolcalling.plumbing import LiveTransport
 from toolcalling.secrets import redact
 
 

@@ -24,9 +24,7 @@ from helpers.replay.recordings import Recording, recording_path
 from helpers.replay.settings import NAMES, Settings, load_settings
 from helpers.weather import get_current_weather
 from toolcalling import CourseError, ToolError
-from toolcalling.live.bridges import CAP
-from toolcalling.live.settings import host_of
-from toolcalling.live.transport import LiveTransport
+from toolcalling.plumbing import CAP, LiveTransport, host_of
 from toolcalling.secrets import redact
 from toolcalling.text import printable
 

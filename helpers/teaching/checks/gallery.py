@@ -2,7 +2,7 @@
 
 from helpers.teaching.scripts import ends_in_stop, planned, without_ids
 from toolcalling import ToolError
-from toolcalling.testing.script import Said, ScriptedCall, call, cut_off
+from toolcalling.testing import Said, ScriptedCall, call, cut_off
 
 
 def gallery(good: ScriptedCall, other: ScriptedCall, argument: str) -> dict[str, Said]:

@@ -6,7 +6,7 @@ from helpers.teaching import rules
 from helpers.teaching.expectations import attempt, expect, require, same
 from helpers.teaching.watching import Play, Seen, scenario, watch
 from helpers.testing import cut_off
-from toolcalling.testing.script import ScriptedReply
+from toolcalling.testing import ScriptedReply
 
 GOOD = '{"message": "Rest.", "medicines": null}'
 

@@ -11,7 +11,7 @@ from helpers.teaching.expectations import Wrong, attempt, require, same, schema_
 from helpers.teaching.observations import Rule
 from helpers.teaching.watching import Play, Seen, scenario, watch
 from toolcalling import Tool
-from toolcalling.testing.script import Said, as_reply
+from toolcalling.testing import Said, as_reply
 
 _IN_TURN = (
     "Ask the questions in turn, in one conversation, and return a list with the model's final "

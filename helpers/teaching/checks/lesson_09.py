@@ -9,8 +9,8 @@ from helpers.teaching.expectations import Wrong, expect, require, same
 from helpers.teaching.scripts import altered
 from helpers.teaching.watching import Play, Seen, scenario, watch
 from helpers.testing import cut_off
-from toolcalling.history import plain
-from toolcalling.testing.script import Said
+from toolcalling.plumbing import plain
+from toolcalling.testing import Said
 
 USAGE = {"choices": [], "usage": {"total_tokens": 9}}
 

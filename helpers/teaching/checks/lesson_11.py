@@ -10,7 +10,7 @@ from helpers.teaching.expectations import Wrong, expect, require, same
 from helpers.teaching.scripts import altered
 from helpers.teaching.watching import Play, Seen, scenario, watch
 from helpers.testing import cut_off, http_error, refusal
-from toolcalling.testing.script import Step
+from toolcalling.testing import Step
 
 FEVER = Case(message="I have a fever.", accept=["paracetamol", "ibuprofen"])
 HEARTBURN = Case(message="I have heartburn.", accept=["antacid"])

@@ -21,12 +21,9 @@ from toolcalling.live.failures import is_refused, refusal_error
 from toolcalling.live.settings import host_of
 from toolcalling.live.transport import LiveTransport
 from toolcalling.secrets import (
-    fields_in,
     hide,
-    is_credential,
-    is_secret,
     is_secret_name,
-    masked,
+    mask_credentials,
 )
 from toolcalling.text import as_dict, readable_json, shorten
 from toolcalling.tracing import announce_when_read
@@ -82,7 +79,7 @@ class Request(BaseModel):
         }
         secret = {name: query.pop(name) for name in parameters if is_secret_name(name)}
         body = parsed(request.content) or None
-        body = body if for_model else masked(body)
+        body = body if for_model else mask_credentials(body)
         return cls(method=request.method, path=path, query=query, body=body, secret_query=secret)
 
     @property
@@ -106,7 +103,7 @@ class Request(BaseModel):
 
     def matched(self) -> dict[str, Any]:
         """The parts that decide whether two requests are the same."""
-        body = self.body if self.is_for_model else masked(self.body)
+        body = self.body if self.is_for_model else mask_credentials(self.body)
         if self.is_for_model and isinstance(body, dict):
             body = {key: value for key, value in body.items() if key not in _NOT_MATCHED}
         query = {name: value for name, value in self.query.items() if not is_secret_name(name)}
@@ -271,37 +268,14 @@ def _unless_refused(request: httpx2.Request, response: httpx2.Response) -> httpx
     return announce_when_read(response, response.headers.get("Course-Source") == "scripted")
 
 
-def sent_in(request: httpx2.Request) -> list[str]:
-    headers = {k: v.split(" ")[-1] for k, v in request.headers.items() if k != "cookie"}
-    named = fields_in([headers, parsed(request.content)])
-    parameters = request.url.params.multi_items()
-    return [
-        *(value for name, value in named if is_credential(name, value)),
-        # A `key` may be a word such as "colour", which the answer is free to use too.
-        *(v for k, v in parameters if is_credential(k, v) or (is_secret_name(k) and is_secret(v))),
-    ]
-
-
-def unstored(request: httpx2.Request) -> dict[str, Any]:
-    """Each part of a request that a recording leaves out, by what a person would call it."""
-    parameters = request.url.params
-    hidden = [pair for pair in fields_in(parsed(request.content)) if is_credential(*pair)]
-    return {
-        "a password or a token": hidden,
-        "their host": request.url.netloc,
-        **{f"the parameter {k}": parameters.get_list(k) for k in parameters if is_secret_name(k)},
-        **{f"the header {name}": value for name, value in request.headers.items()},
-    }
-
-
 def nearest_first(request: Request, candidates: Iterable[Request]) -> list[Request]:
     def distance(other: Request) -> float:
-        return sum(2 - likeness(*values) for values in apart(request, other).values())
+        return sum(2 - likeness(*values) for values in differing_fields(request, other).values())
 
     return sorted(candidates, key=distance)
 
 
-def apart(ours: Request, theirs: Request) -> dict[str, tuple[str, str]]:
+def differing_fields(ours: Request, theirs: Request) -> dict[str, tuple[str, str]]:
     """Each place where two requests differ, with the JSON that each of them has there."""
     one, other = (dict(_fields_of(request.matched())) for request in (ours, theirs))
     pairs = {place: (one.get(place, ""), other.get(place, "")) for place in one | other}
@@ -310,7 +284,7 @@ def apart(ours: Request, theirs: Request) -> dict[str, tuple[str, str]]:
 
 def difference(request: Request, nearest: Request) -> list[str]:
     lines = ["It differs from the nearest recorded request here:"]
-    places = list(apart(request, nearest).items())
+    places = list(differing_fields(request, nearest).items())
     for place, (ours, theirs) in places[:_SHOWN]:
         recorded, sent = _excerpts(theirs or _ABSENT, ours or _ABSENT)
         lines += [f"  {place}", f"    recorded: {recorded}", f"    yours:    {sent}"]

@@ -58,18 +58,18 @@ def redact(text: str, *secrets: str | None) -> str:
     return _PARAMETER.sub(lambda m: f"{m[1]}={HIDDEN}" if is_secret_name(m[1]) else m[0], text)
 
 
-def masked(body: Any) -> Any:
+def mask_credentials(body: Any) -> Any:
     """JSON or a form, without the value of any field that is named like a credential."""
     if isinstance(body, dict):
-        return {k: HIDDEN if is_credential(k, v) else masked(v) for k, v in body.items()}
+        return {k: HIDDEN if is_credential(k, v) else mask_credentials(v) for k, v in body.items()}
     if isinstance(body, str):
         return _FORM_FIELD.sub(
             lambda m: f"{m[1]}={HIDDEN}" if is_credential(m[1], m[2]) else m[0], body
         )
-    return list(map(masked, body)) if isinstance(body, list) else body
+    return list(map(mask_credentials, body)) if isinstance(body, list) else body
 
 
-def given_in(answer: Any, asked: Any) -> list[str]:
+def tokens_in_answer(answer: Any, asked: Any) -> list[str]:
     """A login's answer may call its token anything, so there every opaque string is one."""
     is_login = any(is_credential(name, value) for name, value in fields_in(asked))
     return [
@@ -79,7 +79,7 @@ def given_in(answer: Any, asked: Any) -> list[str]:
     ]
 
 
-def without(value: Any, secrets: list[str]) -> Any:
+def hide_in_json(value: Any, secrets: list[str]) -> Any:
     # A very short one would take pieces out of other words.
     found = sorted((re.escape(one) for one in secrets if len(one) > 5), key=len, reverse=True)
     return each_text(value, partial(re.sub, "|".join(found), HIDDEN)) if found else value

@@ -21,8 +21,8 @@ from starlette.types import Receive, Scope, Send
 
 from helpers.commands.learner.model.warming import warm
 from helpers.commands.shared.on_demand import user_cache
+from toolcalling.plumbing import parsed
 from toolcalling.text import as_dict
-from toolcalling.wire.bodies import parsed
 
 CAP = 600  # tokens, for a request that names no cap of its own
 PLACES = 32  # in the queue, which llama-server keeps

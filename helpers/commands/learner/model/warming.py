@@ -11,7 +11,7 @@ import httpx2
 from helpers.replay.folder import data_file
 from helpers.replay.recordings import Recording
 from toolcalling import CourseError
-from toolcalling.live.bridges import functions_to_tools, is_legacy
+from toolcalling.plumbing import functions_to_tools, is_legacy
 from toolcalling.text import as_dict
 
 STEP = 16  # tokens, which is the most that a real question can find ahead of it
