@@ -3,8 +3,9 @@ import signal
 import sys
 
 import pytest
-from real_model import real_model  # noqa: F401
-from support import Loopback, copy_course, polite_model
+from support.course import copy_course
+from support.loopback import Loopback, polite_model
+from support.real_model import real_model  # noqa: F401
 
 import helpers.lesson
 import helpers.replay.clients

@@ -9,7 +9,10 @@ import nbformat
 import pytest
 from bs4 import BeautifulSoup
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
-from support import COURSE, ROOT, Loopback, copy_course, reply, run
+from support.chat_wire import reply
+from support.course import COURSE, ROOT, copy_course
+from support.loopback import Loopback
+from support.system import run
 
 from helpers.commands.shared.originals import keep_originals
 

@@ -3,7 +3,8 @@
 import re
 
 import pytest
-from support import ROOT, Loopback, execute
+from support.course import ROOT, execute
+from support.loopback import Loopback
 
 from toolcalling.testing import FakeModel, call
 

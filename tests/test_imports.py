@@ -3,7 +3,7 @@
 import sys
 
 import pytest
-from support import run
+from support.system import run
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,9 @@ import tomllib
 import venv
 
 import pytest
-from support import LESSONS, ROOT, Loopback, copy_course, polite_model, run
+from support.course import LESSONS, ROOT, copy_course
+from support.loopback import Loopback, polite_model
+from support.system import run
 
 PIP = [sys.executable, "-m", "pip", "-q"]
 OFFLINE = ["--no-deps", "--no-index", "--no-build-isolation"]

@@ -5,8 +5,8 @@ import re
 from collections import defaultdict
 
 import pytest
-from lesson_runner import execute, exercises
-from support import LESSONS, ROOT, cells
+from support.course import LESSONS, ROOT, cells
+from support.lesson_runner import execute, exercises
 
 from helpers.replay.recordings import Recording
 

@@ -7,8 +7,9 @@ import re
 
 import nbformat
 import pytest
-from lesson_runner import execute, exercises, has_tag, notes_on, problems_in, saved_texts
-from support import KEY, LESSONS, ROOT, cells
+from support.chat_wire import KEY
+from support.course import LESSONS, ROOT, cells
+from support.lesson_runner import execute, exercises, has_tag, notes_on, problems_in, saved_texts
 
 from helpers.replay.recordings import Recording
 from helpers.teaching.checks import checks_of

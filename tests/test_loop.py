@@ -8,8 +8,9 @@ import json
 
 import openai
 import pytest
-from lesson_runner import has_tag
-from support import ROOT, assert_legal, cells
+from support.chat_wire import assert_legal
+from support.course import ROOT, cells
+from support.lesson_runner import has_tag
 
 from helpers import Assistant, Tool, ToolError, loop
 from helpers.testing import FakeModel, call, cut_off, http_error, refusal

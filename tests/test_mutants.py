@@ -4,9 +4,9 @@ import asyncio
 from copy import deepcopy
 
 import pytest
-from lesson_runner import execute, exercises, notes_on, run_cells
-from mutants import mutants
-from support import LESSONS, cells
+from support.course import LESSONS, cells
+from support.lesson_runner import execute, exercises, notes_on, run_cells
+from support.mutants import mutants
 
 from helpers.teaching import exercises as judging
 from helpers.teaching import runaway, watching

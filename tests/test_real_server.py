@@ -4,7 +4,8 @@ import os
 import re
 
 import pytest
-from support import COURSE, ROOT, course_command, link
+from support.course import COURSE, ROOT, course_command
+from support.system import link
 
 from helpers.replay.recordings import Recording
 

@@ -14,8 +14,11 @@ from importlib import import_module
 
 import pytest
 from fastapi.testclient import TestClient
-from lesson_runner import execute
-from support import ROOT, Loopback, cells, polite_model, reply, run
+from support.chat_wire import reply
+from support.course import ROOT, cells
+from support.lesson_runner import execute
+from support.loopback import Loopback, polite_model
+from support.system import run
 
 from helpers import Assistant, Tool, cases, liquor, pharmacy
 from helpers.commands.shared import notebooks
@@ -263,7 +266,7 @@ def run_on_its_source(course, program, **settings):
 def test_saved_conversations_recorded_tests_and_progress_open(
     commit, testing, tmp_path, monkeypatch
 ):
-    """tests/test_service.py opens the shop's database."""
+    """tests/shop/test_service.py opens the shop's database."""
     release = unpacked(commit, tmp_path)
     with Loopback(polite_model) as server:
         program = STORE_THINGS.format(testing=testing)

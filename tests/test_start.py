@@ -9,7 +9,8 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from support import ROOT, run
+from support.course import ROOT
+from support.system import run
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="the stand-in Python is a shell script")
 

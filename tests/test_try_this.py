@@ -4,9 +4,9 @@ import asyncio
 
 import nbformat
 import pytest
-from lesson_runner import notes_on, run_cells, untrue_facts
 from nbformat.v4 import new_code_cell, new_markdown_cell
-from support import LESSONS, ROOT, cells, course_command
+from support.course import LESSONS, ROOT, cells, course_command
+from support.lesson_runner import notes_on, run_cells, untrue_facts
 
 from helpers.commands.author.try_this import KEY, as_tried, edits_in
 from helpers.replay.journal import take_misses, used_in

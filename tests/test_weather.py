@@ -5,7 +5,8 @@ import threading
 import traceback
 
 import pytest
-from support import Loopback, run
+from support.loopback import Loopback
+from support.system import run
 
 from helpers import CourseError, ToolError, connect
 from helpers.replay import scripted

@@ -7,8 +7,8 @@ of the checks, and its first line is its writer's. The verdicts here are model-l
 import asyncio
 
 import pytest
-from lesson_runner import execute, exercises, run_cells
-from support import LESSONS, ROOT, cells
+from support.course import LESSONS, ROOT, cells
+from support.lesson_runner import execute, exercises, run_cells
 
 from helpers.teaching import watching
 

@@ -69,6 +69,6 @@ jobs:
           python-version: "3.12"
           cache: pip
       - run: python -m pip install -r requirements.txt -r requirements-dev.txt
-      - run: python -m pytest -m heavy tests/test_site_browser.py tests/test_lite.py
+      - run: python -m pytest -m heavy tests/commands/site/test_site_browser.py tests/commands/site/test_lite.py
         env:
           REQUIRE_BROWSER: "1"

@@ -1,5 +1,5 @@
-from lesson_runner import execute
-from standalone import run_program
+from support.lesson_runner import execute
+from support.standalone import run_program
 
 from helpers.testing import FakeModel, call
 

@@ -3,8 +3,9 @@ from copy import deepcopy
 
 import openai
 import pytest
-from lesson_runner import saved_texts
-from support import ROOT, assert_legal, cells
+from support.chat_wire import assert_legal
+from support.course import ROOT, cells
+from support.lesson_runner import saved_texts
 
 from helpers.teaching.checks import capstone, shop
 from helpers.teaching.scripts import as_planned

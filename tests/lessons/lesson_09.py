@@ -1,8 +1,8 @@
 from dataclasses import replace
 from unittest.mock import patch
 
-from drivers import client_for
-from support import chunk, events
+from support.chat_wire import chunk, events
+from support.drivers import client_for
 
 from helpers import Assistant
 

@@ -2,8 +2,8 @@ import json
 from dataclasses import replace
 
 import pytest
-from lesson_runner import execute, exercises
-from support import LESSONS, ROOT, cells
+from support.course import LESSONS, ROOT, cells
+from support.lesson_runner import execute, exercises
 
 from helpers.replay.recordings import Recording
 from helpers.testing import FakeModel, http_error

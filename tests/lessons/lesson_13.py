@@ -1,8 +1,8 @@
 import json
 from types import FunctionType
 
-from lesson_runner import execute, exercises
-from support import ROOT, cells
+from support.course import ROOT, cells
+from support.lesson_runner import execute, exercises
 
 from helpers.testing import FakeModel, call, cut_off
 

@@ -8,9 +8,9 @@ from types import SimpleNamespace
 from unittest import mock
 
 import pytest
-from lesson_runner import execute
 from mcp import MCPError, types
-from support import ROOT, cells
+from support.course import ROOT, cells
+from support.lesson_runner import execute
 
 HEAVY = True  # it starts the server three times
 PAGE = cells(ROOT / "notebooks/14_mcp.ipynb")

@@ -11,9 +11,11 @@ from pathlib import Path
 from unittest.mock import patch
 
 import httpx2
-from lesson_runner import execute, exercises
-from support import KEY, ROOT, Loopback, cells, reply
-from support import call as wire_call
+from support.chat_wire import KEY, reply
+from support.chat_wire import call as wire_call
+from support.course import ROOT, cells
+from support.lesson_runner import execute, exercises
+from support.loopback import Loopback
 
 from helpers.liquor import products_named
 from helpers.testing import FakeModel, call, http_error

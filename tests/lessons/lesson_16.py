@@ -5,8 +5,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from lesson_runner import execute, exercises
-from support import ROOT, cells
+from support.course import ROOT, cells
+from support.lesson_runner import execute, exercises
 
 from helpers.bikes import BikeScheme
 from helpers.teaching.checks import bike_desk

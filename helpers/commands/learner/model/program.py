@@ -23,7 +23,7 @@ _UNPACKED = 6  # times the download: a package is unpacked, and then linked into
 _OWN_BUILD = {"win32": "run `winget install llama.cpp`", "darwin": "run `brew install llama.cpp`"}
 _RELEASES = "unpack a build for this machine from https://github.com/ggml-org/llama.cpp/releases"
 
-# These two have been run together. Change either only with tests/test_real_model.py.
+# These two have been run together. After changing either, run test_real_model.py.
 LLAMA_CPP_VERSION, OLLAMA_VERSION = "9222", "0.24.0"
 _NEEDED = {"avx2", "bmi2", "f16c", "fma"}
 _BORROWED = re.compile(
