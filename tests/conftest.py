@@ -4,7 +4,7 @@ import sys
 
 import pytest
 from support.course import copy_course
-from support.loopback import Loopback, polite_model
+from support.loopback import Loopback, polite_model, secure  # noqa: F401
 from support.real_model import real_model  # noqa: F401
 
 import helpers.lesson

@@ -4,10 +4,11 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
-from helpers import CourseError, ToolError
+from helpers import CourseError, Tool, ToolError
 from helpers.cases import customer_messages, load_cases
 from helpers.liquor import get_categories, get_products
 from helpers.pharmacy import is_urgent, search_medicine, shelf
+from helpers.weather import get_current_weather
 
 
 def names(search):
@@ -172,3 +173,12 @@ def test_a_word_matches_only_from_its_start(start, inside):
     assert names(start)
     for item in get_products(inside, limit=15)["items"]:
         assert re.search(rf"\b{inside}", str(item).lower()), item
+
+
+@pytest.mark.parametrize("function", [get_products, get_categories, get_current_weather])
+def test_each_example_has_a_strict_form(function):
+    tool = Tool.from_function(function)
+    strict = tool.as_chat(strict=True)["function"]
+    schema = strict["parameters"]
+    assert strict["strict"] is True and schema["additionalProperties"] is False
+    assert schema["required"] == list(schema["properties"])

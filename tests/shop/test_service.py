@@ -3,6 +3,7 @@
 import asyncio
 import json
 import runpy
+import shutil
 import sqlite3
 import sys
 import unicodedata
@@ -16,6 +17,7 @@ from support.course import ROOT
 from helpers import CourseError, ToolError
 from helpers.shop import service, tools, turns, visit
 from helpers.shop.visit import Visit
+from helpers.teaching.pytest_runs import run_pytest
 from helpers.testing import FakeModel, call, http_error
 
 pytestmark = pytest.mark.anyio
@@ -465,3 +467,8 @@ def test_the_benchmark_passes_the_service_and_notices_mixed_orders(monkeypatch):
 
     monkeypatch.setattr(visit, "my_orders", my_orders)
     assert not hold(4)
+
+
+def test_the_shops_own_tests_pass_in_a_copy(tmp_path):
+    shutil.copytree(ROOT / "helpers/shop", tmp_path / "my_shop")
+    assert run_pytest(tmp_path / "my_shop").text == "pytest: passed"

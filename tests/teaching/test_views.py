@@ -2,6 +2,7 @@ import json
 
 import ipywidgets
 import pytest
+from pydantic import BaseModel
 from support.chat_wire import HELLO, call, reply
 
 from helpers import Assistant, CourseError, connect
@@ -102,3 +103,14 @@ def test_the_same_words_are_labelled_by_where_they_came_from(server, scripted_fi
         assistant.ask("Hello", stream=True)
         said += [(label, one) for one in (response.choices[0].message, *assistant.messages[1::2])]
     assert [repr(show(one)) for _, one in said] == [f"{label}: Hello." for label, _ in said]
+
+
+def test_a_correction_is_shown_as_the_programs_and_the_same_words_from_a_user_are_not():
+    class Place(BaseModel):
+        city: str
+
+    model = FakeModel(["Oslo.", Place(city="Oslo"), Place(city="Oslo")])
+    assistant = Assistant(model.client, model.model, output_type=Place)
+    assistant.ask("Where?")
+    assistant.ask(assistant.messages[2]["content"])
+    assert repr(show(assistant.messages)).count("Our program") == 1

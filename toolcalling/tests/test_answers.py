@@ -7,8 +7,8 @@ import pytest
 from pydantic import BaseModel, RootModel, field_validator
 from support.drivers import DRIVERS
 
-from helpers.teaching import show
 from toolcalling import Assistant, CourseError, Tool
+from toolcalling.history import Correction
 from toolcalling.testing import FakeModel, call, cut_off, refusal
 
 
@@ -120,7 +120,7 @@ def test_a_users_words_never_pass_for_a_correction(make):
     assistant.ask(assistant.messages[2]["content"])
     assert list(map(is_held_to_a_format, model.requests)) == [False, True, False]
     assistant.restore(assistant.save())
-    assert repr(show(assistant.messages)).count("Our program") == 1
+    assert sum(isinstance(message, Correction) for message in assistant.messages) == 1
     assistant.trim(turns=1)
     assert len(assistant.messages) == 2
     assistant.trim(turns=0)

@@ -10,7 +10,7 @@ from support.chat_wire import KEY, call, chunk, events, reply
 from support.drivers import DRIVERS, client_for, results
 from support.system import run
 
-from helpers import CourseError, Tool, ToolError
+from toolcalling import CourseError, Tool, ToolError
 
 DONE = reply("Done.", usage={"prompt_tokens": 3, "completion_tokens": 1})
 ORDERS = reply(
@@ -77,8 +77,8 @@ def test_a_pause_is_carried_over_and_only_what_is_listed_runs(make, ran):
 def test_another_process_can_approve(make):
     script = """
 import sys
-from helpers import Assistant, Tool
-from helpers.testing import FakeModel
+from toolcalling import Assistant, Tool
+from toolcalling.testing import FakeModel
 model = FakeModel(["Done."])
 tool = Tool("order", "", {}, lambda bottles: print("ordered", bottles), needs_approval=True)
 assistant = Assistant(model.client, "a-model", [tool], pause_for_approval=True)

@@ -11,8 +11,7 @@ import pytest
 from support.chat_wire import KEY, assert_legal, call, chunk, events, reply
 from support.drivers import DRIVERS, Packets, client_for, results
 
-from helpers import CourseError, Tool, ToolError
-from toolcalling import assistant
+from toolcalling import CourseError, Tool, ToolError, assistant
 from toolcalling.wire import guard
 
 DONE = reply("Done.")

@@ -12,7 +12,7 @@ import pytest
 from support.chat_wire import assert_legal, call, chunk, events, reply
 from support.drivers import DRIVERS, client_for, results
 
-from helpers import Assistant, AsyncAssistant, CourseError, Tool
+from toolcalling import Assistant, AsyncAssistant, CourseError, Tool
 
 DONE = reply("Done.")
 PATIENCE = 30

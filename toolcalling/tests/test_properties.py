@@ -10,7 +10,7 @@ import pytest
 from support.chat_wire import assert_legal, call, chunk, events, reply
 from support.drivers import client_for
 
-from helpers import Assistant, CourseError, Tool
+from toolcalling import Assistant, CourseError, Tool
 
 
 def echo(text: str = ""):

@@ -24,7 +24,7 @@ from support.chat_wire import assert_legal, call, chunk, events, reply
 from support.drivers import DRIVERS, client_for
 from support.responses_wire import from_calls, streamed
 
-from helpers import Assistant, AsyncAssistant, CourseError, Tool
+from toolcalling import Assistant, AsyncAssistant, CourseError, Tool
 
 # Even odds from a seed. Left to itself, hypothesis would keep nearly every reply empty.
 DICE = st.randoms(use_true_random=True)

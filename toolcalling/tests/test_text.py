@@ -1,7 +1,6 @@
 import pytest
 from support.chat_wire import KEY
 
-from helpers.commands.shared.keys import Keys
 from toolcalling.secrets import hide, redact
 from toolcalling.text import fold
 
@@ -21,7 +20,5 @@ def test_typography_does_not_count():
 
 
 @pytest.mark.parametrize("name", ["appid", "key", "DB_PASS", "NEXTAUTH_SECRET", "PAGERDUTY_TOKEN"])
-def test_a_secrets_name_is_one_in_an_error_and_in_a_setting(name, monkeypatch, tmp_path):
+def test_a_secrets_name_is_one_in_an_error(name):
     assert redact(f'"/?q=1&{name}=hunter2"') == f'"/?q=1&{name}=[hidden]"'
-    monkeypatch.setenv(name, "hunter2hunter2")
-    assert Keys(tmp_path).hide("It is hunter2hunter2.") == "It is [hidden]."

@@ -1,28 +1,23 @@
-"""Live requests that fail. The stand-ins' bodies are model-written, in each vendor's shape."""
+"""Live requests that fail, and what is tried again."""
 
-import shutil
 import socket
-import ssl
 import threading
 import traceback
-from email.utils import formatdate
-from time import time
 
 import httpx2
 import openai
 import pytest
 from support.chat_wire import KEY, call, reply
-from support.clients import by_async_sdk, by_sdk
-from support.course import by_requests
-from support.loopback import Loopback, polite_model
-from support.system import run
+from support.clients import by_async_sdk, by_sdk, live_clients
+from support.failures import CLASSES, FAILURES, INVALID, error, gemini, mistral
+from support.loopback import polite_model
 
-from helpers import Assistant, CourseError, Tool, connect
-from helpers.replay.settings import Settings
+from toolcalling import Assistant, CourseError, Tool
 from toolcalling.live import transport
 from toolcalling.live.failures import connection_failure
+from toolcalling.live.settings import ModelSettings
 
-any_client = pytest.mark.parametrize("ask", [by_sdk, by_async_sdk, by_requests])
+either_sdk = pytest.mark.parametrize("ask", [by_sdk, by_async_sdk])
 
 
 @pytest.fixture(autouse=True)
@@ -32,63 +27,9 @@ def with_key(server, monkeypatch):
 
 def fails_with(message, ask=by_sdk, **body):
     with pytest.raises(CourseError, match=message) as caught:
-        ask(connect("03_tools"), **body)
+        ask(live_clients(), **body)
     assert KEY not in "".join(traceback.format_exception(caught.value))
     return caught.value
-
-
-def error(status, message, code=None, **headers):
-    headers = {name.replace("_", "-"): value for name, value in headers.items()}
-    return status, {"error": {"message": message, "code": code}}, headers
-
-
-def gemini(status, message, **more):
-    return status, [{"error": {"code": status, "message": message, **more}}]
-
-
-def mistral(status, message, kind="invalid_request_error"):
-    return status, {"object": "error", "message": message, "type": kind}
-
-
-INVALID = {"detail": [{"loc": ["body", "seed"], "msg": "Extra inputs are not permitted"}]}
-FAILURES = {
-    "key": (error(401, f"Incorrect key: {KEY}"), "rejected the key.*from the environment", 1),
-    "retired": (error(404, "No such thing.", "model_not_found"), "has no model.*retired", 1),
-    "credit": (error(429, "Quota.", "insufficient_quota"), "out of credit", 1),
-    "spend": (error(429, "Stop.", "project_spend_limit_exceeded"), "spending limit", 1),
-    "rate": (error(429, f"Slow, org-abcdefgh1234 {KEY}"), r"Rate limit.*\[hidden\] \[hidden\]", 3),
-    "ten hours": (error(429, "Daily limit", retry_after="36000"), "Wait 10 hours", 1),
-    "a date": (error(429, "No", retry_after=formatdate(time() + 5 * 3600)), "Wait 5 hours", 1),
-    "too large": (error(429, "Request too large for it"), r"429\). It said: Request too large", 3),
-    "none": (error(429, "Limit 0", x_ratelimit_limit_tokens="0"), "no use.*said: Limit 0$", 1),
-    "a tool's name": (error(403, "set_spending_limit"), "refused.*set_spending_limit", 1),
-    "500": (error(500, "Out of memory"), "failed.*Out of memory", 3),
-    "no retry": (error(503, "Down", x_should_retry="false"), "failed.*Down", 1),
-    "region": (error(403, "Not in your region"), "refused.*region", 1),
-    "address": ((404, "<h1>Not found</h1>"), "usually ends in /v1", 1),
-    "sign-in": ((302, "", {"location": "https://wifi.invalid/in?u=1"}), "to wifi.invalid ", 1),
-    "hotel": ("<html>Hotel Wi-Fi</html>", "web page", 1),
-    "masked key": (error(401, "Bad key abcd****wxyz."), r"It said: Bad key \[hidden\].$", 1),
-    "gemini model": (gemini(404, "models/gpt-6-luna is not found for v1"), "has no model", 1),
-    "gemini quota": (gemini(429, "Quota, limit: 0"), r"429\). It said: Quota, limit: 0$", 3),
-    "mistral key": ((401, {"detail": "Unauthorized"}), "rejected the key", 1),
-    "mistral model": (mistral(400, "Invalid model: x", "invalid_model"), "has no model", 1),
-    "mistral rate": (mistral(429, "Capacity exceeded"), "It said: Capacity exceeded$", 3),
-    "ollama model": (error(404, "model 'gpt-6-luna' not found"), "has no model", 1),
-    "azure model": (error(404, "Wait a little.", "DeploymentNotFound"), "has no model", 1),
-    "azure options": ((400, {"error": {"param": "reasoning_effort"}}), "COURSE_BASE_MODEL", 1),
-    "200, string": ({"error": "Unexpected endpoint"}, "It said: Unexpected endpoint", 1),
-    "200, object": ({"error": {"code": 429, "message": "Busy"}}, "Rate limit.*Busy", 1),
-}
-CLASSES = {
-    400: openai.BadRequestError,
-    401: openai.AuthenticationError,
-    403: openai.PermissionDeniedError,
-    404: openai.NotFoundError,
-    429: openai.RateLimitError,
-    500: openai.InternalServerError,
-    503: openai.InternalServerError,
-}
 
 
 @pytest.mark.parametrize("name", FAILURES)
@@ -96,7 +37,7 @@ def test_each_failure_has_its_own_message_and_the_sdks_class(server, name):
     answer, message, tries = FAILURES[name]
     server.answer = lambda request: answer
     expected = CLASSES.get(answer[0] if isinstance(answer, tuple) else 200, openai.APIStatusError)
-    for ask in (by_sdk, by_async_sdk, by_requests):
+    for ask in (by_sdk, by_async_sdk):
         server.requests.clear()
         assert isinstance(fails_with(message, ask), expected)
         assert len(server.requests) == tries
@@ -130,20 +71,15 @@ def test_a_refused_request_is_told_the_servers_own_words(server, ask, answer, wo
 
 
 def test_a_refusal_inside_a_tool_is_that_tools_result(server):
-    lesson, answers = (
-        connect("03_tools"),
+    live, answers = (
+        live_clients(),
         [reply(None, call("look")), error(400, "Bad."), reply("Oh.")],
     )
     server.answer = lambda request: answers.pop(0)
-    look = Tool("look", "", {"type": "object"}, lambda: by_sdk(lesson))
-    assistant = Assistant(lesson.client, lesson.model, [look])
+    look = Tool("look", "", {"type": "object"}, lambda: by_sdk(live))
+    assistant = Assistant(live.client, live.model, [look])
     assert assistant.ask("Look.").text == "Oh."
     assert assistant.messages[2]["content"].startswith('{"error": "The tool failed.')
-
-
-def test_requests_is_handed_a_refusal_as_a_response(server):
-    server.answer = lambda request: error(400, "Bad")
-    assert by_requests(connect("03_tools"))["error"]["message"] == "Bad"
 
 
 def look() -> str:
@@ -169,8 +105,8 @@ def refuses_stream_options(body):
 )
 def test_an_assistant_still_recovers_from_a_refusal(server, refuses):
     server.answer = lambda request: refuses(request.body) or polite_model(request)
-    lesson = connect("03_tools")
-    assistant = Assistant(lesson.client, lesson.model, [Tool.from_function(look)])
+    live = live_clients()
+    assistant = Assistant(live.client, live.model, [Tool.from_function(look)])
     assert assistant.ask("Hi", stream=True).text == "Hello."
     assert any(refuses(request.body) for request in server.requests)
 
@@ -179,12 +115,12 @@ def test_an_assistant_still_recovers_from_a_call_that_the_server_rejects(server)
     rejected = {"code": "tool_use_failed", "message": "No", "failed_generation": '{"name": "look"}'}
     answers = iter([(400, {"error": rejected}), reply(None, call("look")), reply("Done.")])
     server.answer = lambda request: next(answers)
-    lesson = connect("03_tools")
-    assistant = Assistant(lesson.client, lesson.model, [Tool.from_function(look)])
+    live = live_clients()
+    assistant = Assistant(live.client, live.model, [Tool.from_function(look)])
     assert assistant.ask("Hi").text == "Done."
 
 
-@any_client
+@either_sdk
 def test_a_retry_waits_as_long_as_it_is_asked_to(server, monkeypatch, capsys, ask):
     waits = []
 
@@ -198,12 +134,12 @@ def test_a_retry_waits_as_long_as_it_is_asked_to(server, monkeypatch, capsys, as
         error(500, "", retry_after="30"),
     ]
     server.answer = lambda request: answers.pop(0) if answers else reply("At last.")
-    assert ask(connect("03_tools"))["choices"][0]["message"]["content"] == "At last."
+    assert ask(live_clients())["choices"][0]["message"]["content"] == "At last."
     assert waits == [0.25, 30]
     assert "a wait of 30 seconds" in capsys.readouterr().out
 
 
-@any_client
+@either_sdk
 def test_a_refused_connection(monkeypatch, ask):
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
@@ -218,7 +154,7 @@ def test_a_connection_that_breaks_in_mid_stream(server, ask):
     assert isinstance(fails_with("broke in mid-reply", ask, stream=True), openai.APIConnectionError)
 
 
-@any_client
+@either_sdk
 def test_a_stall_obeys_the_setting_or_the_calls_own_timeout(server, monkeypatch, ask):
     released = threading.Event()
     server.answer = lambda request: released.wait() and reply("Late.")
@@ -230,23 +166,6 @@ def test_a_stall_obeys_the_setting_or_the_calls_own_timeout(server, monkeypatch,
         released.set()
 
 
-@pytest.fixture
-def secure(tmp_path, monkeypatch):
-    if not shutil.which("openssl"):
-        pytest.skip("needs openssl to make a certificate")
-    make = (
-        "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=test "
-        "-addext subjectAltName=IP:127.0.0.1 -keyout key -out cert"
-    )
-    run(*make.split(), cwd=tmp_path, check=True)
-    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    tls.load_cert_chain(tmp_path / "cert", tmp_path / "key")
-    with Loopback(polite_model, tls) as loopback:
-        monkeypatch.setenv("OPENAI_BASE_URL", f"{loopback.url}/v1")
-        monkeypatch.setenv("NO_PROXY", "127.0.0.1")
-        yield loopback
-
-
 @pytest.mark.parametrize("ask", [by_sdk, by_async_sdk])
 def test_an_unknown_certificate_authority(secure, ask):
     assert "http://" not in str(fails_with("certificate.*SSL_CERT_FILE", ask))
@@ -255,7 +174,9 @@ def test_an_unknown_certificate_authority(secure, ask):
 @pytest.mark.parametrize("said", ["[SSL] The root is not trusted", "[SSL: WRONG_VERSION_NUMBER]"])
 def test_no_advice_would_send_a_key_across_a_network_in_the_clear(said):
     request = httpx2.Request("POST", "https://llm.invalid/v1")
-    failure = connection_failure(httpx2.ConnectError(said), request, Settings(base_url="https://x"))
+    failure = connection_failure(
+        httpx2.ConnectError(said), request, ModelSettings(base_url="https://x")
+    )
     assert "http://" not in str(failure)
 
 
@@ -263,13 +184,6 @@ def test_a_local_server_without_tls_is_told_to_use_http(server, monkeypatch):
     monkeypatch.setenv("OPENAI_BASE_URL", server.url.replace("http:", "https:"))
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
     fails_with("does not speak TLS.*http://")
-
-
-def test_ssl_cert_file_serves_the_model_and_the_weather(secure, tmp_path, monkeypatch):
-    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "cert"))
-    monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(tmp_path / "key"))
-    lesson = connect("03_tools")
-    assert by_sdk(lesson)["choices"] and lesson.http.get(f"{secure.url}/v1/forecast").ok
 
 
 @pytest.mark.parametrize(
@@ -287,13 +201,12 @@ def test_a_broken_network_setting_is_named(secure, monkeypatch, name, value, cau
         monkeypatch.delenv(proxy.upper(), raising=False)
     monkeypatch.setenv(name, value.format(secure.url.removeprefix("https://")))
     fails_with(cause)
-    fails_with(cause, lambda lesson: lesson.http.get(f"{secure.url}/v1/forecast"))
 
 
 @pytest.mark.parametrize("retries", [0, 4])
 def test_a_clients_own_max_retries_is_obeyed(server, retries):
     server.answer = lambda request: error(500, "Down")
-    client = connect("03_tools").client.with_options(max_retries=retries)
+    client = live_clients().client.with_options(max_retries=retries)
     with pytest.raises(openai.InternalServerError):
         client.chat.completions.create(model="m", messages=[{"role": "user", "content": "Hi"}])
     assert len(server.requests) == retries + 1
@@ -307,13 +220,13 @@ def test_a_server_that_wants_a_key_says_where_to_put_one(server, monkeypatch):
 
 
 @pytest.mark.parametrize("status", [400, 404])
-def test_a_lessons_own_request_is_told_of_a_model_that_needs_responses(server, status):
+def test_a_plain_request_is_told_of_a_model_that_needs_responses(server, status):
     server.answer = lambda request: error(status, "Only in v1/responses.")
     assert fails_with("only on the Responses API.*choose another model").status_code == status
 
 
 def test_a_server_with_no_responses_api_is_not_said_to_need_it(server):
     server.answer = lambda request: error(404, "Cannot POST /v1/responses")
-    lesson = connect("03_tools")
+    live = live_clients()
     with pytest.raises(CourseError, match="no such endpoint"):
-        Assistant(lesson.client, lesson.model, api="responses").ask("?")
+        Assistant(live.client, live.model, api="responses").ask("?")

@@ -1,4 +1,4 @@
-"""Live mode's options, bridges, probes and streams, against stand-ins on loopback."""
+"""The live transport's options, bridges, probes and streams, against stand-ins on loopback."""
 
 import asyncio
 import itertools
@@ -10,11 +10,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.chat_wire import HELLO, KEY, call, chunk, events, reply
-from support.clients import by_async_sdk, by_sdk
-from support.course import by_requests
+from support.clients import by_async_sdk, by_sdk, live_clients
 from support.loopback import polite_model
 
-from helpers import Assistant, CourseError, connect
+from toolcalling import Assistant, CourseError
 from toolcalling.wire import guard
 from toolcalling.wire.bodies import event_in
 from toolcalling.wire.guard import KeyFilter
@@ -22,14 +21,13 @@ from toolcalling.wire.guard import KeyFilter
 PAINT = {"name": "paint", "parameters": {"type": "object", "properties": {}}}
 TOOLS = [{"type": "function", "function": {"name": name}} for name in ("a", "b")]
 
-any_client = pytest.mark.parametrize("ask", [by_sdk, by_async_sdk, by_requests])
 either_sdk = pytest.mark.parametrize("ask", [by_sdk, by_async_sdk])
 
 
 @pytest.fixture
-def lesson(server, monkeypatch):
+def live(server, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
-    return connect("03_tools")
+    return live_clients()
 
 
 @pytest.mark.parametrize(
@@ -42,32 +40,21 @@ def lesson(server, monkeypatch):
         ("gpt-6-luna-test", "gpt-4o", {"max_completion_tokens": 9}),
     ],
 )
-def test_each_model_gets_its_options_in_sight_of_the_learner(
-    server, monkeypatch, capsys, model, base_model, sent
-):
+def test_each_model_gets_its_options(server, monkeypatch, model, base_model, sent):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     monkeypatch.setenv("OPENAI_MODEL", model)
     monkeypatch.setenv("COURSE_BASE_MODEL", base_model)
-    by_sdk(connect("03_tools"), max_completion_tokens=9)
+    by_sdk(live_clients(), max_completion_tokens=9)
     assert server.requests[0].body == {"model": model, "messages": HELLO, **sent}
     assert server.requests[0].headers["authorization"] == f"Bearer {KEY}"
-    assert ("reasoning_effort=none" in capsys.readouterr().out) == ("reasoning_effort" in sent)
 
 
-@pytest.mark.parametrize("path", ["/cars/models", "/survey/responses"])
-def test_an_address_that_only_looks_like_the_models_is_an_ordinary_request(server, lesson, path):
-    server.answer = lambda request: (404, ["no such thing"])
-    response = lesson.http.post(server.url + path, json={"model": "gpt-6-luna"})
-    assert (response.status_code, response.json()) == (404, ["no such thing"])
-    assert server.requests[0].body == {"model": "gpt-6-luna"}
-
-
-def test_async_requests_overlap_and_survive_a_new_event_loop(server, lesson):
+def test_async_requests_overlap_and_survive_a_new_event_loop(server, live):
     together = threading.Barrier(3, timeout=60)
     server.answer = lambda request: reply(str(together.wait()))
 
     async def three():
-        create = lesson.async_client.chat.completions.create
+        create = live.async_client.chat.completions.create
         answers = await asyncio.gather(*(create(model="m", messages=HELLO) for _ in range(3)))
         return sorted(answer.choices[0].message.content for answer in answers)
 
@@ -80,18 +67,17 @@ def rejects_the_role(request):
     return polite_model(request)
 
 
-@any_client
+@either_sdk
 @pytest.mark.parametrize("behaviour", [polite_model, rejects_the_role])
-def test_the_bridge_carries_a_legacy_round_trip(server, lesson, capsys, ask, behaviour):
+def test_the_bridge_carries_a_legacy_round_trip(server, live, ask, behaviour):
     server.answer = behaviour
-    choice = ask(lesson, functions=[PAINT], function_call={"name": "paint"})["choices"][0]
+    choice = ask(live, functions=[PAINT], function_call={"name": "paint"})["choices"][0]
     assert choice["finish_reason"] == "function_call"
     assert choice["message"]["function_call"] == {"name": "paint", "arguments": "{}"}
     assert "tool_calls" not in choice["message"]
-    assert "via bridge: legacy functions" in capsys.readouterr().out
 
     result = {"role": "function", "name": "paint", "content": "done"}
-    ask(lesson, functions=[PAINT], messages=[*HELLO, choice["message"], result])
+    ask(live, functions=[PAINT], messages=[*HELLO, choice["message"], result])
     body = server.requests[-1].body
     _, asked, answered = body["messages"]
     assert "functions" not in body
@@ -99,24 +85,23 @@ def test_the_bridge_carries_a_legacy_round_trip(server, lesson, capsys, ask, beh
 
 
 @either_sdk
-def test_the_bridge_carries_a_stream(lesson, ask):
-    first, *_ = ask(lesson, functions=[PAINT], stream=True)
+def test_the_bridge_carries_a_stream(live, ask):
+    first, *_ = ask(live, functions=[PAINT], stream=True)
     assert first["choices"][0]["delta"]["function_call"]["name"] == "paint"
 
 
-def test_no_bridge_where_the_server_speaks_the_legacy_api(server, lesson, capsys):
+def test_no_bridge_where_the_server_speaks_the_legacy_api(server, live):
     server.answer = lambda request: reply(None, function_call=call("paint")["function"])
-    by_sdk(lesson, functions=[PAINT])
+    by_sdk(live, functions=[PAINT])
     assert server.requests[-1].body["functions"] == [PAINT]
-    assert "bridge" not in capsys.readouterr().out
 
 
-def test_a_server_that_fails_during_a_probe_turns_no_bridge_on(server, lesson):
+def test_a_server_that_fails_during_a_probe_turns_no_bridge_on(server, live):
     server.answer = lambda request: (500, {"error": "Loading the model"})
     with pytest.raises(CourseError, match="Loading the model"):
-        by_sdk(lesson, functions=[PAINT])
+        by_sdk(live, functions=[PAINT])
     server.answer = lambda request: reply(None, function_call=call("paint")["function"])
-    by_sdk(lesson, functions=[PAINT])
+    by_sdk(live, functions=[PAINT])
     assert not any("tools" in request.body for request in server.requests)
 
 
@@ -129,20 +114,20 @@ def test_a_server_that_fails_during_a_probe_turns_no_bridge_on(server, lesson):
     ],
 )
 def test_an_ignored_named_choice_is_required_and_if_possible_started(
-    server, lesson, when_started, added
+    server, live, when_started, added
 ):
     def answer(request):
         started = request.body["messages"][-1]["role"] == "assistant"
         return when_started if started else reply("I would rather talk.")
 
     server.answer = answer
-    by_sdk(lesson, tools=TOOLS, tool_choice=TOOLS[1])
+    by_sdk(live, tools=TOOLS, tool_choice=TOOLS[1])
     body = server.requests[-1].body
     assert (body["tools"], body["tool_choice"]) == (TOOLS[1:], "required")
     assert body["messages"] == HELLO + added
 
 
-def test_a_stream_is_passed_on_before_it_ends(server, lesson):
+def test_a_stream_is_passed_on_before_it_ends(server, live):
     heard = threading.Event()
 
     def slowly():
@@ -150,7 +135,7 @@ def test_a_stream_is_passed_on_before_it_ends(server, lesson):
         yield events(chunk("stop", content="heard" if heard.wait(60) else "held back"))
 
     server.answer = lambda request: slowly()
-    stream = lesson.client.chat.completions.create(model="m", messages=HELLO, stream=True)
+    stream = live.client.chat.completions.create(model="m", messages=HELLO, stream=True)
     assert next(stream).choices[0].delta.content == "One"
     heard.set()
     assert next(stream).choices[0].delta.content == "heard"
@@ -167,21 +152,21 @@ def test_a_stream_is_passed_on_before_it_ends(server, lesson):
         (b"data: " * 50, True, "nothing new"),
     ],
 )
-def test_a_reply_that_never_ends_is_stopped(server, lesson, monkeypatch, ask, piece, stream, cause):
+def test_a_reply_that_never_ends_is_stopped(server, live, monkeypatch, ask, piece, stream, cause):
     monkeypatch.setattr(guard, "monotonic", itertools.count(step=10).__next__)
     pace = threading.Event()
     kind = {"content-type": "text/event-stream" if stream else "application/json"}
     server.answer = lambda request: (200, iter(lambda: pace.wait(0.001) or piece, None), kind)
     with pytest.raises(CourseError, match=cause) as caught:
-        ask(lesson, stream=stream)
+        ask(live, stream=stream)
     assert isinstance(caught.value, openai.APITimeoutError)
 
 
 @either_sdk
-def test_a_key_that_is_split_over_deltas_is_hidden(server, lesson, ask):
+def test_a_key_that_is_split_over_deltas_is_hidden(server, live, ask):
     pieces = ["It is ", KEY[:1], KEY[1:9], KEY[9:], ", yes"]
     server.answer = lambda request: events(*(chunk(content=p) for p in pieces), chunk("stop"))
-    deltas = [event["choices"][0]["delta"] for event in ask(lesson, stream=True)]
+    deltas = [event["choices"][0]["delta"] for event in ask(live, stream=True)]
     assert "".join(delta.get("content", "") for delta in deltas) == "It is [hidden], yes"
 
 
@@ -215,28 +200,18 @@ def test_a_placeholder_key_leaves_replies_alone(server, monkeypatch, stream):
     monkeypatch.setenv("OPENAI_API_KEY", "anything")
     text = "Is there anything else?"
     server.answer = lambda request: events(chunk("stop", content=text)) if stream else reply(text)
-    lesson = connect("03_tools")
-    assert Assistant(lesson.client, lesson.model, []).ask("Hi", stream=stream).text == text
+    live = live_clients()
+    assert Assistant(live.client, live.model, []).ask("Hi", stream=stream).text == text
 
 
 @pytest.mark.parametrize("ask", [by_sdk, by_async_sdk])
-def test_the_shells_own_headers_do_not_go_to_the_server_in_dotenv(course, server, monkeypatch, ask):
-    (course / ".env").write_text(f"OPENAI_BASE_URL={server.url}/v1\nOPENAI_API_KEY=class-key")
+def test_the_shells_own_headers_do_not_go_to_the_server_in_dotenv(
+    tmp_path, server, monkeypatch, ask
+):
+    (tmp_path / ".env").write_text(f"OPENAI_BASE_URL={server.url}/v1\nOPENAI_API_KEY=class-key")
     monkeypatch.delenv("OPENAI_BASE_URL")
     monkeypatch.setenv("OPENAI_ORG_ID", "org-personal")
     monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "authorization: Bearer personal\napi-key: personal")
-    ask(connect("03_tools"))
+    ask(live_clients())
     headers = server.requests[0].headers
     assert "personal" not in str(headers) and headers["authorization"] == "Bearer class-key"
-
-
-@pytest.mark.parametrize("ask", [by_sdk, by_async_sdk, by_requests])
-def test_connecting_in_another_mode_retires_the_earlier_clients(server, monkeypatch, ask):
-    first, second = connect("03_tools"), connect("15_ship_it")
-    ask(first)  # the same settings, so it is still true to the banner
-    monkeypatch.setenv("COURSE_MODE", "replay")
-    connect("15_ship_it")
-    for earlier in (first, second):
-        with pytest.raises(CourseError, match="made before the settings changed"):
-            ask(earlier)
-    assert len(server.requests) == 1

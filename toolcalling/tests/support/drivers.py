@@ -8,7 +8,7 @@ import openai
 from support.chat_wire import KEY, assert_legal
 from support.responses_wire import assert_legal_items
 
-from helpers import Assistant, AsyncAssistant
+from toolcalling import Assistant, AsyncAssistant
 
 
 class Awaiting(AsyncAssistant):

@@ -1,6 +1,8 @@
 """A real HTTP server on this machine, and a stand-in model for it to serve."""
 
 import json
+import shutil
+import ssl
 import threading
 from collections.abc import Iterator
 from contextlib import suppress
@@ -8,7 +10,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 from urllib.parse import parse_qsl, urlsplit
 
+import pytest
 from support.chat_wire import call, chunk, events, reply
+from support.system import run
 
 
 class Loopback:
@@ -84,3 +88,21 @@ def polite_model(request):
         last = {"choices": [], "usage": answer["usage"]}
         return events(chunk(**choice["message"]), chunk(choice["finish_reason"]), last)
     return answer
+
+
+@pytest.fixture
+def secure(tmp_path, monkeypatch, server):
+    """The stand-in model again, over TLS, with its certificate in tmp_path."""
+    if not shutil.which("openssl"):
+        pytest.skip("needs openssl to make a certificate")
+    make = (
+        "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=test "
+        "-addext subjectAltName=IP:127.0.0.1 -keyout key -out cert"
+    )
+    run(*make.split(), cwd=tmp_path, check=True)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(tmp_path / "cert", tmp_path / "key")
+    with Loopback(polite_model, tls) as loopback:
+        monkeypatch.setenv("OPENAI_BASE_URL", f"{loopback.url}/v1")
+        monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+        yield loopback

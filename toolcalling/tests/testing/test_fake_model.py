@@ -15,7 +15,7 @@ from openai.types.responses import Response, ResponseStreamEvent
 from pydantic import BaseModel, Field, TypeAdapter
 from support.system import run
 
-from helpers.testing import (
+from toolcalling.testing import (
     FakeModel,
     ScriptEnded,
     call,
@@ -373,7 +373,7 @@ def test_a_mistake_in_a_script_is_named():
 
 
 def test_it_needs_no_pytest():
-    program = "import sys, helpers.testing; sys.exit('pytest' in sys.modules)"
+    program = "import sys, toolcalling.testing; sys.exit('pytest' in sys.modules)"
     assert run(sys.executable, "-c", program) == (0, "")
 
 

@@ -1,19 +1,18 @@
 """The `recorded` fixture, used by a project of its own that has no course folder."""
 
+import io
 import json
 import re
-import shutil
 import sys
 import threading
+from contextlib import chdir, redirect_stdout
 from itertools import count
 
 import pytest
 from support.chat_wire import KEY, chunk, events, reply
-from support.course import ROOT
 from support.loopback import Loopback
 from support.system import run
 
-from helpers.teaching.pytest_runs import run_pytest
 from toolcalling.replay import Request
 from toolcalling.testing import Recorded
 
@@ -45,7 +44,13 @@ class Project:
         (self.folder / name).write_text(APP + source, "utf-8")
 
     def replay(self, *words):
-        return run_pytest(self.folder, *words).text
+        """Run pytest in this process, which has the SDK loaded already."""
+        plugins = ["-p", "toolcalling.pytest_plugin", "-p", "no:unraisableexception"]
+        with chdir(self.folder), redirect_stdout(io.StringIO()) as output:
+            code = pytest.main(["-q", "--tb=short", "--capture=sys", *plugins, *words])
+        for name in [name for name in sys.modules if name.startswith(self.folder.name)]:
+            del sys.modules[name]  # so that the next run sees any edit
+        return PASSED if code == pytest.ExitCode.OK else output.getvalue()
 
     def record(self, *words):
         with Loopback(self.answer) as self.server:
@@ -64,6 +69,9 @@ ARRIVED, FINISHED = threading.Event(), threading.Event()
 @pytest.fixture
 def project(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "dont_write_bytecode", True)  # edits come within one second
+    monkeypatch.setattr(sys, "path", [*sys.path])
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+    monkeypatch.delenv("PYTEST_ADDOPTS", raising=False)
     return Project(tmp_path / "their_project")
 
 
@@ -212,18 +220,6 @@ def test_the_plugin_imports_no_sdk_until_asked_and_works_beside_a_projects_own_h
         "def test_b(recorded): assert recorded.client\n"
     )
     assert "2 passed" in run(sys.executable, "-m", "pytest", cwd=tmp_path)[1]
-
-
-def test_the_shops_own_tests_pass_in_a_copy(tmp_path):
-    shutil.copytree(ROOT / "helpers/shop", tmp_path / "my_shop")
-    assert run_pytest(tmp_path / "my_shop").text == PASSED
-
-
-@pytest.mark.heavy
-def test_the_manuals_fake_model_example_passes(project):
-    manual = (ROOT / "docs/testing.md").read_text("utf-8")
-    project.write(manual.split("```python\n")[1].split("```")[0])
-    assert project.replay() == PASSED
 
 
 def test_a_request_that_holds_the_key_replays(project):

@@ -10,7 +10,7 @@ from contextlib import closing
 import pytest
 from pydantic import BaseModel, Field
 
-from helpers import CourseError
+from toolcalling import CourseError
 from toolcalling.tools.results import as_result
 
 DAY = datetime.date(2027, 1, 2)

@@ -8,9 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import pytest
 from pydantic import AnyUrl, BaseModel, Field
 
-from helpers import CourseError, Tool, ToolError
-from helpers.liquor import get_categories, get_products
-from helpers.weather import get_current_weather
+from toolcalling import CourseError, Tool, ToolError
 
 if TYPE_CHECKING:
     from decimal import Decimal
@@ -42,9 +40,8 @@ def test_the_three_forms():
     assert BOOK.as_responses() == {"type": "function", **function, "strict": False}
 
 
-@pytest.mark.parametrize("function", [book, get_products, get_categories, get_current_weather])
-def test_the_strict_form_keeps_the_rules(function):
-    tool = Tool.from_function(function)
+def test_the_strict_form_keeps_the_rules():
+    tool = Tool.from_function(book)
     before = json.dumps(tool.parameters)
     strict = tool.as_chat(strict=True)["function"]
     schema = strict["parameters"]
@@ -382,8 +379,11 @@ def test_items_that_differ_by_a_fraction_or_need_not_be_unique():
 
 
 def test_this_or_that_says_what_was_wrong_with_each():
+    def weather(location: str, unit: Literal["celsius", "fahrenheit"] | None = None):
+        """Get the weather."""
+
     with pytest.raises(ToolError, match="unit: 'kelvin' is not one of .* and .* of type 'null'"):
-        Tool.from_function(get_current_weather).validate('{"location": "a", "unit": "kelvin"}')
+        Tool.from_function(weather).validate('{"location": "a", "unit": "kelvin"}')
 
 
 def test_an_offer_is_a_copy():

@@ -14,7 +14,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from support.chat_wire import HELLO
 from typing_extensions import TypedDict
 
-from helpers import Assistant, CourseError, Tool, ToolError
+from toolcalling import Assistant, CourseError, Tool, ToolError
 from toolcalling.testing import FakeModel
 from toolcalling.tools.signatures import is_async
 

@@ -13,7 +13,7 @@ from support.drivers import DRIVERS, results
 from support.loopback import Loopback
 from support.responses_wire import called, response, said, thought
 
-from helpers import Assistant, CourseError, Tool
+from toolcalling import Assistant, CourseError, Tool
 
 DONE = reply("Done.")
 

@@ -1,0 +1,21 @@
+import pytest
+from support.loopback import Loopback, polite_model, secure  # noqa: F401
+
+from toolcalling.live.settings import MODEL_NAMES
+
+
+@pytest.fixture(autouse=True)
+def isolated(monkeypatch, tmp_path):
+    """No test sees the tester's own .env or shell."""
+    for name in (*MODEL_NAMES, "OPENAI_API_BASE", "VSCODE_CWD"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def server(monkeypatch, isolated):
+    """A stand-in model on loopback, which the settings name."""
+    with Loopback(polite_model) as loopback:
+        monkeypatch.setattr("toolcalling.live.failures.FIRST_WAIT", 0)
+        monkeypatch.setenv("OPENAI_BASE_URL", f"{loopback.url}/v1")
+        yield loopback
