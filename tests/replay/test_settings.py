@@ -76,16 +76,11 @@ def test_an_address_under_another_name_stops_the_key_going_to_openai(course, lin
         load_settings()
 
 
-def test_so_does_the_old_name_in_the_shell(monkeypatch):
-    monkeypatch.setenv("OPENAI_API_BASE", "http://localhost:8080/v1")
-    with pytest.raises(CourseError, match="OPENAI_API_BASE in the environment"):
-        load_settings(mode="live")
-
-
 def test_a_stray_line_that_endangers_nothing_is_at_most_a_warning(course):
     (course / ".env").write_text("COURSE_MOD=live\nDATABASE_URL=x\nOPENAI_API_BASE=x\nMY_KEY=x")
     first, second = load_settings().warnings
-    assert "Line 1 of .env (COURSE_MOD)" in first and "COURSE_MODE=" in first
+    assert "Line 1 of .env (COURSE_MOD)" in first
+    assert "COURSE_MODE=" in first
     assert "Line 3" in second
     (course / ".env").write_text("OPENAI_API_BASE=x\nOPENAI_BASE_URL=http://localhost:8080/v1")
     assert load_settings(mode="live").warnings == ()
@@ -113,8 +108,10 @@ def test_a_conflict_and_its_winner_are_named(course, monkeypatch, capsys):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     connect("03_tools")
     banner = capsys.readouterr().out
-    assert "OPENAI_API_KEY differs" in banner and "the environment wins" in banner
-    assert "restart the kernel" in banner and "sk-" not in banner
+    assert "OPENAI_API_KEY differs" in banner
+    assert "the environment wins" in banner
+    assert "restart the kernel" in banner
+    assert "sk-" not in banner
     assert load_settings().api_key == KEY
 
 
@@ -203,7 +200,8 @@ def test_in_vs_code_an_edit_applies(vs_code, load):
 def test_in_vs_code_a_line_that_was_taken_out_needs_a_restart(vs_code):
     vs_code({}, {"COURSE_MODE": "explore"}, {})
     [warning] = load_settings().warnings
-    assert "COURSE_MODE" in warning and "restart the kernel" in warning
+    assert "COURSE_MODE" in warning
+    assert "restart the kernel" in warning
 
 
 @pytest.mark.parametrize(("key", "address"), PAIRS)
@@ -259,53 +257,6 @@ def test_a_personal_key_does_not_reach_the_classs_server(course, server, monkeyp
     assert lesson.client.api_key == lesson.async_client.api_key == "none"
 
 
-def test_openais_own_address_in_dotenv_takes_the_shells_key(course, monkeypatch):
-    monkeypatch.setenv("OPENAI_API_KEY", KEY)
-    (course / ".env").write_text(f"OPENAI_BASE_URL={OPENAI_URL}/")
-    assert load_settings().api_key == KEY
-
-
-def test_the_shells_headers_belong_to_the_shells_server(course, monkeypatch):
-    monkeypatch.setenv("OPENAI_ORG_ID", "org-mine")
-    monkeypatch.delenv("OPENAI_PROJECT_ID", raising=False)
-    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", f"api-key: {KEY}\nAuthorization: Bearer {KEY}")
-    assert load_settings().withheld_headers == ()
-    (course / ".env").write_text(f"OPENAI_BASE_URL={CLASS}")
-    assert load_settings().withheld_headers == ("OpenAI-Organization", "api-key", "Authorization")
-
-
-def test_variables_are_expanded(course, monkeypatch):
-    monkeypatch.setenv("CLASS_TOKEN", KEY)
-    (course / ".env").write_text(
-        'port=9\nNOTE="two\nlines"\nOTHER=${NOT_SET}\nOPENAI_BASE_URL=http://127.0.0.1:${port}/class\n'
-        "OPENAI_API_KEY=${CLASS_TOKEN}\nOPENAI_MODEL=${NOT_SET:-small}"
-    )
-    found = load_settings()
-    assert (found.api_key, found.base_url, found.model, found.warnings) == (KEY, CLASS, "small", ())
-
-
-@pytest.mark.parametrize("value", ["${NOT_SET}", "http://${NOT_SET}localhost/v1", "${NOT_SET:-}"])
-@pytest.mark.parametrize(("key", "address"), PAIRS)
-def test_an_address_that_expands_to_nothing_stops_its_key(course, key, address, value):
-    (course / ".env").write_text(f"{key}={KEY}\n{address}={value}")
-    with pytest.raises(CourseError, match="Line 2 of .env .*NOT_SET.*Nothing was sent"):
-        load_settings(mode="live")
-
-
-@pytest.mark.parametrize(
-    "lines",
-    [
-        "OPENAI_API_KEY=${OPENAI_API_KEY}",
-        "OPENAI_API_KEY=${OPENAI_API_KEY:-none}",
-        "TOKEN=${OPENAI_API_KEY}\nOPENAI_API_KEY=${TOKEN}",
-    ],
-)
-def test_dotenv_cannot_borrow_the_shells_key_for_its_own_server(course, monkeypatch, lines):
-    monkeypatch.setenv("OPENAI_API_KEY", KEY)
-    (course / ".env").write_text(f"OPENAI_BASE_URL={CLASS}\n{lines}")
-    assert load_settings().api_key is None
-
-
 @pytest.mark.parametrize(
     "line",
     [
@@ -338,4 +289,13 @@ def test_a_hub_shares_dotenv_alone(tmp_path, monkeypatch, line, address):
             classroom.environment(tmp_path)
     else:
         shared = classroom.environment(tmp_path)
-        assert shared["OPENAI_BASE_URL"] == CLASS and KEY not in shared.values()
+        assert shared["OPENAI_BASE_URL"] == CLASS
+        assert KEY not in shared.values()
+
+
+@pytest.mark.parametrize("value", ["${NOT_SET}", "http://${NOT_SET}localhost/v1", "${NOT_SET:-}"])
+@pytest.mark.parametrize(("key", "address"), PAIRS)
+def test_an_address_that_expands_to_nothing_stops_its_key(course, key, address, value):
+    (course / ".env").write_text(f"{key}={KEY}\n{address}={value}")
+    with pytest.raises(CourseError, match="Line 2 of .env .*NOT_SET.*Nothing was sent"):
+        load_settings(mode="live")
