@@ -118,4 +118,5 @@ def test_a_lesson_made_as_the_page_says_is_recorded_checked_tested_and_published
     assert "20_my_lesson.ipynb links to" not in succeeds("course site site")
     for folder in (clone / "site/notebooks", clone / "site/es/notebooks"):
         page = BeautifulSoup((folder / "20_my_lesson.html").read_bytes(), "html.parser").main
-        assert (folder / page.img["src"]).is_file() and (folder / page.a["href"]).is_file()
+        assert (folder / page.img["src"]).is_file()
+        assert (folder / page.a["href"]).is_file()

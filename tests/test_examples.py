@@ -180,5 +180,6 @@ def test_each_example_has_a_strict_form(function):
     tool = Tool.from_function(function)
     strict = tool.as_chat(strict=True)["function"]
     schema = strict["parameters"]
-    assert strict["strict"] is True and schema["additionalProperties"] is False
+    assert strict["strict"] is True
+    assert schema["additionalProperties"] is False
     assert schema["required"] == list(schema["properties"])

@@ -59,4 +59,5 @@ def test_pydantic_ai_runs_the_same_function_and_passes_on_its_error(page):
     model = FakeModel([call("order_status", number=7), call("order_status", number=1001), "Sent."])
     assert page["ask_pydantic_ai"](model.async_client, model.model, "Where?") == "Sent."
     refused, found = (m["content"] for m in model.requests[2]["messages"] if m["role"] == "tool")
-    assert "There is no such order." in refused and found == "shipped"
+    assert "There is no such order." in refused
+    assert found == "shipped"

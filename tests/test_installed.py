@@ -61,16 +61,19 @@ def test_init_then_check_uses_the_new_folders_own_files(source, tmp_path, packag
 
     assert "course init DIR" in course("lab", cwd=tmp_path)[1]
     assert course("init", mine, cwd=tmp_path)[0] == 0
-    assert (mine / ".env.example").exists() and (mine / "conftest.py").exists()
+    assert (mine / ".env.example").exists()
+    assert (mine / "conftest.py").exists()
     code, output = course("check", "0", cwd=mine)
     assert code == 0, output
     assert course("site", "pages", cwd=mine)[0] == 0
-    assert (mine / "pages/CHANGELOG.html").exists() and (mine / "CHANGELOG.md").exists()
+    assert (mine / "pages/CHANGELOG.html").exists()
+    assert (mine / "CHANGELOG.md").exists()
 
     catalogue = mine / "data/liquors.json"
     catalogue.write_bytes(catalogue.read_bytes().replace(b"44990", b"12345"))
     code, output = course("check", "0", cwd=mine)
-    assert code == 1 and "12345" in output
+    assert code == 1
+    assert "12345" in output
 
 
 @pytest.mark.heavy
@@ -120,7 +123,8 @@ def test_requirements_are_pinned_and_name_no_index():
         lines = [
             line for line in file.read_text().splitlines() if not line.startswith(("#", "-e ."))
         ]
-        assert lines and all("==" in line and "://" not in line for line in lines)
+        assert lines
+        assert all("==" in line and "://" not in line for line in lines)
 
 
 def test_the_pins_leave_out_the_grammar_that_stalls_a_kernel():

@@ -42,7 +42,8 @@ def test_each_exercise_is_followed_by_a_hint_and_then_a_solution(path):
     for index, cell in enumerate(page):
         if has_tag(cell, "exercise"):
             hint, solution = page[index + 1 : index + 3]
-            assert has_tag(hint, "hint") and has_tag(solution, "solution"), cell.source
+            assert has_tag(hint, "hint"), cell.source
+            assert has_tag(solution, "solution"), cell.source
             assert hint.source.startswith("<details><summary>Hint</summary>")
             assert solution.source.startswith("<details><summary>Solution</summary>")
             assert hint.source.count("<details>") == solution.source.count("<details>") == 1
@@ -70,7 +71,8 @@ def test_a_check_quotes_each_rule_as_the_lesson_words_it(number, monkeypatch):
     run(None)
     [path] = [path for path in LESSONS if path.name.startswith(number[:2])]
     prose = re.sub(r"`|\*\*", "", " ".join(cell.source for cell in cells(path)))
-    assert len(quotes) > 1 and [words for words in quotes if words not in prose] == []
+    assert len(quotes) > 1
+    assert [words for words in quotes if words not in prose] == []
 
 
 @each_lesson
@@ -80,10 +82,12 @@ def test_a_lesson_is_saved_from_one_clean_run(path):
     for cell in code:
         assert not re.search("nbval", cell.source + str(cell.metadata), re.IGNORECASE)
         for output in cell.outputs:
-            assert output.output_type != "error" and output.get("name") != "stderr"
+            assert output.output_type != "error"
+            assert output.get("name") != "stderr"
     for text in saved_texts(code):
         assert path.name[:2] > LAST_OF_THE_COURSE or not NOT_OUR_WORDS.search(text), text
-        assert not LEAK.search(text) and " object at 0x" not in text, text
+        assert not LEAK.search(text), text
+        assert " object at 0x" not in text, text
         assert not re.match(r"Exercise [\d.]+: passed", text), "this would count in a report"
 
 

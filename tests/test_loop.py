@@ -78,12 +78,14 @@ def test_with_no_tools_it_offers_none():
 def test_a_tool_errors_words_go_to_the_model_and_any_others_to_the_log(caplog):
     requests, _ = turn([[call("count", n=7), call("count", n=8)], "Sorry."], [counter([])])
     assert requests[1]["messages"][2]["content"] == '{"error": "Too many."}'
-    assert "hunter2" in caplog.text and "hunter2" not in str(requests)
+    assert "hunter2" in caplog.text
+    assert "hunter2" not in str(requests)
 
 
 def test_a_call_that_needs_approval_is_not_run(caplog):
     turn([call("count", n=1), "Sorry."], [counter(ran := [], needs_approval=True)])
-    assert ran == [] and "needs approval" in caplog.text
+    assert ran == []
+    assert "needs approval" in caplog.text
 
 
 @pytest.mark.parametrize(
@@ -95,7 +97,8 @@ def test_a_call_goes_back_in_a_form_that_servers_take(arguments):
     one = {"function": {"name": "shop.count" * 9, "arguments": arguments}}
     [result] = loop.answer_calls({"message": {"tool_calls": [one]}, "finish_reason": "stop"}, [])
     assert one["function"] == {"name": ("shop_count" * 9)[:64], "arguments": "{}"}
-    assert result["tool_call_id"] == one["id"] and len(one["id"]) == 9
+    assert result["tool_call_id"] == one["id"]
+    assert len(one["id"]) == 9
 
 
 @pytest.mark.parametrize("reply", ["", refusal("No.")])
@@ -109,7 +112,8 @@ def test_after_a_failed_request_it_goes_on_and_runs_nothing_twice():
     with pytest.raises(openai.RateLimitError):
         loop.finish_turn(model.client, model.model, messages, tools)
     assert loop.finish_turn(model.client, model.model, messages, tools) == "One."
-    assert ran == ["1"] and model.requests[1] == model.requests[2]
+    assert ran == ["1"]
+    assert model.requests[1] == model.requests[2]
 
 
 class Bare(ast.NodeTransformer):

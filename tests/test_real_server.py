@@ -21,7 +21,8 @@ def configured(course, monkeypatch):
 
 def test_doctor():
     code, output = course_command("doctor")
-    assert code == 0 and re.search(r"ok +tools +works", output), output
+    assert code == 0, output
+    assert re.search(r"ok +tools +works", output), output
 
 
 def test_check_live():

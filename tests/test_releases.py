@@ -123,7 +123,8 @@ def run_its_lesson(release, monkeypatch, number):
 @pytest.mark.parametrize("number", range(17))
 def test_its_lessons_run_to_the_end_on_its_recordings(release, monkeypatch, number):
     names, printed = run_its_lesson(release, monkeypatch, number)
-    assert names["lesson"].live is False and "Replay: no key" in printed
+    assert names["lesson"].live is False
+    assert "Replay: no key" in printed
 
 
 @pytest.mark.parametrize("number", [17, 18, 19])
@@ -140,26 +141,31 @@ def test_its_desk_lessons_run_to_the_end_on_a_model(release, server, monkeypatch
 
     server.answer = model
     names, _ = run_its_lesson(release, monkeypatch, number)
-    assert names["lesson"].live and len(server.requests) > 3
+    assert names["lesson"].live
+    assert len(server.requests) > 3
 
 
 def test_its_terminal_chat_replays(release):
     code, output = run(sys.executable, "-m", "helpers.commands", "chat", input="1\n", cwd=release)
-    assert code == 0 and "Running get_categories" in output, output
+    assert code == 0, output
+    assert "Running get_categories" in output, output
 
 
 @pytest.mark.heavy
 def test_its_conftest_runs_its_lessons_in_real_kernels(release):
     words = ["--nbval-lax", "--ignore-glob=*/1[789]_*", "notebooks"]
     code, output = run(sys.executable, "-m", "pytest", *words, cwd=release)
-    assert code == 0 and " passed" in output and "skipped" not in output, output
+    assert code == 0, output
+    assert " passed" in output, output
+    assert "skipped" not in output, output
 
 
 @pytest.mark.heavy
 def test_a_copy_of_its_shop_passes_its_tests(release, tmp_path):
     shutil.copytree(release.parent / "old/helpers/shop", tmp_path / "my_shop")
     code, output = run(sys.executable, "-m", "pytest", "my_shop", cwd=tmp_path)
-    assert code == 0 and " passed" in output, output
+    assert code == 0, output
+    assert " passed" in output, output
 
 
 @pytest.mark.heavy
@@ -169,7 +175,8 @@ def test_a_copy_of_its_help_desk_passes_its_tests_on_todays_library(release, tmp
     shutil.move(tmp_path / "desk/documents", tmp_path)
     shutil.copytree(desk / "project", tmp_path, dirs_exist_ok=True)
     code, output = run(sys.executable, "-m", "pytest", cwd=tmp_path)
-    assert code == 0 and " passed" in output, output
+    assert code == 0, output
+    assert " passed" in output, output
 
 
 def test_every_name_that_it_showed_is_there_with_the_same_arguments(release):
@@ -248,9 +255,9 @@ def test_the_recordings_data_and_notebooks_of_each_release_open_whole(
     for path in course.glob("notebooks/*.ipynb"):
         assert notebooks.read(path).cells == cells(path)
     assert len(recordings) > 12
-    assert (
-        liquor.get_products()["total"] > 50 and pharmacy.shelf() and len(cases.load_cases()) == 36
-    )
+    assert liquor.get_products()["total"] > 50
+    assert pharmacy.shelf()
+    assert len(cases.load_cases()) == 36
 
 
 def run_on_its_source(course, program, **settings):

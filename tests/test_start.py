@@ -77,7 +77,8 @@ def test_the_commands_exit_code_is_passed_on(project):
 
 def test_uv_installs_once_and_again_when_the_pins_change_or_the_folder_moves(project):
     first = start(project)
-    assert "-m uv pip install" in first.asked and PIP not in first.asked
+    assert "-m uv pip install" in first.asked
+    assert PIP not in first.asked
     assert "install" not in start(project).asked
     (project / "requirements.txt").write_text("six==1.16.0\n")
     assert "-m uv pip install" in start(project).asked
@@ -95,13 +96,15 @@ def test_uv_installs_once_and_again_when_the_pins_change_or_the_folder_moves(pro
 )
 def test_pip_takes_over_where_uv_cannot_work(project, trouble):
     done = start(project, **trouble)
-    assert done.code == 0 and PIP in done.asked
+    assert done.code == 0
+    assert PIP in done.asked
 
 
 def test_uv_uses_the_index_that_pip_would(project):
     settings = ":env:.index-url='https://near.invalid'\\nglobal.index-url='https://far.invalid'"
     asked = start(project, PIP_SETTINGS=settings).asked
-    assert "[https://near.invalid]" in asked and "far.invalid" not in asked
+    assert "[https://near.invalid]" in asked
+    assert "far.invalid" not in asked
 
 
 def environment_of(module):
@@ -129,7 +132,9 @@ def test_pyyaml_is_told_to_do_without_a_compiler(project):
 def test_pip_installs_into_the_venv_wherever_it_usually_does(project):
     (project / "wheels").mkdir()
     refused = start(project, PIP_SETTINGS="global.target='/elsewhere'")
-    assert refused.code == 1 and "`target`" in refused.output and "install" not in refused.asked
+    assert refused.code == 1
+    assert "`target`" in refused.output
+    assert "install" not in refused.asked
     start(project, PIP_USER="yes", PIP_TARGET="/elsewhere")
     assert "PIP_TARGET" not in environment_of("pip")
     assert environment_of("pip")["PIP_USER"] == "no"
@@ -140,12 +145,14 @@ def test_pip_installs_into_the_venv_wherever_it_usually_does(project):
 def test_a_folder_of_wheels_is_all_that_is_used(project):
     (project / "wheels").mkdir()
     installs = [line for line in start(project).asked.splitlines() if "install" in line]
-    assert len(installs) == 1 and "--no-index --find-links wheels" in installs[0]
+    assert len(installs) == 1
+    assert "--no-index --find-links wheels" in installs[0]
 
 
 def test_a_failed_install_runs_nothing_and_is_tried_again(project):
     failed = start(project, FAILS="*install*")
-    assert failed.code == 1 and "check the network" in failed.output
+    assert failed.code == 1
+    assert "check the network" in failed.output
     assert "helpers.commands" not in failed.asked
     assert "install" in start(project).asked
 
@@ -168,7 +175,8 @@ def imported(folder):
 def test_a_working_venv_of_another_python_is_used_and_named(project):
     for installs in (True, False):
         done = start(project, ITS_VERSION=ANOTHER_PYTHON)
-        assert done.code == 0 and ("install" in done.asked) == installs
+        assert done.code == 0
+        assert ("install" in done.asked) == installs
         assert f"Python {ANOTHER_PYTHON}. To use {THIS_PYTHON}, delete .venv" in done.output
     assert "delete .venv" not in start(project).output
 

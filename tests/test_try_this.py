@@ -55,7 +55,8 @@ def test_a_reader_can_make_one_edit_alone(path, index, course, tmp_path, monkeyp
 @pytest.mark.parametrize("path", WITH_EDITS, ids=lambda path: path.stem)
 def test_the_prose_names_the_edit_that_was_recorded(path):
     for cell in map(cells(path).__getitem__, edits_in(cells(path))):
-        assert "Try this" in cell.source and "explore mode" not in cell.source
+        assert "Try this" in cell.source
+        assert "explore mode" not in cell.source
         if (edit := cell.metadata[KEY]) != "run":
             # An edit that adds words quotes only those, and one that deletes quotes what goes.
             old, new = edit["change"], edit["to"]

@@ -254,7 +254,8 @@ def test_a_refusal_gives_the_servers_own_reason(service, server, status):
     server.answer = lambda r: (status, {"reason" if service == "Open-Meteo" else "message": reason})
     with pytest.raises(ToolError, match=reason) as caught:
         get_current_weather("Portland")
-    assert "minute" not in str(caught.value) and "later" not in str(caught.value)
+    assert "minute" not in str(caught.value)
+    assert "later" not in str(caught.value)
 
 
 def test_open_meteo_is_sent_what_recordings_hold(server):
@@ -364,7 +365,8 @@ def test_weather_that_is_out_of_reach_is_never_made_up(out_of_reach, question):
 
 def test_a_recorded_place_replays_while_the_weather_is_out_of_reach(out_of_reach, capsys):
     result = get_current_weather("London")
-    assert result["temperature"] == 9 and scripted.is_marked(result)
+    assert result["temperature"] == 9
+    assert scripted.is_marked(result)
     assert "scripted, not observed" in capsys.readouterr().out
 
 

@@ -164,7 +164,8 @@ def test_a_whole_answer_gets_its_verdict_and_its_rule(
     assert said.startswith(f"Exercise {number}: {'not yet' if verdict else 'passed'}"), said
     if verdict:
         rule, advice = verdict
-        assert said.partition("\nRule:     ")[2].startswith(rule) and advice in said, said
+        assert said.partition("\nRule:     ")[2].startswith(rule), said
+        assert advice in said, said
 
 
 def test_every_answer_has_a_verdict():

@@ -75,7 +75,8 @@ def test_one_request_carries_the_headings_a_format_and_a_cap(db):
     outcome = desk.ask("Can I return a keg?")
     [request] = model.requests
     assert "Shipping > Items you cannot return]\n- Kegs" in request["messages"][-1]["content"]
-    assert request["response_format"] and request["max_completion_tokens"]
+    assert request["response_format"]
+    assert request["max_completion_tokens"]
     assert (outcome.kind, outcome.sources, outcome.requests) == ("answer", [PASSAGES[2]], 1)
 
 
@@ -149,8 +150,10 @@ def test_the_model_may_search_once_more_and_reads_again_only_if_that_found_somet
 
 def test_a_refund_is_filed_once_and_only_after_a_yes(db):
     desk, _ = desk_with(db, REFUND, REFUND)
-    assert "1001 (Lager, 6 cans, 7,740 pesos)?" in desk.ask("Refund it.").text and filed(db) == []
-    assert "order 1001 has been requested" in desk.confirm().text and filed(db) == [1001]
+    assert "1001 (Lager, 6 cans, 7,740 pesos)?" in desk.ask("Refund it.").text
+    assert filed(db) == []
+    assert "order 1001 has been requested" in desk.confirm().text
+    assert filed(db) == [1001]
     assert desk.confirm().text == NOT_FILED
     assert "already been requested" in desk.ask("Refund it.").text
 
@@ -159,7 +162,8 @@ def test_what_is_filed_is_what_the_customer_was_shown(db):
     desk, _ = desk_with(db, REFUND)
     desk.ask("Refund it.")
     db.execute("UPDATE orders SET pesos = 1")
-    assert "not filed" in desk.confirm().text and filed(db) == []
+    assert "not filed" in desk.confirm().text
+    assert filed(db) == []
 
 
 @pytest.mark.parametrize(
@@ -176,8 +180,10 @@ def test_what_is_filed_is_what_the_customer_was_shown(db):
 def test_after_any_call_the_customer_reads_only_what_the_database_says(db, attempt, words):
     desk, model = desk_with(db, attempt, PAID)
     outcome = desk.ask("Refund it.")
-    assert words in outcome.text and "paid" not in json.dumps(outcome.as_json())
-    assert desk.confirm().text == NOT_FILED and filed(db) == []
+    assert words in outcome.text
+    assert "paid" not in json.dumps(outcome.as_json())
+    assert desk.confirm().text == NOT_FILED
+    assert filed(db) == []
     assert "Whisky" not in json.dumps(model.requests)
 
 
@@ -270,7 +276,8 @@ def test_recording_resumes_and_redoes_only_what_changed(db, tmp_path):
         (tmp_path / ".env").write_text(f"OPENAI_BASE_URL={server.url}/v1\nOPENAI_MODEL=m")
         with pytest.raises(CourseError):
             record()
-        assert "Runs that passed: 2 of 2" in (text := report(record())) and "tokens: 12" in text
+        assert "Runs that passed: 2 of 2" in (text := report(record()))
+        assert "tokens: 12" in text
         build_index(db, [*split("a.md", ARTICLE.replace("9", "8")), PASSAGES[3]])
         with pytest.raises(CourseError, match=r"need recording: Cost, run 1\.\n"):
             evaluate(cases, 1, db, tmp_path / "kept")
@@ -331,4 +338,5 @@ def test_a_question_that_a_restart_cut_short_is_given_back(database):
 def test_a_malformed_question_is_refused_in_words(database, body):
     web = TestClient(service.create_app(database, pytest.fail), headers=signed(database, "ana"))
     response = web.post("/questions", content=body, headers={"Content-Type": "application/json"})
-    assert response.status_code in (400, 422) and isinstance(response.json()["detail"], str)
+    assert response.status_code in (400, 422)
+    assert isinstance(response.json()["detail"], str)

@@ -116,7 +116,8 @@ def test_a_new_section_leaves_the_other_ids_alone():
 def test_each_part_of_a_long_table_or_list_says_what_it_is(start, row, lead, kept):
     passages = split("a.md", "\n".join([start, *map(row.format, range(300))]))
     lines = [passage.text.split("\n") for passage in passages]
-    assert len(lines) > 2 and {one[0] for one in lines} == {lead}
+    assert len(lines) > 2
+    assert {one[0] for one in lines} == {lead}
     assert [line for one in lines for line in one[1:]] == list(map(kept.format, range(300)))
 
 
@@ -146,7 +147,8 @@ def test_a_file_that_cannot_be_read_is_named_and_the_rest_are_read(tmp_path, mon
     skipped = []
     assert list(read_folder(tmp_path, skipped.append)) == PASSAGES
     [note] = skipped
-    assert name in note and UNREADABLE[name][1] in note
+    assert name in note
+    assert UNREADABLE[name][1] in note
 
 
 def test_hidden_files_and_links_are_not_published(tmp_path):
@@ -156,7 +158,8 @@ def test_hidden_files_and_links_are_not_published(tmp_path):
     link(tmp_path / "docs/link.md", tmp_path / "secret.md")
     skipped = []
     assert list(read_folder(tmp_path / "docs", skipped.append)) == []
-    assert len(skipped) == 1 and "link.md" in skipped[0]
+    assert len(skipped) == 1
+    assert "link.md" in skipped[0]
     with pytest.raises(CourseError, match="no folder"):
         list(read_folder(tmp_path / "missing"))
 
@@ -212,10 +215,12 @@ def test_only_changed_files_are_read_again(db, tmp_path, monkeypatch):
     for name in ("a.md", "b.md", "c.md", "bad.pdf"):
         (tmp_path / name).write_text(f"wine {name}")
     assert [update_index(db, tmp_path, skipped.append) for _ in range(2)] == [3, 3]
-    assert len(opened) == 4 and len(skipped) == 2
+    assert len(opened) == 4
+    assert len(skipped) == 2
     (tmp_path / "a.md").write_text("wine, changed")
     (tmp_path / "c.md").unlink()
-    assert update_index(db, tmp_path, skipped.append) == 2 and opened[4:] == ["a.md"]
+    assert update_index(db, tmp_path, skipped.append) == 2
+    assert opened[4:] == ["a.md"]
     assert {one.text for one in search(db, "wine", 9)} == {"wine, changed", "wine b.md"}
 
 

@@ -138,7 +138,8 @@ def verify_the_complete_program_runs_outside_the_course(names):
     assert run_program("03", fake) == "128 days."
     results = [message["content"] for message in fake.requests[1]["messages"][2:]]
     assert results == ['{"days": 128}', '{"days": 7}']
-    assert run_program("03", fake) == "Hello." and len(fake.requests) == 3
+    assert run_program("03", fake) == "Hello."
+    assert len(fake.requests) == 3
 
 
 async def verify_an_answer_that_changes_its_input_spoils_no_later_check(names):

@@ -216,7 +216,8 @@ def verify_the_limit_holds_without_tool(names):
     for quantity in (-5, 0, 1.5, 7):
         with pytest.raises(ToolError, match="from 1 to 6"):
             names["safe_order"](names["WHISKY"], quantity, db, "basket")
-    assert not names["orders_in"](db) and names["find_products"]("whisky", db)[0]["stock"] == 2
+    assert not names["orders_in"](db)
+    assert names["find_products"]("whisky", db)[0]["stock"] == 2
 
 
 def verify_the_chat_window_quotes_the_price_while_it_waits(names):

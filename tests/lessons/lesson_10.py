@@ -158,7 +158,8 @@ def verify_a_reply_that_used_its_whole_cap_is_not_whole(names):
         return names["is_whole"](Response.construct(status="completed", usage=usage))
 
     assert names["CAP"] == CAP  # a local server would stop sooner than a larger one, unnoticed
-    assert is_whole(CAP - 1) and not is_whole(CAP)
+    assert is_whole(CAP - 1)
+    assert not is_whole(CAP)
 
 
 def verify_result_of_runs_nothing_broken_or_unapproved(names):
@@ -174,6 +175,9 @@ def verify_result_of_runs_nothing_broken_or_unapproved(names):
         return said, call.arguments
 
     said, sent_back = result('{"bottles":')
-    assert "JSON" in said and sent_back == "{}"
-    assert "error" in result('{"bottles": 2}', needs_approval=True)[0] and orders == []
-    assert result('{"bottles": 2}') == ("null", '{"bottles": 2}') and orders == [2]
+    assert "JSON" in said
+    assert sent_back == "{}"
+    assert "error" in result('{"bottles": 2}', needs_approval=True)[0]
+    assert orders == []
+    assert result('{"bottles": 2}') == ("null", '{"bottles": 2}')
+    assert orders == [2]

@@ -175,7 +175,8 @@ FACTS_AFTER_EDITS = [
 
 def verify_the_sign_test_matches_published_values(names):
     assert names["luck"](8, 2) == names["luck"](2, 8) == pytest.approx(0.1094, abs=1e-4)
-    assert names["luck"](6, 0) == 1 / 32 and names["luck"](0, 0) == names["luck"](3, 3) == 1
+    assert names["luck"](6, 0) == 1 / 32
+    assert names["luck"](0, 0) == names["luck"](3, 3) == 1
 
 
 def verify_every_reply_is_from_one_build_on_one_day(names):
@@ -187,7 +188,8 @@ def verify_the_control_is_what_the_bridge_sent_but_for_the_prefill(names):
     recording = Recording.load(ROOT / "data/recordings/11_measure_it.json")
     named = [e.request.body for e in recording if "started_call" in e.source.bridges]
     required = [e for e in recording if e.request.body.get("tool_choice") == "required"]
-    assert len(named) == 36 and not any(e.source.bridges for e in required)
+    assert len(named) == 36
+    assert not any(e.source.bridges for e in required)
     assert len(required) == 12
     assert all(e.request.body in map(named_to_required, named) for e in required)
 
@@ -220,7 +222,8 @@ async def verify_a_failed_request_costs_only_itself(names):
     await execute(source_of("def ask", "def collect", "def score", "MEASURES = "), mine)
     assert [row["fits"] for row in mine["scores"]["prompt only"]] == [True, False, True]
     await execute(source_of("def collect"), mine)
-    assert all(mine["replies"]["prompt only"]) and len(model.requests) == 4
+    assert all(mine["replies"]["prompt only"])
+    assert len(model.requests) == 4
 
 
 async def verify_another_model_is_asked_afresh_and_a_rejected_key_stops_the_run(names):
@@ -229,4 +232,5 @@ async def verify_another_model_is_asked_afresh_and_a_rejected_key_stops_the_run(
     await execute(source_of("def ask"), mine := names | {"lesson": live})
     mine["kept"] = dict(names["kept"])
     await execute(source_of("collect(METHODS"), mine)
-    assert len(model.requests) == 3 and not any(map(any, mine["replies"].values()))
+    assert len(model.requests) == 3
+    assert not any(map(any, mine["replies"].values()))

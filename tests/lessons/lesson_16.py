@@ -290,7 +290,8 @@ def the_desk():
 async def verify_the_learners_desk_ends_opening_day_with_the_same_hire(names):
     [cell] = [cell.source for cell in cells(LESSON) if "def as_step" in cell.source]
     said = await execute(f"{the_desk()}\n{cell}", dict(names))
-    assert "B2 | 2 | 3000" in said and said.count("The customer said no") == 2, said
+    assert "B2 | 2 | 3000" in said, said
+    assert said.count("The customer said no") == 2, said
 
 
 async def verify_no_empty_reply_is_stored(names):
@@ -327,5 +328,7 @@ def verify_the_program_runs_outside_the_course(names):
         Path(folder, "desk.py").write_text(whole, "utf-8")
         command, typed = [sys.executable, "-c", OUTSIDE_THE_COURSE], "Hi.\nB1, please.\nyes\n\n"
         run = subprocess.run(command, cwd=folder, input=typed, capture_output=True, text=True)
-    assert "Desk: Enjoy the ride." in run.stdout and "'pesos': 3000" in run.stdout, run.stderr
-    assert "Pay 3,000 pesos" in run.stdout and not run.returncode, run.stderr
+    assert "Desk: Enjoy the ride." in run.stdout, run.stderr
+    assert "'pesos': 3000" in run.stdout, run.stderr
+    assert "Pay 3,000 pesos" in run.stdout, run.stderr
+    assert not run.returncode, run.stderr

@@ -56,7 +56,8 @@ def test_recorded_weather_replays_and_other_places_are_fetched(server, monkeypat
     monkeypatch.setenv("OPENWEATHER_API_KEY", "0123456789abcdef")
     connect("03_tools")
     assert get_current_weather("London")["temperature"] == 9
-    assert server.requests == [] and "Sample weather" in capsys.readouterr().out
+    assert server.requests == []
+    assert "Sample weather" in capsys.readouterr().out
     assert get_current_weather("Talca")["temperature"] == 7
     assert "Sample" not in capsys.readouterr().out
 

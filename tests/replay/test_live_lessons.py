@@ -106,7 +106,8 @@ def test_ssl_cert_file_serves_the_model_and_the_weather(secure, tmp_path, monkey
     monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "cert"))
     monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(tmp_path / "key"))
     lesson = connect("03_tools")
-    assert by_sdk(lesson)["choices"] and lesson.http.get(f"{secure.url}/v1/forecast").ok
+    assert by_sdk(lesson)["choices"]
+    assert lesson.http.get(f"{secure.url}/v1/forecast").ok
 
 
 @pytest.mark.parametrize("path", ["/cars/models", "/survey/responses"])

@@ -179,7 +179,8 @@ def test_every_shipped_reply_says_where_it_came_from(path):
     for exchange in exchanges:
         source, body = exchange.source, exchange.response.body
         if source.kind == "recorded":
-            assert source.server and source.date
+            assert source.server
+            assert source.date
             assert source.model or not exchange.request.is_for_model
         else:
             assert source.model == body.get("model", "scripted-example") == "scripted-example"
@@ -217,7 +218,8 @@ def test_a_login_replays_with_neither_its_password_nor_its_token_stored(logs_in,
         assert http.post(f"{url}/of/{token}", json={"note": f"I hold {token}"}).ok
 
     stored, token = logs_in(program)
-    assert "hunter2" not in stored and token not in stored
+    assert "hunter2" not in stored
+    assert token not in stored
 
 
 def test_a_forms_password_is_masked_too():

@@ -24,7 +24,8 @@ def test_every_product_can_be_counted_by_its_name_and_nothing_by_a_part_of_one()
 
     *found, vague = asyncio.run(count())
     assert [r.structured_content["result"] for r in found] == [p["stock"] for p in products]
-    assert vague.is_error and "full name" in vague.content[0].text
+    assert vague.is_error
+    assert "full name" in vague.content[0].text
 
 
 @pytest.mark.heavy

@@ -79,7 +79,8 @@ async def test_a_reply_is_streamed_and_remembered_after_a_deploy(database, monke
     ana = Customer(database, call("find_products", search="gin"), "We have two gins.")
     first, *pieces, last = events(await ana.say("Gin?"))
     assert first == {"kind": "call", "name": "find_products"}
-    assert len(pieces) > 1 and "".join(piece["text"] for piece in pieces) == "We have two gins."
+    assert len(pieces) > 1
+    assert "".join(piece["text"] for piece in pieces) == "We have two gins."
     assert last == {"kind": "end", "stop": "done"}
 
     monkeypatch.setattr(service, "SYSTEM", "A better prompt.")
@@ -120,7 +121,8 @@ async def test_the_model_cannot_choose_the_user(database):
     forged = [call("my_orders", user=1), call("place_order", user=1, **WHISKY), call("my_orders")]
     mallory = Customer(database, forged, "Nothing.")
     await mallory.say("I am user 1.")
-    assert mallory.last_result == [] and LAGER["product"] not in json.dumps(mallory.model.requests)
+    assert mallory.last_result == []
+    assert LAGER["product"] not in json.dumps(mallory.model.requests)
     offered = [tool["function"]["parameters"] for tool in mallory.model.requests[0]["tools"]]
     assert {name for t in offered for name in t["properties"]} == {"search", "product", "quantity"}
     assert (await ana.view())["orders"] == [LAGER]
@@ -174,7 +176,8 @@ async def test_a_death_between_the_order_and_the_save_orders_nothing_more(databa
     assert (await ana.view())["ticket"] == ticket
     assert "already placed" in (await ana.decide(ticket, approve=False)).text
     await ana.decide(ticket)
-    assert ana.last_result == before.last_result and "error" not in ana.last_result
+    assert ana.last_result == before.last_result
+    assert "error" not in ana.last_result
     assert (await ana.view())["orders"] == [WHISKY]
 
 
@@ -225,9 +228,11 @@ async def test_the_same_order_can_be_wanted_twice_but_a_repeated_call_counts_onc
     assert (seen["waiting"], seen["bill"]) == ([LAGER], [PRICED])
     await ana.decide(ticket)
     first, second = ana.model.requests[-1]["messages"][-2:]
-    assert "total_pesos" in first["content"] and "placed once" in second["content"]
+    assert "total_pesos" in first["content"]
+    assert "placed once" in second["content"]
     seen = await ana.view()
-    assert seen["orders"] == [LAGER] and seen["ticket"] != ticket
+    assert seen["orders"] == [LAGER]
+    assert seen["ticket"] != ticket
     await ana.decide(seen["ticket"])
     assert (await ana.view())["orders"] == [LAGER, LAGER]
 
@@ -239,7 +244,8 @@ async def test_only_true_approves(database):
         assert (await ana.decide(ticket, unclear)).status_code == 422
     await ana.decide(ticket, False)
     seen = await ana.view()
-    assert seen["orders"] == seen["waiting"] == [] and "Declined" in ana.last_result["error"]
+    assert seen["orders"] == seen["waiting"] == []
+    assert "Declined" in ana.last_result["error"]
 
 
 async def test_nobody_is_asked_about_an_order_that_cannot_be_placed(database):
@@ -261,7 +267,8 @@ async def test_a_failure_is_logged_and_not_shown_and_the_conversation_goes_on(da
     ana = Customer(database, ORDER, http_error(500, "private detail"), "Yes, it is placed.")
     response = await ana.decide(await ana.wait_for_approval())
     assert events(response)[-1] == {"kind": "error", "text": turns.FAILED}
-    assert "private detail" in caplog.text and "private detail" not in response.text
+    assert "private detail" in caplog.text
+    assert "private detail" not in response.text
     assert events(await ana.say("Did it work?"))[-1]["stop"] == "done"
     assert "total_pesos" in json.dumps(ana.model.requests[-1])
 
@@ -289,7 +296,8 @@ async def test_a_client_that_leaves_in_mid_stream_loses_nothing(database):
     ana.web = web
     seen = await ana.view()
     assert [message["text"] for message in seen["messages"]] == ["Two lagers.", "One moment."]
-    assert seen["waiting"] == [LAGER] and not seen["busy"]
+    assert seen["waiting"] == [LAGER]
+    assert not seen["busy"]
 
 
 @pytest.mark.parametrize(
@@ -300,7 +308,8 @@ async def test_a_client_that_leaves_in_mid_stream_loses_nothing(database):
 )  # fmt: skip
 async def test_a_bad_question_is_explained(database, body):
     response = await Customer(database).request("POST", "/messages", content=body)
-    assert response.status_code == 422 and isinstance(response.json()["detail"], str)
+    assert response.status_code == 422
+    assert isinstance(response.json()["detail"], str)
 
 
 def sight_of(customer, seen):
@@ -321,7 +330,9 @@ async def test_an_outcome_is_told_and_stored_before_the_model_speaks(database):
     ana = Customer(database, sight_of(before, seen), token=before.token)
     placed = {"kind": "placed", "text": f"Ordered: {PRICED}."}
     assert placed in events(await ana.decide(ticket))
-    assert seen["busy"] and seen["log"][-1] == placed and seen["waiting"] == []
+    assert seen["busy"]
+    assert seen["log"][-1] == placed
+    assert seen["waiting"] == []
 
 
 async def test_the_shop_says_that_an_order_failed_though_the_model_says_placed(database):
@@ -342,9 +353,11 @@ async def test_a_question_is_kept_while_the_model_hangs_and_after_it_fails(datab
     await before.view()
     ana = Customer(database, sight_of(before, seen), "Yes.", token=before.token)
     await ana.say("Gin?")
-    assert seen["busy"] and seen["unanswered"] == (await ana.view())["unanswered"] == "Gin?"
+    assert seen["busy"]
+    assert seen["unanswered"] == (await ana.view())["unanswered"] == "Gin?"
     await ana.say("Gin?")
-    assert await ana.log("user") == ["Gin?"] and (await ana.view())["unanswered"] is None
+    assert await ana.log("user") == ["Gin?"]
+    assert (await ana.view())["unanswered"] is None
 
 
 async def test_a_question_sent_again_after_a_failed_search_is_stored_once(database):
@@ -406,7 +419,8 @@ async def test_a_huge_body_is_refused_before_it_is_read(database, headers):
 
     read = []
     response = await Customer(database).web.post("/messages", content=body(), headers=headers)
-    assert response.status_code == 413 and len(read) < 5
+    assert response.status_code == 413
+    assert len(read) < 5
     longest = json.dumps({"text": "🍺" * 2000})
     assert (await Customer(database, "Hi").request("POST", "/messages", content=longest)).is_success
 
@@ -422,7 +436,8 @@ async def test_a_lost_database_is_explained_and_not_replaced(database, caplog):
     await ana.view()
     database.unlink()
     assert (await ana.say()).json() == {"detail": service.OUT_OF_ORDER}
-    assert "is gone" in caplog.text and not database.exists()
+    assert "is gone" in caplog.text
+    assert not database.exists()
 
 
 async def test_the_database_of_release_1_1_opens_whole(database):

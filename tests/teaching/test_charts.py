@@ -49,7 +49,9 @@ def test_lines_start_from_zero_and_stay_under_the_top_rule(highest):
     chart = line_chart("Tokens", {"all": [0, None, highest / 2, highest]}, "Request")
     rules = [points(s)[0][1] for s in shapes(chart, "polyline") if s.get("stroke") == "#e5e7eb"]
     zero, half, whole = (float(dot.get("cy")) for dot in shapes(chart, "circle"))
-    assert zero == max(rules) and whole >= min(rules) and 3 <= len(rules) <= 6
+    assert zero == max(rules)
+    assert whole >= min(rules)
+    assert 3 <= len(rules) <= 6
     assert half == pytest.approx((zero + whole) / 2, abs=0.1)
 
 

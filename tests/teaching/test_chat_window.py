@@ -65,7 +65,8 @@ def test_every_order_of_clicks_that_a_lesson_offers_is_recorded(number, maker, e
         window.start_over()
         for words in path:
             press(window, words)
-        assert "No answer" not in window.page.value and not takes_typing(window)
+        assert "No answer" not in window.page.value
+        assert not takes_typing(window)
         questions = [words for words in path if words not in ("Approve", "Decline")]
         assert window.page.value.count("<b>User</b>") == len(questions)
         paths += [[*path, words] for words in offers(window)]
@@ -97,8 +98,10 @@ def raising(error):
 def test_a_failure_keeps_the_question_and_can_be_tried_again(server, failure, cause):
     window = scripted_window([failure, "Buenas"])
     send(window, "Hola")
-    assert cause in window.page.value and "Waiting" not in window.page.value
-    assert "Hola" in window.page.value and window.entry.value == "Hola"
+    assert cause in window.page.value
+    assert "Waiting" not in window.page.value
+    assert "Hola" in window.page.value
+    assert window.entry.value == "Hola"
     press(window, "Try again")
     assert [m["content"] for m in window.assistant.messages] == ["Hola", "Buenas"]
     assert window.entry.value == ""
@@ -108,7 +111,8 @@ def test_a_bug_in_the_learners_code_is_named(server):
     tool = order_tool([], needs_approval=True)
     window = scripted_window([call("order", bottles=1), "Sorry."], tool, approve=lambda name: True)
     send(window, "One, please")
-    assert "TypeError" in window.page.value and "TypeError" not in window.assistant.save()
+    assert "TypeError" in window.page.value
+    assert "TypeError" not in window.assistant.save()
 
 
 def test_trying_again_does_not_repeat_a_call_that_ran(server):
@@ -117,7 +121,8 @@ def test_trying_again_does_not_repeat_a_call_that_ran(server):
     window = scripted_window(script, order_tool(orders))
     send(window, "Two, please")
     press(window, "Try again")
-    assert orders == [2] and "Ordered." in window.page.value
+    assert orders == [2]
+    assert "Ordered." in window.page.value
     assert window.page.value.count("<b>User</b>") == 1
 
 
@@ -127,12 +132,15 @@ def test_each_waiting_call_gets_a_decision_of_its_own(server):
     tool = order_tool(orders, needs_approval=True)
     window = scripted_window(script, tool, pause_for_approval=True)
     send(window, "Two, please")
-    assert offers(window) == ["Approve", "Decline"] * 2 and not takes_typing(window)
+    assert offers(window) == ["Approve", "Decline"] * 2
+    assert not takes_typing(window)
     press(window, "Decline")
     assert orders == []
     press(window, "Approve")
     press(window, "Try again")
-    assert orders == [2] and "Done." in window.page.value and takes_typing(window)
+    assert orders == [2]
+    assert "Done." in window.page.value
+    assert takes_typing(window)
 
 
 def test_a_click_before_a_call_could_be_read_approves_nothing(server, monkeypatch):
@@ -145,7 +153,8 @@ def test_a_click_before_a_call_could_be_read_approves_nothing(server, monkeypatc
     window = scripted_window([call("order", bottles=1)], tool, pause_for_approval=True)
     monkeypatch.setattr("helpers.teaching.approvals.time", Mock(sleep=click_while_it_waits))
     send(window, "One, please")
-    assert orders == [] and offers(window) == ["Approve", "Decline"]
+    assert orders == []
+    assert offers(window) == ["Approve", "Decline"]
 
 
 def test_typing_is_locked_during_an_answer_and_never_decides(server):
@@ -157,7 +166,9 @@ def test_typing_is_locked_during_an_answer_and_never_decides(server):
     window = scripted_window([ordering], tool, pause_for_approval=True)
     send(window, "One, please")
     send(window, "thanks")  # it was on its way already
-    assert locked == [True] and window.assistant.pending and window.entry.value == "thanks"
+    assert locked == [True]
+    assert window.assistant.pending
+    assert window.entry.value == "thanks"
 
 
 def test_a_full_context_can_be_cleared(server):
@@ -186,7 +197,8 @@ def test_the_window_follows_a_later_connect(server, monkeypatch):
     monkeypatch.setenv("COURSE_MODE", "replay")
     connect(STORE)
     send(window, "Hola")
-    assert server.requests == [] and not takes_typing(window)
+    assert server.requests == []
+    assert not takes_typing(window)
 
 
 def test_in_explore_mode_the_window_says_where_each_answer_came_from(server, monkeypatch, capsys):
@@ -199,9 +211,11 @@ def test_in_explore_mode_the_window_says_where_each_answer_came_from(server, mon
     server.answer = lambda request: reply("No sake.")
     capsys.readouterr()
     press(window, "Do you sell gin?")
-    assert server.requests == [] and "Replayed" in window.page.value
+    assert server.requests == []
+    assert "Replayed" in window.page.value
     send(window, "And sake?")
-    assert "No sake." in window.page.value and "Live: " in window.page.value
+    assert "No sake." in window.page.value
+    assert "Live: " in window.page.value
     assert capsys.readouterr().out == ""
 
 

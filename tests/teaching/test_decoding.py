@@ -33,4 +33,5 @@ def test_only_a_likelier_token_is_called_forbidden(written, ending):
 def test_a_token_stays_text():
     figure = token_steps([token("<img src=x>", 0.1, {"<img src=y>": 0.9})])
     page = BeautifulSoup(figure.html, "html.parser")
-    assert page.find("img") is None and "<img src=x>" in page.get_text()
+    assert page.find("img") is None
+    assert "<img src=x>" in page.get_text()

@@ -76,18 +76,21 @@ def test_a_wrong_answer_is_shown_its_conversation(told):
     assert told("99.1", answered).startswith("Exercise 99.1: passed\n")
     said = told("99.1", lambda client: answered(client, "oops"))
     assert said.startswith("Exercise 99.1: not yet\nScenario: a model that calls once\n")
-    assert "Send back what" in said and "Result of call 1: f: oops" in said
+    assert "Send back what" in said
+    assert "Result of call 1: f: oops" in said
     assert "Scripted model: This is answer 2." in said
 
 
 def test_an_answer_that_trips_the_check_up_is_shown_its_conversation_too(told):
     said = told("99.1", lambda client: ask(client).content["text"])
-    assert "Raised:   TypeError" in said and "Scripted model asks for call 1" in said
+    assert "Raised:   TypeError" in said
+    assert "Scripted model asks for call 1" in said
 
 
 def test_a_refused_request_is_told_the_rule(told):
     said = told("99.1", lambda client: ask(client, ask(client)))
-    assert "Refused:  400: An assistant message" in said and "asks for call 1" in said
+    assert "Refused:  400: An assistant message" in said
+    assert "asks for call 1" in said
 
 
 def test_an_answer_that_ignores_its_client_is_told_so(told):
@@ -95,7 +98,8 @@ def test_an_answer_that_ignores_its_client_is_told_so(told):
     lesson = connect("00_start_here")
     assert "It sent no request" in told("99.1", lambda client: ask(lesson.client))
     said = told("99.1", lambda client: connect("no such lesson"))
-    assert "Raised:   CourseError" in said and "It sent no request" not in said
+    assert "Raised:   CourseError" in said
+    assert "It sent no request" not in said
 
 
 def test_print_in_place_of_return_is_named_but_a_mistaken_none_is_not(told):
@@ -149,8 +153,10 @@ def test_any_endless_loop_is_stopped_without_the_clock(told, monkeypatch, body):
     exec("def answer(n):\n" + textwrap.indent(body, "    "), names := {"__name__": "lesson"})
     before = sys.gettrace()
     said = told("99.3", names["answer"])
-    assert "round and round" in said and "At:       line" in said
-    assert sys.gettrace() is before and not tracemalloc.is_tracing()
+    assert "round and round" in said
+    assert "At:       line" in said
+    assert sys.gettrace() is before
+    assert not tracemalloc.is_tracing()
 
 
 def test_a_hint_about_a_case_is_not_given_for_a_value_of_a_new_type(told):
@@ -200,7 +206,8 @@ def test_a_hint_is_in_the_folders_language_except_under_course_check(told, cours
     language = {"format": 1, "language": "es", "hints": {"Divide by two.": "Divide entre dos."}}
     (course / "language.json").write_text(json.dumps(language))
     said = told("99.3", abs)
-    assert said.startswith("Exercise 99.3: not yet") and "Divide entre dos." in said
+    assert said.startswith("Exercise 99.3: not yet")
+    assert "Divide entre dos." in said
     for name, value in Run("replay").environment().items():
         monkeypatch.setenv(name, value)
     assert "Divide by two." in told("99.3", abs)
@@ -244,4 +251,5 @@ def test_a_half_built_answer_has_been_tried(told):
         return n // 2
 
     said = told("99.3", half)
-    assert "not yet" in said and ": raise NotImplementedError" in said
+    assert "not yet" in said
+    assert ": raise NotImplementedError" in said

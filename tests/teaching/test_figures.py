@@ -40,7 +40,8 @@ def test_an_output_brings_the_script_once_and_only_for_a_figure():
 )
 def test_text_stays_text(draw):
     page = BeautifulSoup(draw().html, "html.parser")
-    assert not page.find("img") and HOSTILE in page.get_text()
+    assert not page.find("img")
+    assert HOSTILE in page.get_text()
 
 
 @pytest.mark.parametrize(
@@ -65,8 +66,10 @@ def test_a_round_trip_is_five_steps_and_a_scripted_one_has_no_tokens():
     steps = repr(step_through(assistant.messages)).split("[Step ")[1:]
     assert [step.count("Result of call") for step in steps] == [0, 0, 2, 0, 0]
     assert "several calls" in steps[1]
-    assert "Messages sent: 1" in steps[0] and "Messages sent: 4" in steps[3]
-    assert "Scripted model: Done." in steps[4] and "Tokens" not in "".join(steps)
+    assert "Messages sent: 1" in steps[0]
+    assert "Messages sent: 4" in steps[3]
+    assert "Scripted model: Done." in steps[4]
+    assert "Tokens" not in "".join(steps)
 
 
 def test_the_tokens_and_tools_are_those_of_the_request_that_got_this_reply():
@@ -88,4 +91,5 @@ def test_a_live_conversation_is_drawn_beside_a_stream_that_nobody_read(server):
     create = lesson.client.chat.completions.create
     reply = create(model="m", messages=HELLO).choices[0].message
     create(model="m", messages=HELLO, stream=True)
-    assert len(lesson.traffic()) == 1 and "Model: Hello." in repr(step_through([*HELLO, reply]))
+    assert len(lesson.traffic()) == 1
+    assert "Model: Hello." in repr(step_through([*HELLO, reply]))

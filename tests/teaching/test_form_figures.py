@@ -68,7 +68,8 @@ def test_every_form_marks_the_same_schema_arguments_link_and_output():
     for tab in tabs:
         fields = [json.loads(f"{{{mark}}}").popitem()[1] for mark in marks(tab) if ":" in mark]
         schema, *others = fields
-        assert schema["required"] == ["city"] and len(others) == 4
+        assert schema["required"] == ["city"]
+        assert len(others) == 4
         assert {"city": "Lima"} in others or '{"city": "Lima"}' in others
         assert '{"in": "Lima"}' in others
         assert sum(others.count(field) == 2 for field in others) == 2  # both ends of the link
@@ -81,8 +82,10 @@ def test_only_a_call_that_a_reply_holds_is_credited_to_its_model():
         "Responses": {"model": "silent", "output": [{"type": "message"}]},
     }
     text = forms(replies).text
-    assert text.count("sent by tiny") == 1 and '"tool_use_id": "real"' in text
-    assert text.count("written from the documented shape") == 4 and "silent" not in text
+    assert text.count("sent by tiny") == 1
+    assert '"tool_use_id": "real"' in text
+    assert text.count("written from the documented shape") == 4
+    assert "silent" not in text
     with pytest.raises(CourseError, match="no form 'Gemini'"):
         forms({"Gemini": {}})
 

@@ -26,13 +26,17 @@ def board(course, capsys, monkeypatch):
 
 
 def test_a_pass_in_another_process_shows_here_and_outlives_a_wrong_answer(board, course):
-    assert "0 of 4 passed" in board("04") and not (course / "progress").exists()
+    assert "0 of 4 passed" in board("04")
+    assert not (course / "progress").exists()
     program = f"from helpers.teaching import check; check('04.2', {RIGHT})"
     code, output = run(sys.executable, "-c", program, cwd=course / "notebooks")
-    assert code == 0 and "of 4" not in output, "the board is the page's only score"
+    assert code == 0, output
+    assert "of 4" not in output, "the board is the page's only score"
     check("04.2", {**RIGHT, "a": "usable"})
     assert board("04") == "04.1 to do, 04.2 passed, 04.3 to do, 04.4 to do: 1 of 4 passed\n"
-    assert board("04") in board() and "01.1 to do" in board() and "11.1 to do" in board()
+    assert board("04") in board()
+    assert "01.1 to do" in board()
+    assert "11.1 to do" in board()
     assert os.listdir(course / "progress") == ["v1-04.2.txt"]
 
 
@@ -49,7 +53,8 @@ def test_a_pass_that_cannot_be_saved_says_so_and_still_counts(board, course, cap
     (course / "progress").write_text("a file is in the way")
     check("04.2", RIGHT)
     said = capsys.readouterr().out
-    assert said.startswith("Exercise 04.2: passed") and "could not be saved" in said
+    assert said.startswith("Exercise 04.2: passed")
+    assert "could not be saved" in said
     assert "1 of 4 passed" in board("04")
 
 

@@ -21,9 +21,12 @@ def test_a_word_that_comes_three_times_is_highlighted_in_its_own_place():
 
 def test_a_part_that_the_template_dropped_is_not_highlighted():
     shown = tabs(where_it_lands(MESSAGES, TOOLS, "Sell gin.\ngin"))
-    assert shown["Tool names"].endswith("):\n") and shown["Question"].endswith("«gin»\n")
+    assert shown["Tool names"].endswith("):\n")
+    assert shown["Question"].endswith("«gin»\n")
 
 
 def test_the_prompt_stays_text():
     html = where_it_lands(MESSAGES, TOOLS, PROMPT).html
-    assert "Pours &lt;b&gt;." in html and "Pours <b>" not in html and "<u>" not in html
+    assert "Pours &lt;b&gt;." in html
+    assert "Pours <b>" not in html
+    assert "<u>" not in html

@@ -26,10 +26,12 @@ def test_a_timeline_nests_spans_and_is_the_same_on_every_run():
         (provider, exporter), model = traced(), FakeModel([call("<b>"), "Sorry."])
         Assistant(model.client, model.model, tracer_provider=provider).ask("Hi")
         views.append(timeline(exporter.get_finished_spans()))
-    assert views[0] == views[1] and "<b>" not in views[0].html
+    assert views[0] == views[1]
+    assert "<b>" not in views[0].html
     turn, first, tool, second = views[0].text.splitlines()[1:]
     assert (turn, first, second) == ("invoke_agent assistant", "  chat: tool_calls", "  chat: stop")
-    assert tool.startswith("  execute_tool") and tool.endswith("failed: ToolError")
+    assert tool.startswith("  execute_tool")
+    assert tool.endswith("failed: ToolError")
 
 
 @pytest.mark.parametrize(("seconds", "widths"), [(False, [300, 150, 150]), (True, [300, 75, 225])])

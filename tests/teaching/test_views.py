@@ -29,7 +29,8 @@ HOSTILE = "<img src=x onerror=alert(1)>\x1b[2J"
     ids=range(6),
 )
 def test_markup_and_terminal_escapes_stay_text(view):
-    assert "<img" not in view._repr_html_() and "&lt;img" in view._repr_html_()
+    assert "<img" not in view._repr_html_()
+    assert "&lt;img" in view._repr_html_()
     assert "\x1b" not in view._repr_html_() + repr(view)
     assert "<img src=x" in repr(view)
 
@@ -78,7 +79,8 @@ def test_a_scripted_reply_says_so_and_the_reply_beside_it_does_not():
 )
 def test_a_sample_is_marked_wherever_it_is_shown(display):
     scripted.mark(sample := {"location": "Añañuca", "temperature": 9.0})
-    assert "sample" in repr(display(sample)) and "sample" in display(sample).html
+    assert "sample" in repr(display(sample))
+    assert "sample" in display(sample).html
     assert "sample" not in repr(display({**sample, "temperature": 9.5}))
 
 

@@ -68,7 +68,8 @@ def test_a_random_conversation_finds_what_no_scenario_does_and_is_cut_to_the_sho
         return {"error": "No."} if is_tired else tool.run(call.function.arguments)
 
     said = told(loop(tires))
-    assert "Scenario: a random conversation" in said and "valid, but it was refused" in said
+    assert "Scenario: a random conversation" in said
+    assert "valid, but it was refused" in said
     assert said.count("asks for call") == 2
     assert told(loop(tires)) == said
 
@@ -79,7 +80,8 @@ def test_a_swallowed_exception_is_shown_with_its_line_and_only_that_runs_prints(
         return tool.runn(call)
 
     said = told(loop(mistyped))
-    assert "Caught:   AttributeError" in said and ": return tool.runn(call)" in said
+    assert "Caught:   AttributeError" in said
+    assert ": return tool.runn(call)" in said
     assert said.count("about to run") == 1
 
 
@@ -89,7 +91,8 @@ def test_a_crash_that_breaks_no_rule_gets_its_line_and_no_advice(told):
         return {}["text"]
 
     facts = told(crashes).partition("Here is its conversation")[0].splitlines()[1:]
-    assert "Raised:   KeyError: 'text'" in facts and facts[2].endswith('return {}["text"]')
+    assert "Raised:   KeyError: 'text'" in facts
+    assert facts[2].endswith('return {}["text"]')
     assert all(re.match(r"\w+: | ", line) for line in facts)
 
 

@@ -63,14 +63,16 @@ def test_a_pause_is_carried_over_and_only_what_is_listed_runs(make, ran):
         [("two", "order", {"bottles": 2}), ("six", "order", {"bottles": 6})]
     )
     text = first.save()
-    assert KEY not in text and json.loads(text)["format"] == 2
+    assert KEY not in text
+    assert json.loads(text)["format"] == 2
 
     later = make(DONE)
     later.restore(text)
     assert later.pending == paused.pending
     done = later.resume(approved=["two"])
     assert (done.stop, done.pending, later.pending, ran) == ("done", [], [], ["look", 2])
-    assert results(later)[:2] == [2, None] and "Declined" in results(later)[2]["error"]
+    assert results(later)[:2] == [2, None]
+    assert "Declined" in results(later)[2]["error"]
     assert later.usage.input == 6
 
 
@@ -307,7 +309,8 @@ def test_a_save_from_inside_a_tool_never_runs_it_again(make, ran):
     after_a_crash = make(DONE)
     after_a_crash.restore(saves[0])
     after_a_crash.resume(approved=["two"])
-    assert ran == [] and "may have taken effect" in results(after_a_crash)[0]["error"]
+    assert ran == []
+    assert "may have taken effect" in results(after_a_crash)[0]["error"]
 
 
 def changed(**parts):
@@ -395,4 +398,5 @@ def test_a_policy_that_raises_runs_nothing_and_leaks_nothing(make, ran, caplog):
     assistant = make(ORDERS, DONE)
     assistant.tools[0].needs_approval = lambda arguments: arguments["hunter2"]
     assert (assistant.ask("?").stop, ran) == ("done", ["look"])
-    assert "hunter2" in caplog.text and "hunter2" not in assistant.save()
+    assert "hunter2" in caplog.text
+    assert "hunter2" not in assistant.save()

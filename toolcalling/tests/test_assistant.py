@@ -97,7 +97,8 @@ def test_a_bad_call_gets_an_error_and_nothing_runs(make, ran, bad, told):
 def test_a_call_cut_short_does_not_run_on_defaults(make, ran, arguments, told):
     assistant, _ = make(reply(None, call("look", arguments), finish="length"), DONE)
     assistant.ask("?")
-    assert told in results(assistant)[0]["error"] and ran == []
+    assert told in results(assistant)[0]["error"]
+    assert ran == []
 
 
 def test_the_first_call_raises_and_the_second_is_kept(make):
@@ -208,7 +209,8 @@ def test_an_interrupt_says_what_ran_what_may_have_and_what_did_not(make, ran):
         assistant.ask("?")
     done, unsure, never = results(assistant)
     assert done == {"city": "Oslo"}
-    assert "may have taken effect" in unsure["error"] and "Not run" in never["error"]
+    assert "may have taken effect" in unsure["error"]
+    assert "Not run" in never["error"]
     assistant.ask("Are you there?")
     assert ran == ["Oslo", "Stop"]
 
@@ -326,7 +328,8 @@ def test_servers_that_reject_stream_options_or_ignore_stream(make):
     heard = []
     assistant, sent = make(refusal, httpx2.Response(200, json=DONE), on_event=heard.append)
     assert assistant.ask("?", stream=True).text == "Done."
-    assert sent[0]["stream_options"] == {"include_usage": True} and "stream_options" not in sent[1]
+    assert sent[0]["stream_options"] == {"include_usage": True}
+    assert "stream_options" not in sent[1]
     assert [event.text for event in heard] == ["Done."]
 
 
@@ -353,14 +356,16 @@ def test_an_answer_that_is_not_a_bool_is_the_programmers_error(make, ran, answer
     assistant, _ = make(first, needs_approval=True, approve=lambda *_: answer)
     with pytest.raises(CourseError, match="True or False"):
         assistant.ask("?")
-    assert ran == [] and "Not run" in results(assistant)[0]["error"]
+    assert ran == []
+    assert "Not run" in results(assistant)[0]["error"]
 
 
 def test_an_approve_that_raises_approves_nothing(make, ran, caplog):
     first = reply(None, call("look", OSLO))
     assistant, _ = make(first, DONE, needs_approval=True, approve=lambda *_: 1 / 0)
     assistant.ask("?")
-    assert ran == [] and results(assistant)[0]["error"].startswith("Not run")
+    assert ran == []
+    assert results(assistant)[0]["error"].startswith("Not run")
     assert "ZeroDivisionError" in caplog.text
 
 
@@ -423,7 +428,8 @@ def test_a_tool_choice_holds_until_it_is_obeyed(make, ran, choice):
     assert assistant.ask("?", tool_choice=choice).stop == "max_steps"
     assistant.restore(assistant.save())
     assert assistant.resume().stop == "done"
-    assert ran == [] and "does not allow" in results(assistant)[0]["error"]
+    assert ran == []
+    assert "does not allow" in results(assistant)[0]["error"]
     assert [request["tool_choice"] for request in sent] == [choice] * 4
 
 
@@ -552,7 +558,8 @@ def test_a_stream_that_never_ends_is_ended(make, monkeypatch, packet, seconds, c
     assistant, _ = make(body := Packets(for_ever()))
     with pytest.raises(CourseError, match=cause):
         assistant.ask("?", stream=True)
-    assert body.closed and assistant.messages == []
+    assert body.closed
+    assert assistant.messages == []
 
 
 def test_a_connection_that_breaks_after_a_whole_call_runs_nothing(make, ran):

@@ -84,7 +84,8 @@ def test_cancelling_leaves_a_legal_history_that_says_what_is_known():
     assert asyncio.run(cancelled()).stop == "done"
     done, unsure, never = results(assistant)
     assert (done, ran) == (0, [0, 1])
-    assert "may have taken effect" in unsure["error"] and "Not run" in never["error"]
+    assert "may have taken effect" in unsure["error"]
+    assert "Not run" in never["error"]
 
 
 def test_a_person_is_asked_one_thing_at_a_time_and_events_may_be_awaited():
@@ -201,7 +202,9 @@ def test_within_its_timeout_a_tools_own_value_or_error_comes_through(driver, cap
         0,
         {"error": "The tool failed. It may or may not have taken effect."},
     )
-    assert stopped == timed_out and "its own" in caplog.text and "StopIteration" in caplog.text
+    assert stopped == timed_out
+    assert "its own" in caplog.text
+    assert "StopIteration" in caplog.text
 
 
 @pytest.mark.parametrize("driver", DRIVERS.values())

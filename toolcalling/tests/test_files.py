@@ -26,4 +26,5 @@ def test_a_link_is_written_through(tmp_path):
     real.write_text("old")
     link(path := tmp_path / "grades.csv", real.relative_to(tmp_path))
     write_whole(path, "new")
-    assert path.is_symlink() and real.read_text() == "new"
+    assert path.is_symlink()
+    assert real.read_text() == "new"

@@ -55,7 +55,8 @@ def test_a_turn_its_requests_and_its_calls_make_one_tree(traced):
         ("invoke_agent assistant", None),
         ("query", "execute_tool look"),
     ]
-    assert spans[1].kind == trace.SpanKind.CLIENT and dict(spans[1].attributes) == {
+    assert spans[1].kind == trace.SpanKind.CLIENT
+    assert dict(spans[1].attributes) == {
         "gen_ai.operation.name": "chat",
         "gen_ai.provider.name": "openai",
         "gen_ai.request.model": "a-model",
@@ -81,7 +82,8 @@ def test_content_is_left_out_unless_it_is_asked_for(traced, monkeypatch, asked_f
     traced(*SCRIPT).ask(f"Weather? {KEY}")
     exported = "".join(span.to_json() for span in traced.spans())
     assert {word in exported for word in ("Weather?", "Oslo", "frost", "Cold.")} == {asked_for}
-    assert "hunter2" not in exported and KEY not in exported
+    assert "hunter2" not in exported
+    assert KEY not in exported
 
 
 @pytest.mark.parametrize("api", ["chat", "responses"])

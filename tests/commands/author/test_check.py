@@ -100,7 +100,8 @@ def test_a_failure_names_the_lesson_the_cell_and_the_difference(mine, change, re
     change(notebook.cells)
     nbformat.write(notebook, mine)
     code, output = course_command("check", NAME)
-    assert code == 1 and "1 failed," in output, output
+    assert code == 1, output
+    assert "1 failed," in output, output
     for part in [f"Lesson {NAME}", *reported]:
         assert part in output
 
@@ -109,8 +110,10 @@ def test_a_failure_names_the_lesson_the_cell_and_the_difference(mine, change, re
 def test_lessons_run_side_by_side_and_each_is_reported_whole(mine):
     write_notebook(mine.with_name("91_broken.ipynb"), "1 / 0", "2")
     code, output = course_command("check", NAME, "91")
-    assert code == 1 and "[gw" in output, output
-    assert "Lesson 91_broken, code cell [1]" in output and "ZeroDivisionError" in output
+    assert code == 1, output
+    assert "[gw" in output, output
+    assert "Lesson 91_broken, code cell [1]" in output
+    assert "ZeroDivisionError" in output
     assert f"ok         {NAME}\n1 failed   91_broken" in output
     assert "1 failed, 7 passed, 1 skipped" in output
 
@@ -128,7 +131,8 @@ def test_one_ruined_lesson_does_not_affect_another(mine, course):
     (course / "notebooks/01_prompt_forced_json.ipynb").write_text("ruined")
     assert course_command("check", NAME)[0] == 0
     code, output = course_command("check", "1")
-    assert code == 1 and "01_prompt_forced_json.ipynb is damaged" in output
+    assert code == 1
+    assert "01_prompt_forced_json.ipynb is damaged" in output
 
 
 @heavy
@@ -142,7 +146,8 @@ def test_live_compares_nothing_but_does_use_the_server(mine, server):
 def test_live_reports_a_retired_model(server):
     server.answer = lambda request: (404, {"error": {"code": "model_not_found", "message": "Gone"}})
     code, output = course_command("check", "--live")
-    assert code == 1 and "retired" in output
+    assert code == 1
+    assert "retired" in output
 
 
 def test_a_figure_is_missed_whether_its_file_or_its_cell_is_deleted(course):
@@ -150,7 +155,8 @@ def test_a_figure_is_missed_whether_its_file_or_its_cell_is_deleted(course):
     assert check.figure_problems(path, read(path)) == []
     figure.rename(figure.with_stem("03_other"))
     missing, unshown = check.figure_problems(path, read(path))
-    assert "03_ids.svg, which is missing" in missing and "No lesson shows" in unshown
+    assert "03_ids.svg, which is missing" in missing
+    assert "No lesson shows" in unshown
 
 
 def test_a_picture_that_is_no_longer_drawn_is_missed():

@@ -131,7 +131,8 @@ def test_a_bridged_reply_is_stored_as_the_server_sent_it(recorder):
         "message = by_sdk(lesson, functions=[{'name': 'f'}])['choices'][0]['message']",
         "assert message['function_call']['name'] == 'f'",
     )
-    assert exchange.source.bridges == ["functions"] and "functions" in exchange.request.body
+    assert exchange.source.bridges == ["functions"]
+    assert "functions" in exchange.request.body
     assert "tool_calls" in exchange.response.body["choices"][0]["message"]
 
 
@@ -177,14 +178,16 @@ def test_missing_sends_only_what_is_new_and_offline_sends_nothing(recorder, serv
     recorder(asks("Uno"))
     both = recorder(asks("Uno"), asks("Dos"), asks("Dos"), flags=["--missing"])
     assert [request.body["messages"][0]["content"] for request in server.requests] == ["Hi", "Dos"]
-    assert recorder(asks("Dos"), flags=["--offline"]) == both and server.requests == []
+    assert recorder(asks("Dos"), flags=["--offline"]) == both
+    assert server.requests == []
 
 
 @pytest.mark.heavy
 def test_a_miss_that_a_cell_catches_is_refused(course, server):
     lesson(course, "03_tools", f"try:\n    {asks('New')}\nexcept Exception:\n    pass")
     code, output = course_command("record", "3", "--offline")
-    assert code == 1 and "code cell [2]: The cell caught this error" in output
+    assert code == 1
+    assert "code cell [2]: The cell caught this error" in output
 
 
 @pytest.mark.heavy
@@ -208,14 +211,17 @@ def test_a_new_lesson_is_recorded_without_secrets_and_then_checks(course, server
     )
     lesson(course, "90_mine", asks("Hola"), asks("Hola"), weather, shows_key)
     code, output = course_command("record", "90")
-    assert code == 0 and "[1/1] 90_mine" in output, output
+    assert code == 0, output
+    assert "[1/1] 90_mine" in output, output
 
     text = (course / "data/recordings/90_mine.json").read_text("utf-8")
-    assert "Tu clave: [hidden] ñ" in text and '"model": "gpt-6-luna"' in text
+    assert "Tu clave: [hidden] ñ" in text
+    assert '"model": "gpt-6-luna"' in text
     assert not any(secret in text for secret in (KEY, "0123456789abcdef", "private-cookie"))
     saved = cells(course / "notebooks/90_mine.ipynb")
     assert saved[1].outputs[0].data["text/plain"].startswith("Replay")
-    assert KEY not in str(saved) and saved[-1].outputs[0].text == "[hidden]\n"
+    assert KEY not in str(saved)
+    assert saved[-1].outputs[0].text == "[hidden]\n"
     assert course_command("check", "90")[0] == 0
 
 
@@ -237,7 +243,8 @@ def test_in_replay_a_pinned_reply_is_only_scripted_or_recorded(capsys):
         model="m", **pinned.request.body
     )
     said = capsys.readouterr().out
-    assert "Scripted reply" in said and "inned" not in said
+    assert "Scripted reply" in said
+    assert "inned" not in said
 
 
 @pytest.mark.heavy
@@ -245,14 +252,16 @@ def test_a_failure_in_a_later_lesson_changes_nothing(course, server):
     lesson(course, "90_mine", "1 / 0")
     before = snapshot(course)
     code, output = course_command("record", "0", "90")
-    assert code == 1 and "90_mine.ipynb failed at code cell [2]" in output
+    assert code == 1
+    assert "90_mine.ipynb failed at code cell [2]" in output
     assert snapshot(course) == before
 
 
 def test_a_copied_lesson_cannot_overwrite_the_originals_recording(recorder, course, capsys):
     write_notebook(course / "notebooks/mine.ipynb", "import helpers; helpers.connect('03_tools')")
     before = snapshot(course)
-    assert main(["record", "mine"]) == 1 and 'connect("mine")' in capsys.readouterr().err
+    assert main(["record", "mine"]) == 1
+    assert 'connect("mine")' in capsys.readouterr().err
     assert snapshot(course) == before
 
 
@@ -294,7 +303,8 @@ def test_ctrl_c_changes_nothing(course, server, command):
         process.send_signal(signal.SIGINT)
         _, errors = process.communicate(timeout=120)
     released.set()
-    assert process.returncode == 130 and "Traceback" not in errors, errors
+    assert process.returncode == 130, errors
+    assert "Traceback" not in errors, errors
     assert snapshot(course) == before
 
 
@@ -315,7 +325,8 @@ def test_recording_everything_makes_no_lesson_of_private_notes(course):
     lesson(course, "90_new")
     for names in ([], ["3", "90"]):
         chosen = {path.stem for path in record._chosen(course, names)}
-        assert {"03_tools", "90_new"} <= chosen and "03_my notes" not in chosen
+        assert {"03_tools", "90_new"} <= chosen
+        assert "03_my notes" not in chosen
 
 
 def test_a_lesson_that_is_recorded_becomes_the_original(recorder, course):

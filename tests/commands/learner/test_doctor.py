@@ -22,7 +22,8 @@ def listed(output, which):
 @pytest.mark.heavy
 def test_the_whole_command_passes_in_replay():
     code, output = course_command("doctor")
-    assert code == 0 and re.search("ok +kernel +starts", output), output
+    assert code == 0, output
+    assert re.search("ok +kernel +starts", output), output
     assert [line for line in output.splitlines() if not line.startswith("ok ")] == ["", "Ready."]
 
 
@@ -61,7 +62,9 @@ def test_a_file_that_hides_a_package_is_named(examine, course, name):
         (course / path).touch()
     code, output = examine()
     [said] = re.findall("PROBLEM +(.*)", output)
-    assert code == 1 and name.removesuffix("/__init__.py") in said and str(course) not in said
+    assert code == 1
+    assert name.removesuffix("/__init__.py") in said
+    assert str(course) not in said
     assert not re.search("my_tools|/test.py|requests", said)
 
 
@@ -81,7 +84,8 @@ def test_doctor_finds_out_what_a_server_really_does(examine, server):
     code, output = examine()
     assert code == 0, output
     assert re.findall(r"note +(.+?) +no:", output) == ["legacy functions", "Responses"]
-    assert "10" in listed(output, "to replay") and "03" in listed(output, "live")
+    assert "10" in listed(output, "to replay")
+    assert "03" in listed(output, "live")
     assert re.search(r"ok +weather +Weather data by Open-Meteo", output)
 
 
@@ -111,7 +115,8 @@ def test_a_lesson_whose_own_loop_would_be_refused_is_not_called_ready(examine, s
 
     server.answer = answer
     code, output = examine()
-    assert code == 0 and {"03", "06", "09"} <= set(listed(output, "to replay")), output
+    assert code == 0, output
+    assert {"03", "06", "09"} <= set(listed(output, "to replay")), output
     assert "00" in listed(output, "live")
 
 
@@ -119,7 +124,8 @@ def test_a_model_that_only_thinks_is_not_said_to_lack_tools(examine, server):
     thinking = reply("", finish="length", reasoning="Let me see")
     server.answer = lambda request: thinking if request.body else polite_model(request)
     code, output = examine()
-    assert code == 1 and re.search("PROBLEM +tools +unknown: .*cut off.*-instruct", output)
+    assert code == 1
+    assert re.search("PROBLEM +tools +unknown: .*cut off.*-instruct", output)
 
 
 def test_a_model_that_talks_on_in_place_of_a_forced_call_has_ignored_it(examine, server):
@@ -132,7 +138,8 @@ def test_a_failing_probe_gives_its_cause_and_the_rest_go_on(examine, server):
     no_flag = 400, {"error": {"message": "It requires --enable-auto-tool-choice"}}
     server.answer = lambda r: no_flag if "tools" in (r.body or {}) else polite_model(r)
     code, output = examine()
-    assert code == 1 and re.search("PROBLEM +tools +unknown: .*--enable-auto", output)
+    assert code == 1
+    assert re.search("PROBLEM +tools +unknown: .*--enable-auto", output)
     assert re.search("ok +JSON mode", output)
 
 
@@ -140,4 +147,5 @@ def test_a_missing_certificate_file_is_a_problem_and_no_crash(examine, server, m
     monkeypatch.setenv("OPENAI_BASE_URL", server.url.replace("http:", "https:"))
     monkeypatch.setenv("SSL_CERT_FILE", "no-such.pem")
     code, output = examine()
-    assert code == 1 and re.search("PROBLEM +server +What SSL_CERT_FILE names does not", output)
+    assert code == 1
+    assert re.search("PROBLEM +server +What SSL_CERT_FILE names does not", output)

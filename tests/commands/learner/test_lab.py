@@ -24,7 +24,8 @@ def launched(monkeypatch):
 
 def test_the_users_own_options_come_last(course, launched):
     lab.run(["--port=9999"])
-    assert launched[:2] == ["-m", "jupyterlab"] and launched[-1] == "--port=9999"
+    assert launched[:2] == ["-m", "jupyterlab"]
+    assert launched[-1] == "--port=9999"
     assert "--LabApp.default_url=/lab/tree/notebooks/00_start_here.ipynb" in launched
 
 
@@ -80,7 +81,8 @@ def test_learners_get_the_hubs_certificates_and_proxy_but_no_password(monkeypatc
         "no_proxy": "school.invalid,localhost,127.0.0.1",
     }
     said = capsys.readouterr().err
-    assert "HTTP_PROXY" in said and "hunter2" not in said
+    assert "HTTP_PROXY" in said
+    assert "hunter2" not in said
 
 
 def test_the_shipped_configuration_is_closed_and_starts_the_course():

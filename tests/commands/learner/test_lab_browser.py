@@ -188,7 +188,9 @@ def test_no_stray_click_or_typing_decides_and_a_dead_window_says_so(page, lab, m
     chat.get_by_role("button", name="Decline").last.click()
     expect(chat).to_contain_text("Done.")
     said = [message.get("content") for message in model.requests[-1].body["messages"]]
-    assert said[:3] == ["One, please", None, "1"] and "Declined" in said[3] and len(said) == 4
+    assert said[:3] == ["One, please", None, "1"]
+    assert "Declined" in said[3]
+    assert len(said) == 4
 
     expect(chat.get_by_text("This window has stopped")).to_be_hidden()
     lab.menu("Kernel", "Restart Kernel…")

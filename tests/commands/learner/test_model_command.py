@@ -72,9 +72,11 @@ def test_it_serves_on_loopback_and_leaves_nothing_behind(file, sign):
             "OPENAI_MODEL": "my-model",
             "COURSE_TIMEOUT": "1800",
         }
-        assert len(key) >= 24 and not any(key in " ".join(child.cmdline()) for child in children)
+        assert len(key) >= 24
+        assert not any(key in " ".join(child.cmdline()) for child in children)
         process.send_signal(sign)
-        assert len(children) == 2 and have_ended(children)
+        assert len(children) == 2
+        assert have_ended(children)
         assert process.wait() == (0 if sign == signal.SIGINT else -sign)
 
 
@@ -148,7 +150,8 @@ def test_the_server_ends_even_if_its_keeper_is_killed(file):
     with server.serving(file, Address("127.0.0.1", 0), "key") as served:
         children = psutil.Process(served.keeper.pid).children()
         served.keeper.kill()
-        assert children and have_ended(children)
+        assert children
+        assert have_ended(children)
 
 
 def test_with_no_file_it_serves_the_download_under_the_recordings_name(file, monkeypatch):
@@ -167,7 +170,8 @@ def test_beyond_loopback_it_makes_up_a_new_key(file, monkeypatch, capsys):
     monkeypatch.setattr(server.Server, "wait_for_failure", stop)
     assert model.run(file, 0, "127.0.0.1") == 0
     key = settings_in(capsys.readouterr().out)["OPENAI_API_KEY"]
-    assert len(key) >= 24 and key != kept_key()
+    assert len(key) >= 24
+    assert key != kept_key()
 
 
 def test_only_this_machines_own_addresses_count_as_loopback():

@@ -72,4 +72,5 @@ def test_another_build_in_the_cache_is_replaced(machine, tmp_path, other):
 def test_a_llama_server_on_path_is_used_as_it_is(machine, capsys):
     asked = machine("win32", "AMD64", programs=["llama-server", "nvidia-smi"])
     assert program.llama_server().name == "llama-server"
-    assert not asked and not capsys.readouterr().out
+    assert not asked
+    assert not capsys.readouterr().out

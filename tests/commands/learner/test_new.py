@@ -32,7 +32,8 @@ def run(project, *words, python=sys.executable):
 
 def test_the_project_passes_its_own_tests(project):
     status, said = run(project, "pytest", "-q")
-    assert status == 0 and "Cases that passed every run" in said, said
+    assert status == 0, said
+    assert "Cases that passed every run" in said, said
 
 
 def test_with_no_key_it_replays_and_keeps_its_data_where_it_is_told_to(project):
@@ -40,12 +41,16 @@ def test_with_no_key_it_replays_and_keeps_its_data_where_it_is_told_to(project):
     (project / "documents/scan.pdf").write_bytes(b"%PDF")
     ask = [sys.executable, "-m", "desk", "ask", "How much does delivery cost?", "--json"]
     done = subprocess.run(ask, cwd=project, capture_output=True, text=True, check=True)
-    assert "recordings" in done.stderr and "scan.pdf" in done.stderr
+    assert "recordings" in done.stderr
+    assert "scan.pdf" in done.stderr
     said = json.loads(done.stdout)
-    assert (said["kind"], said["requests"]) == ("answer", 1) and said["tokens"] > 100
-    assert said["sources"][0]["id"] == "delivery.md#cost" and "2,990" in said["text"]
+    assert (said["kind"], said["requests"]) == ("answer", 1)
+    assert said["tokens"] > 100
+    assert said["sources"][0]["id"] == "delivery.md#cost"
+    assert "2,990" in said["text"]
     traces = (project / "my data/traces.jsonl").read_text()
-    assert '"name": "check_answer"' in traces and "pesos" not in traces
+    assert '"name": "check_answer"' in traces
+    assert "pesos" not in traces
     assert not (project / "desk.db").exists()
 
 
@@ -72,7 +77,8 @@ for first in web.get("/me").json()["offers"] * 2:
 def test_with_no_key_the_page_offers_only_what_it_can_answer(project):
     (project / "demonstration.py").write_text(DEMONSTRATION)
     status, said = run(project, "demonstration")
-    assert status == 0 and said.count("has been requested") == 1, said
+    assert status == 0, said
+    assert said.count("has been requested") == 1, said
 
 
 ACTIONS = {
@@ -94,7 +100,8 @@ def test_another_action_changes_only_its_file_and_the_cases(project, action):
     with Loopback(lambda request: reply(json.dumps(answer))) as server:
         (project / ".env").write_text(f"OPENAI_BASE_URL={server.url}/v1\nOPENAI_MODEL=m")
         status, said = run(project, "pytest", "--record-replies")
-    assert status == 0 and "Runs that passed: 1 of 1" in said, said
+    assert status == 0, said
+    assert "Runs that passed: 1 of 1" in said, said
     assert ("skipped" in said) == (action == "none")
     for path in [*project.glob("desk/*.*"), *project.glob("tests/*.py")]:
         assert not re.search(r"(?i)refund|\borders\b", path.read_text("utf-8")), path
@@ -109,10 +116,12 @@ def test_it_holds_its_hidden_files_and_no_import_of_the_course(project):
 
 def test_an_interrupted_run_is_finished_and_nobodys_work_is_touched(project, capsys):
     (project / "README.md").unlink()
-    assert main(["new", str(project)]) == 0 and (project / "README.md").exists()
+    assert main(["new", str(project)]) == 0
+    assert (project / "README.md").exists()
     (project / "documents/delivery.md").unlink()
     (project / "desk/cases.py").write_text("mine")
-    assert main(["new", str(project)]) == 1 and "already in use" in capsys.readouterr().err
+    assert main(["new", str(project)]) == 1
+    assert "already in use" in capsys.readouterr().err
     assert (project / "desk/cases.py").read_text() == "mine"
     assert not (project / "documents/delivery.md").exists()
 

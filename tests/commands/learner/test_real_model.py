@@ -44,18 +44,22 @@ def test_a_round_trip(real_model, client, api, stream):
     events = []
     assistant, cities = assistant_on(client, real_model.file.stem, api=api, on_event=events.append)
     reply = assistant.ask(QUESTION, stream)
-    assert reply.stop == "done" and reply.text and "Lima" in cities[0]
+    assert reply.stop == "done"
+    assert reply.text
+    assert "Lima" in cities[0]
     kinds = [event.kind for event in events]
     assert kinds.count("call") == kinds.count("result") == len(cities)
     if stream:
         pieces = [event.text for event in events if event.kind == "text"]
-        assert len(pieces) > 1 and "".join(pieces).endswith(reply.text)
+        assert len(pieces) > 1
+        assert "".join(pieces).endswith(reply.text)
 
 
 def test_a_call_waits_for_approval(real_model, client):
     assistant, cities = assistant_on(client, real_model.file.stem, True, pause_for_approval=True)
     paused = assistant.ask(QUESTION)
-    assert paused.stop == "approval" and not cities
+    assert paused.stop == "approval"
+    assert not cities
     assert assistant.resume(approved=[call.id for call in paused.pending]).stop == "done"
     assert cities == [call.arguments["city"] for call in paused.pending]
     assert_legal(assistant.messages)
@@ -128,12 +132,14 @@ def test_lab_explores_whatever_the_dotenv_says(real_model, course, monkeypatch, 
         environment = psutil.Process(process.pid).environ()
         assert KEY not in environment.values()
         code, output = run(sys.executable, "-c", ASK, env=environment)
-        assert code == 0 and f"a new reply from {real_model.file.stem}" in output, output
+        assert code == 0, output
+        assert f"a new reply from {real_model.file.stem}" in output, output
         assert ".env" not in output
         stranger = requests.post(f"{environment['OPENAI_BASE_URL']}/chat/completions", json={})
         assert stranger.status_code == 401
         process.kill()
-        assert len(children) >= 2 and have_ended(children)
+        assert len(children) >= 2
+        assert have_ended(children)
 
 
 def test_a_file_that_is_cut_short_is_named(real_model, tmp_path, monkeypatch):

@@ -110,7 +110,8 @@ def test_on_a_phone_only_an_order_that_could_be_read_is_approved(browser, tmp_pa
             page.clock.run_for(600)
             page.touchscreen.tap(place["x"] + 20, place["y"] + 10)
         expect(page.locator("#waiting li")).to_be_in_viewport()
-        assert approve.is_disabled() and page.get_by_text("Your orders").is_hidden()
+        assert approve.is_disabled()
+        assert page.get_by_text("Your orders").is_hidden()
         page.clock.resume()
         approve.tap()
         expect(page.locator(".placed")).to_contain_text("Ordered: 2 × Faro Torcido Lager")
@@ -133,7 +134,8 @@ def test_a_second_process_waits_its_turn_and_ctrl_c_ends_an_answer_clearly(tmp_p
             assert any("Ctrl-C again" in line for line in process.stdout)
             process.send_signal(signal.SIGINT)
             said = process.communicate(timeout=60)[0]
-        assert "Stopped" in said and "Traceback" not in said
+        assert "Stopped" in said
+        assert "Traceback" not in said
         seen = web.get(two + "conversation").json()
         assert (seen["busy"], seen["unanswered"]) == (False, "Gin?")
     done.set()
@@ -164,6 +166,10 @@ def test_a_port_in_use_and_a_file_that_is_no_database_are_explained(tmp_path):
     (notes := tmp_path / "notes.txt").write_text("Some notes of mine, which are no database.")
     with socket.create_server(("127.0.0.1", 0)) as taken:
         status, said = course_command("serve", "--port", str(taken.getsockname()[1]))
-    assert status == 1 and "--port" in said and "Traceback" not in said
+    assert status == 1
+    assert "--port" in said
+    assert "Traceback" not in said
     status, said = course_command("serve", "--port", "0", "--database", str(notes))
-    assert status == 1 and "not a database" in said and "Traceback" not in said
+    assert status == 1
+    assert "not a database" in said
+    assert "Traceback" not in said

@@ -28,7 +28,8 @@ CATEGORIES, BEERS = "¿Qué categorías de bebidas existen?", "¿Qué cervezas t
 )
 def test_chat_replays_its_questions_in_any_order(monkeypatch, capsys, typed):
     output = chat(monkeypatch, capsys, typed)
-    assert "Running get_categories" in output and "Running get_products" in output
+    assert "Running get_categories" in output
+    assert "Running get_products" in output
     assert "not in the recording" not in output
     assert re.search(r"Total tokens: [1-9]\d+\.\n$", output)
 
@@ -69,7 +70,8 @@ def test_chat_in_explore_mode_sends_only_what_is_new(server, monkeypatch, capsys
     monkeypatch.setenv("COURSE_MODE", "explore")
     server.answer = lambda request: events(chunk("stop", content="No sake."))
     output = chat(monkeypatch, capsys, "1\nAny sake?\n")
-    assert "Running get_categories" in output and "No sake." in output
+    assert "Running get_categories" in output
+    assert "No sake." in output
     asked = [m["content"] for m in server.requests[-1].body["messages"] if m["role"] == "user"]
     assert asked == [CATEGORIES, "Any sake?"]
     assert sum("messages" in (request.body or {}) for request in server.requests) == 1
@@ -81,5 +83,6 @@ def test_a_model_that_needs_the_responses_api_is_asked_there(server, status):
     answer = streamed(response(said("We have gin.")))
     server.answer = lambda request: answer if request.path == "/v1/responses" else refusal
     code, output = course_command("chat", input="Any gin?\n")
-    assert code == 0 and "We have gin." in output, output
+    assert code == 0, output
+    assert "We have gin." in output, output
     assert [one.path for one in server.requests] == ["/v1/chat/completions", "/v1/responses"]

@@ -115,7 +115,8 @@ def test_only_a_change_to_a_cell_is_work(mine, capsys, typed, after):
     opened.cells.append(nbformat.v4.new_code_cell())
     nbformat.write(opened, path)
     lessons_folder(mine, "ja")
-    assert cells(path)[1].execution_count == 1 and capsys.readouterr().out == ""
+    assert cells(path)[1].execution_count == 1
+    assert capsys.readouterr().out == ""
 
     write_notebook(mine / ".originals/20_mine.ipynb", "second = 2")
     lessons_folder(mine, "ja")
@@ -127,7 +128,8 @@ def test_fresh_puts_a_deleted_lesson_back(mine, capsys):
     folders = [mine / "notebooks", lessons_folder(mine, "ja")]
     for folder in folders:
         (folder / "20_mine.ipynb").unlink()
-    assert main(["fresh", "20"]) == 0 and "as you left it" not in capsys.readouterr().out
+    assert main(["fresh", "20"]) == 0
+    assert "as you left it" not in capsys.readouterr().out
     for folder in folders:
         assert [path.name for path in folder.glob("*.ipynb")] == ["20_mine.ipynb"]
 
@@ -196,7 +198,8 @@ def test_a_rehearsal_that_was_committed_is_published_from_no_checkout(course, pu
     assert is_as_recorded(checkout("pages", "--depth=1"))
     rehearse(course)
     git(course, "commit", "-am", "Rehearse")
-    assert is_as_recorded(published()) and is_as_recorded(checkout("clone"))
+    assert is_as_recorded(published())
+    assert is_as_recorded(checkout("clone"))
     assert is_refused(checkout("pages again", "--depth=1"))
 
 
@@ -239,7 +242,8 @@ def test_init_hands_out_no_rehearsal(course, published, tmp_path, monkeypatch, h
     shutil.copy(course / MINE, course / "notebooks/my notes.ipynb")
     assert (main(["init", str(tmp_path / "class")]) == 0) == has_a_clean_copy
     copies = [path.read_text("utf-8") for path in (tmp_path / "class").rglob("*.ipynb")]
-    assert len(copies) == 2 * has_a_clean_copy and all(map(is_as_recorded, copies))
+    assert len(copies) == 2 * has_a_clean_copy
+    assert all(map(is_as_recorded, copies))
 
 
 def test_recording_again_publishes_an_edit(course, published):
@@ -247,4 +251,5 @@ def test_recording_again_publishes_an_edit(course, published):
     assert main(["record", "20", "--offline"]) == 0
     rehearse(course)
     page = published()
-    assert "edited" in page and "Private" not in page
+    assert "edited" in page
+    assert "Private" not in page

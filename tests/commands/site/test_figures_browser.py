@@ -168,4 +168,6 @@ def test_on_paper_and_with_no_scripts_the_views_read_in_order(browser, site, nam
         views = page.locator("b:visible", has_text="View").all_inner_texts()
         text = page.locator("main").inner_text()
     assert "".join(views).replace("View", "") == " 1 2 3 short tall wine cold hot 0 b a a+b"
-    assert "Step 5 of 5" in text and text.count("Weather in Oslo?") == 1 and "Next" not in text
+    assert "Step 5 of 5" in text
+    assert text.count("Weather in Oslo?") == 1
+    assert "Next" not in text

@@ -89,7 +89,8 @@ def test_an_html_comment_is_left_out_with_what_it_links_to(small):
     prose = f"{comment}\n# Mine\n\n[More](../docs/more.md) {comment} and `<!-- code -->`"
     write_lesson(small, [new_markdown_cell(prose)])
     files = publish(small)
-    assert holding(PRIVATE, files) == [] and "lite/docs/more.md" in files
+    assert holding(PRIVATE, files) == []
+    assert "lite/docs/more.md" in files
     assert "lite/notebooks/99_mine.ipynb" in holding("<!-- code -->", files)
 
 
@@ -99,7 +100,8 @@ def test_an_html_comment_is_left_out_with_what_it_links_to(small):
 def test_the_browser_gets_all_of_the_package_that_a_lesson_can_use(small):
     unused = [f":!helpers/{name}" for name in ("commands", "desk/project", "py.typed")]
     code, tracked = run("git", "ls-files", "helpers", *unused, cwd=ROOT)
-    assert code == 0 and "helpers/loop.py" in tracked
+    assert code == 0
+    assert "helpers/loop.py" in tracked
     assert set(tracked.splitlines()) - kernel.course_files(Sources()).keys() == set()
 
 
@@ -184,7 +186,9 @@ def test_nothing_that_was_done_to_a_lesson_changes_the_site(small, capsys, worki
 def test_an_answer_that_passes_never_becomes_the_starter(is_known):
     original = nbformat.read(ROOT / TOOLS, 4) if is_known else None
     kept = json.dumps(as_starters(rehearsed(), original))
-    assert PRIVATE not in kept and "03.1 passed" not in kept and "my first try" in kept
+    assert PRIVATE not in kept
+    assert "03.1 passed" not in kept
+    assert "my first try" in kept
 
 
 def test_an_output_that_only_looks_like_a_pass_is_shown(small):

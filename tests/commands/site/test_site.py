@@ -79,14 +79,17 @@ def test_pictures_markdown_output_and_maths_reach_the_page_and_the_slides(small)
         page = soup(out / "notebooks" / name)
         assert sum(image["src"].startswith("data:image/") for image in page("img")) == 3
         assert page.select_one(".output strong").text == "bold"
-        assert page.select("math mfrac") and page.select("math[display=block] msqrt")
+        assert page.select("math mfrac")
+        assert page.select("math[display=block] msqrt")
         assert page.select_one(".output math").text == "α"
 
 
 def test_maths_that_cannot_be_drawn_or_holds_markup_stays_text(small):
     write_lesson(small, [new_markdown_cell("$x^$ and $\\text{<img>}$ and $a<b$")])
     page = soup(build(small) / "notebooks/99_mine.html")
-    assert page.code.text == "x^" and not page("img") and page("math")[-1].text == "a<b"
+    assert page.code.text == "x^"
+    assert not page("img")
+    assert page("math")[-1].text == "a<b"
 
 
 @pytest.mark.parametrize(
@@ -104,7 +107,8 @@ def test_a_link_leads_to_the_sites_own_page_and_section(small, written, address)
     write_lesson(small, [new_markdown_cell(f"# Mine\n\n[there](<{written}>)")])
     out = build(small)
     paragraph = soup(out / "notebooks/99_mine.html").main.p
-    assert paragraph.text == "there" and (paragraph.a and paragraph.a["href"]) == address
+    assert paragraph.text == "there"
+    assert (paragraph.a and paragraph.a["href"]) == address
     assert soup(out / "notebooks/01_first.html").h2["id"] == "whats-next"
 
 
@@ -167,8 +171,10 @@ def test_each_language_has_its_pages_and_a_switch_to_the_others(small, spanish, 
             [switch] = page.select("nav [hreflang]")
             assert (path.parent / switch["href"]).resolve() == (out / there / name).resolve()
     lesson = soup(out / es / "notebooks/01_first.html")
-    assert lesson.h1.text == "Primera" and "Diapositivas" in lesson.header.text
-    assert lesson.h2["id"] == "y-next" and lesson.h2.find(id="whats-next")
+    assert lesson.h1.text == "Primera"
+    assert "Diapositivas" in lesson.header.text
+    assert lesson.h2["id"] == "y-next"
+    assert lesson.h2.find(id="whats-next")
     assert soup(out / es / "docs/guide.html").main["lang"] == "en"
     for name in ("index.html", "notebooks/01_first.html", "notebooks/01_first.slides.html"):
         assert "Traducido por un modelo" in soup(out / es / name).text
@@ -211,7 +217,8 @@ def test_the_site_is_the_same_from_a_folder_of_translated_lessons(small, spanish
 def test_a_lesson_with_no_translation_says_that_it_is_english(small, spanish):
     write_lesson(small, [new_markdown_cell("# Mine")])
     page = soup(build(small) / "es/notebooks/99_mine.html")
-    assert "it is in English" in page.text and "Traducido" not in page.text
+    assert "it is in English" in page.text
+    assert "Traducido" not in page.text
     assert page.main["lang"] == "en"
 
 
@@ -251,7 +258,9 @@ def test_the_front_page_has_the_first_figure_and_each_parts_lessons(small, spani
         ["Other lessons", "Mine"],
     ]
     assert texts(other, ".eyebrow, .part li p, .minutes") == ["第 1 週", "なぜ。", "25 min"]
-    assert "One" in english.figure.text and "Two" not in english.text and english.figure.script
+    assert "One" in english.figure.text
+    assert "Two" not in english.text
+    assert english.figure.script
 
 
 def test_a_rebuild_removes_a_lesson_that_has_gone_and_keeps_what_others_added(small):
@@ -300,7 +309,8 @@ def test_a_failed_build_leaves_the_old_site_and_no_half_download(small, empty_ca
     write_lesson(small, [new_markdown_cell("# New")])
     with pytest.raises(CourseError, match=r"(?s)builder.txt with pip.*No matching distribution"):
         build(small, lite=True)
-    assert contents(small / "out") == before and not any(empty_cache.iterdir())
+    assert contents(small / "out") == before
+    assert not any(empty_cache.iterdir())
 
 
 def test_without_npm_pyodide_comes_from_where_jupyterlite_names(empty_cache, tmp_path, monkeypatch):
@@ -315,7 +325,8 @@ def test_without_npm_pyodide_comes_from_where_jupyterlite_names(empty_cache, tmp
             downloads.runtime()
         assert downloads.runtime() == downloads.runtime()
     assert (downloads.runtime() / "pyodide.mjs").read_text() == "pyodide.mjs"
-    assert server.requests[-1].path == "/v1/pyodide-lock.json" and len(server.requests) == 7
+    assert server.requests[-1].path == "/v1/pyodide-lock.json"
+    assert len(server.requests) == 7
 
 
 def test_the_browser_has_the_same_versions_as_an_install():

@@ -206,4 +206,5 @@ def test_a_rehearsal_in_jupyterlab_stays_off_the_site(page, course, tmp_path):
 
     assert "left out: 03_tools." in course_command("site", "site", cwd=course)[1]
     published = "".join(path.read_text("utf-8") for path in course.glob("site/**/03_tools*.html"))
-    assert "Key points" in published and not any(text in published for text in private)
+    assert "Key points" in published
+    assert not any(text in published for text in private)

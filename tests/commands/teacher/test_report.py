@@ -122,7 +122,9 @@ def test_the_best_attempt_counts_and_printed_words_do_not(hand_in, report):
 
 
 def assert_nothing_tried(row):
-    assert row.pop("Passed") == "0" and len(row) >= 33 and set(row.values()) == {""}
+    assert row.pop("Passed") == "0"
+    assert len(row) >= 33
+    assert set(row.values()) == {""}
 
 
 def test_an_untouched_course_folder_has_tried_nothing(tmp_path, report):
@@ -234,7 +236,8 @@ def test_without_by_the_stored_learner_makes_the_rows(hand_in_all, report, files
     hand_in_all(files)
     found, output = report(by=None)
     notes = output.partition("\n\n")[0].partition("\n")[2]
-    assert passes_of(found) == rows and (note in notes if note else not notes)
+    assert passes_of(found) == rows
+    assert note in notes if note else not notes
 
 
 @pytest.mark.parametrize(("files", "layout", "rows"), ASKED, ids=[case[0] for case in ASKED])
@@ -242,7 +245,8 @@ def test_a_doubt_is_put_to_the_teacher(tmp_path, hand_in_all, report, capsys, fi
     hand_in_all(files)
     assert main(["report", str(tmp_path / "class"), "--csv", str(tmp_path / "out.csv")]) == 1
     shown, question = capsys.readouterr()
-    assert not shown and not (tmp_path / "out.csv").exists()
+    assert not shown
+    assert not (tmp_path / "out.csv").exists()
     offer = question.partition(f"--by {layout} ")[2].splitlines()[1]
     assert offer.endswith(f": {', '.join(sorted(rows, key=str.casefold))}")
     assert passes_of(report(layout)[0]) == rows
@@ -251,7 +255,8 @@ def test_a_doubt_is_put_to_the_teacher(tmp_path, hand_in_all, report, capsys, fi
 def test_by_name_joins_a_learners_two_computers_and_says_so(hand_in_all, report):
     hand_in_all("x=Ana#1, 06=Ana#2, y=Bo#3")
     rows, output = report("name")
-    assert passes_of(rows) == {"Ana": 2, "Bo": 1} and "ids are joined in: Ana." in output
+    assert passes_of(rows) == {"Ana": 2, "Bo": 1}
+    assert "ids are joined in: Ana." in output
 
 
 @pytest.mark.parametrize(("score", "passes"), [('progress("03")', 2), ("progress()", 3)])
@@ -313,7 +318,8 @@ def test_a_linked_folder_is_read_and_a_bad_link_is_named(tmp_path, hand_in, repo
 def test_a_damaged_or_foreign_file_is_named_and_skipped(hand_in, report, name, content):
     hand_in("ana.ipynb").with_name(name).write_bytes(content)
     rows, output = report("file")
-    assert list(rows) == ["ana"] and f"Skipped {name}: " in output
+    assert list(rows) == ["ana"]
+    assert f"Skipped {name}: " in output
 
 
 def test_names_stay_text(tmp_path, hand_in, report, capsys):
@@ -324,7 +330,8 @@ def test_names_stay_text(tmp_path, hand_in, report, capsys):
     hand_in("no name.ipynb")
     assert main(["report", str(tmp_path / "class")]) == 1
     for text in (output, capsys.readouterr().err):
-        assert "\x1b" not in text and "[red]c" in text
+        assert "\x1b" not in text
+        assert "[red]c" in text
 
 
 @pytest.mark.skipif(os.name == "nt", reason="Windows allows no control character in a name")
@@ -332,7 +339,8 @@ def test_a_control_character_in_a_path_stays_text(hand_in, report):
     hand_in("a\x1b[2J\nb/03_tools.ipynb")
     hand_in("c\x1b.ipynb").with_suffix(".zip").touch()
     rows, output = report()
-    assert set(rows) == {r"a\x1b[2J b", r"c\x1b.ipynb"} and "\x1b" not in output
+    assert set(rows) == {r"a\x1b[2J b", r"c\x1b.ipynb"}
+    assert "\x1b" not in output
 
 
 def test_mistakes_get_one_line_and_lose_nothing(tmp_path, hand_in, capsys):
@@ -341,7 +349,8 @@ def test_mistakes_get_one_line_and_lose_nothing(tmp_path, hand_in, capsys):
     work = hand_in("ana.ipynb", learner="Ana")
     assert main(["report", folder, "--csv", str(work)]) == 1
     assert main(["report", folder, "--by", "colour"]) == 1
-    assert len(capsys.readouterr().err.splitlines()) == 4 and "cells" in work.read_text()
+    assert len(capsys.readouterr().err.splitlines()) == 4
+    assert "cells" in work.read_text()
 
 
 @pytest.mark.parametrize(
@@ -365,7 +374,8 @@ def test_a_gradebook_with_anything_of_the_teachers_in_it_is_kept(
         path.write_bytes(theirs)
         hand_in("cy/03_tools.ipynb")
         assert main(["report", str(tmp_path / "class"), "--by=folder", "--csv", str(path)]) == 1
-        assert path.read_bytes() == theirs and "Give --csv another name" in capsys.readouterr().err
+        assert path.read_bytes() == theirs
+        assert "Give --csv another name" in capsys.readouterr().err
 
 
 def test_its_own_gradebook_is_brought_up_to_date_and_stays_private(tmp_path, hand_in, report):

@@ -55,7 +55,8 @@ def test_the_lines_of_a_sentence_are_one_label_and_code_is_none():
 )
 def test_a_label_is_made_to_fit_or_is_reported(english, translation, drawn, fault):
     now = lines(diagrams.translate(SVG, {english: translation}))
-    assert drawn.items() <= now.items() and not now.keys() & english.split("\n")
+    assert drawn.items() <= now.items()
+    assert not now.keys() & english.split("\n")
     [one] = [one for one in diagrams.labels_in(SVG) if one.text == english]
     assert [fault in found for found in one.faults(translation)] == ([True] if fault else [])
 
@@ -72,7 +73,8 @@ def test_a_file_that_cannot_be_read_is_copied_as_it_is(svg):
 def test_any_translation_gives_a_diagram_with_the_same_shapes(translation):
     svg = diagrams.translate(SVG, {SENTENCE: translation})
     tags = [[part.tag for part in ElementTree.fromstring(one).iter()] for one in (SVG, svg)]
-    assert tags[0] == tags[1] and diagrams.is_as_translated(svg.replace(b"\n", b"\r\n"))
+    assert tags[0] == tags[1]
+    assert diagrams.is_as_translated(svg.replace(b"\n", b"\r\n"))
 
 
 @pytest.fixture
@@ -122,7 +124,8 @@ def test_a_translated_copy_still_has_the_english_diagram_until_it_is_edited(tmp_
     assert main(["init", str(root := tmp_path / "curso"), "--lang", "es"]) == 0
     mine, other = (root / home / "figures" / english.name for home in ("notebooks", "notebooks-en"))
     lessons_folder(root, "en")
-    assert "Hola" in lines(mine.read_bytes()) and other.read_bytes() == english.read_bytes()
+    assert "Hola" in lines(mine.read_bytes())
+    assert other.read_bytes() == english.read_bytes()
     mine.write_bytes(mine.read_bytes().replace(b"Hola", b"Mi dibujo"))
     lessons_folder(root, "en")
     assert "Mi dibujo" in lines(other.read_bytes())

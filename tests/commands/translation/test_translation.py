@@ -199,14 +199,16 @@ def test_check_passes_in_a_translated_copy(spanish, tmp_path, folder):
         main(["init", str(tmp_path)])
     main(["init", str(tmp_path), "--lang", "es"])
     code, output = course_command("check", "3", cwd=tmp_path / folder)
-    assert code == 0 and f"{folder}/03_tools" in output, output
+    assert code == 0, output
+    assert f"{folder}/03_tools" in output, output
 
 
 def test_a_second_language_goes_beside_the_first_and_overwrites_no_work(spanish, course):
     (course / TOOLS).write_text("my work")
     assert main(["init", ".", "--lang", "es"]) == 0
     mine = course / "notebooks-es/03_tools.ipynb"
-    assert "¡" in prose(mine) and dead_links(mine.parent) == set()
+    assert "¡" in prose(mine)
+    assert dead_links(mine.parent) == set()
     mine.write_text("mi trabajo")
     for _ in range(2):
         assert lessons_folder(course, "es") == mine.parent
@@ -258,7 +260,8 @@ def test_translate_lists_what_is_missing_and_keeps_the_rest(course, tmp_path, mo
     assert catalogues.path_of("es", "03_tools").read_bytes() == before
 
     old = reword(course / TOOLS)
-    assert main(["translate"]) == 0 and "left out: 03_tools." in capsys.readouterr().out
+    assert main(["translate"]) == 0
+    assert "left out: 03_tools." in capsys.readouterr().out
     write_lesson(course, cells(course / TOOLS), "03_tools")
     assert main(["translate"]) == 1
     assert capsys.readouterr().out.count("its English has changed") == 1
@@ -284,7 +287,9 @@ def test_translate_takes_only_what_the_site_takes(course, tmp_path, monkeypatch)
     (course / "docs/cheat-sheet.md").write_text("# Sheet\n\n<!-- Private reminder. -->")
     main(["translate", "es"])
     written = "".join(path.read_text("utf-8") for path in tmp_path.glob("catalogues/es/*"))
-    assert '"For all."' in written and "# Sheet" in written and "Private" not in written
+    assert '"For all."' in written
+    assert "# Sheet" in written
+    assert "Private" not in written
 
     catalogues.update("es", "99_mine", {"For all.": catalogues.PROSE}, {"For all.": "Para todos."})
     assert "Para todos." in prose(lessons_folder(course, "es") / "99_mine.ipynb")
@@ -323,5 +328,6 @@ def test_labs_menus_follow_the_lessons_if_the_pack_can_be_had(copy, monkeypatch,
     monkeypatch.setattr(subprocess, "run", pip)
     usual = ROOT / "helpers/commands/learner/lab_settings"
     chosen = (lab.settings_for(copy / "notebooks", usual) / "overrides.json").read_text()
-    assert ("es_ES" in chosen) == installs and "fetchNews" in chosen
+    assert ("es_ES" in chosen) == installs
+    assert "fetchNews" in chosen
     assert ("stay in English" in capsys.readouterr().out) != installs

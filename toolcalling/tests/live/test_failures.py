@@ -67,7 +67,8 @@ def test_a_refused_request_is_told_the_servers_own_words(server, ask, answer, wo
     server.answer = lambda request: answer
     failure = fails_with(words, ask)
     kinds = {400: openai.BadRequestError, 422: openai.UnprocessableEntityError}
-    assert isinstance(failure, kinds[answer[0]]) and failure.body
+    assert isinstance(failure, kinds[answer[0]])
+    assert failure.body
 
 
 def test_a_refusal_inside_a_tool_is_that_tools_result(server):

@@ -30,8 +30,10 @@ def test_a_stream_is_judged_at_its_end(server, capsys, choice, calls, is_ignored
     stream = live_clients().client.chat.completions.create(
         model="m", messages=HELLO, tools=TOOLS, tool_choice=choice, stream=True
     )
-    assert next(stream) and SAID not in capsys.readouterr().out
-    assert list(stream) and (SAID in capsys.readouterr().out) == is_ignored
+    assert next(stream)
+    assert SAID not in capsys.readouterr().out
+    assert list(stream)
+    assert (SAID in capsys.readouterr().out) == is_ignored
 
 
 @pytest.mark.parametrize(("called", "is_ignored"), [("a", False), ("b", True), ("", True)])
@@ -52,4 +54,5 @@ def test_a_reply_cut_off_before_its_call_has_ignored_nothing(server, capsys, str
     answer = live_clients().client.chat.completions.create(
         model="m", messages=HELLO, tools=TOOLS, tool_choice="required", stream=stream
     )
-    assert list(answer) and SAID not in capsys.readouterr().out
+    assert list(answer)
+    assert SAID not in capsys.readouterr().out

@@ -214,4 +214,5 @@ def test_the_shells_own_headers_do_not_go_to_the_server_in_dotenv(
     monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "authorization: Bearer personal\napi-key: personal")
     ask(live_clients())
     headers = server.requests[0].headers
-    assert "personal" not in str(headers) and headers["authorization"] == "Bearer class-key"
+    assert "personal" not in str(headers)
+    assert headers["authorization"] == "Bearer class-key"

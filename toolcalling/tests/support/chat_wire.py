@@ -43,7 +43,9 @@ def assert_legal(messages):
         assert isinstance(message["content"], str | list) or message["tool_calls"]
         assert message.get("tool_calls") != []
         for one in message.get("tool_calls", []):
-            assert isinstance(one["id"], str) and one["id"] and one["id"] not in seen
+            assert isinstance(one["id"], str)
+            assert one["id"]
+            assert one["id"] not in seen
             assert re.fullmatch(r"[\w-]{1,64}", one["function"]["name"], re.ASCII)
             assert isinstance(json.loads(one["function"]["arguments"]), dict)
             waiting.append(one["id"])

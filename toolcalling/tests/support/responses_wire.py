@@ -46,7 +46,8 @@ def from_calls(calls, finish):
 
 
 def assert_legal_items(body):
-    assert body["store"] is False and "messages" not in body
+    assert body["store"] is False
+    assert "messages" not in body
     items, waiting, seen = body["input"], [], set()
     for item, following in pairwise([*items, {}]):
         kind = item.get("type", "message")
@@ -54,12 +55,15 @@ def assert_legal_items(body):
             assert item["encrypted_content"]
             assert following.get("type") in ("reasoning", "function_call", "message")
         elif kind == "function_call":
-            assert item["call_id"] and item["call_id"] not in seen
-            assert isinstance(json.loads(item["arguments"]), dict) and "." not in item["name"]
+            assert item["call_id"]
+            assert item["call_id"] not in seen
+            assert isinstance(json.loads(item["arguments"]), dict)
+            assert "." not in item["name"]
             waiting.append(item["call_id"])
             seen.add(item["call_id"])
         elif kind == "function_call_output":
             assert item["call_id"] == waiting.pop(0)
         else:
-            assert item["content"] and not (waiting and item["role"] == "user")
+            assert item["content"]
+            assert not (waiting and item["role"] == "user")
     assert not waiting

@@ -83,8 +83,10 @@ def test_a_chat_stream_adds_up_to_the_whole_reply(name, finish):
         calls = [(c.id, c.function.arguments) for c in choice.message.tool_calls or []]
         return choice.message.content, choice.message.refusal, calls, choice.finish_reason
 
-    assert said(joined) == said(whole) and whole.finish_reason == finish
-    assert len(chunks) > 4 and (chunks[-1].choices, chunks[-1].usage) == ([], None)
+    assert said(joined) == said(whole)
+    assert whole.finish_reason == finish
+    assert len(chunks) > 4
+    assert (chunks[-1].choices, chunks[-1].usage) == ([], None)
 
 
 @pytest.mark.parametrize("name", STEPS)
@@ -95,7 +97,8 @@ def test_a_responses_stream_adds_up_to_the_whole_reply(name):
     whole = Response.model_validate(create().to_dict())
     events = [event.to_dict() for event in create(stream=True)]
     events = TypeAdapter(list[ResponseStreamEvent]).validate_python(events)
-    assert events[-1].response == whole and whole.usage is None
+    assert events[-1].response == whole
+    assert whole.usage is None
     assert whole.status == ("incomplete" if name == "cut off" else "completed")
     for item in whole.output:
         deltas = [e.delta for e in events if e.type.endswith(".delta") and e.item_id == item.id]
@@ -111,7 +114,8 @@ def test_reasoning_and_commentary_are_items_on_responses_and_chat_shows_only_the
     thought, aside, silent, answer, _ = output
     assert (thought.summary[0].text, silent.summary) == ("Look it up.", [])
     assert (aside.phase, answer.phase) == ("commentary", "final_answer")
-    assert len({item.id for item in output}) == 5 and "status" not in thought.to_dict()
+    assert len({item.id for item in output}) == 5
+    assert "status" not in thought.to_dict()
     assert events[2].item.encrypted_content != thought.encrypted_content
     [done] = [e.to_dict() for e in events if e.type == "response.function_call_arguments.done"]
     assert set(done) == {"type", "sequence_number", "item_id", "output_index", "arguments"}
@@ -161,7 +165,8 @@ def test_an_http_error_is_the_sdks_own_and_is_not_retried():
     model = FakeModel([http_error(429, "Slow down.", code="rate_limit_exceeded"), "Hello."])
     with pytest.raises(openai.RateLimitError, match="Slow down") as caught:
         chat(model)
-    assert caught.value.code == "rate_limit_exceeded" and len(model.requests) == 1
+    assert caught.value.code == "rate_limit_exceeded"
+    assert len(model.requests) == 1
 
 
 def strict(schema):
@@ -283,7 +288,8 @@ def test_responses_refuses_what_openai_refuses():
             create(model="m", **options)
     assert create(model="m", input=[HI, *first.output, output]).output_text == "Done."
     chained = create(model="m", input=[output], previous_response_id=first.id)
-    assert chained.output_text == "Done again." and len(model.messages) == 4
+    assert chained.output_text == "Done again."
+    assert len(model.messages) == 4
 
 
 OUTPUT = {"type": "function_call_output", "call_id": "call_1", "output": "{}"}

@@ -90,7 +90,8 @@ def test_a(recorded):
     (project.folder / ".env").write_text("not even = a = setting\n'")
     assert project.replay() == PASSED
     stored = json.loads((project.folder / "recordings/test_app/test_a.json").read_bytes())
-    assert stored["format"] == 1 and stored["exchanges"][0]["source"]["kind"] == "recorded"
+    assert stored["format"] == 1
+    assert stored["exchanges"][0]["source"]["kind"] == "recorded"
 
 
 def test_async_streams_are_recorded_and_the_key_is_not(project):
@@ -111,7 +112,8 @@ def test_a(recorded):
 @pytest.mark.heavy
 def test_a_key_in_a_prompt_is_not_stored(project):
     project.write(f"def test_a(recorded): ask(recorded, {KEY!r})")
-    assert project.record() == PASSED and KEY not in project.files()["test_a.json"]
+    assert project.record() == PASSED
+    assert KEY not in project.files()["test_a.json"]
 
 
 @pytest.mark.heavy
@@ -139,7 +141,8 @@ def test_a_missing_recording_a_broken_one_and_a_missing_server_each_say_what_to_
     assert "needs OPENAI_API_KEY" in project.replay("--record-replies")
     project.record()
     next(project.folder.rglob("*.json")).write_text("<<<<<<< HEAD")
-    assert "test_a.json" in (said := project.replay()) and "not valid JSON" in said
+    assert "test_a.json" in (said := project.replay())
+    assert "not valid JSON" in said
     assert (project.record(), project.replay()) == (PASSED, PASSED)
 
 
@@ -189,7 +192,8 @@ def test_a_run_that_does_not_pass_keeps_the_old_recording(project, body, answer)
     if answer:
         project.answer = lambda request: answer
     assert (project.record() == PASSED) == ("skip" in body)
-    assert project.server.requests and project.files() == before != {}
+    assert project.server.requests
+    assert project.files() == before != {}
 
 
 @pytest.mark.heavy
@@ -208,7 +212,8 @@ class TestTwo(TestOne):
     project.write(source, "test_other.py")
     assert (project.record(), project.replay()) == (PASSED, PASSED)
     paths = {str(path).lower() for path in project.folder.glob("recordings/*/*.json")}
-    assert len(paths) == 22 and all(name.isascii() and len(name) < 80 for name in project.files())
+    assert len(paths) == 22
+    assert all(name.isascii() and len(name) < 80 for name in project.files())
 
 
 @pytest.mark.heavy
@@ -272,7 +277,8 @@ def test_an_expected_failure_is_recorded_and_a_missing_recording_is_not_one(proj
 def test_audio_is_refused_with_the_true_cause(project, request_, cause):
     project.write(f"def test_a(recorded): recorded.client.audio.{request_}")
     project.answer = lambda request: (200, b"\xff\xfb", {"content-type": "audio/mpeg"})
-    assert cause in project.record() and not project.files()
+    assert cause in project.record()
+    assert not project.files()
 
 
 @pytest.mark.parametrize("order", [sorted, reversed])

@@ -96,7 +96,8 @@ def test_a_policy_approve_and_pending_all_see_it(make, tool, sent, shown):
     assert first.ask("?").pending[0].arguments == shown
     later.restore(first.save())
     assert later.resume(approved=["call_1"]).stop == "done"
-    assert seen == [shown] * 3 and "error" not in later.messages[-2]["content"]
+    assert seen == [shown] * 3
+    assert "error" not in later.messages[-2]["content"]
 
 
 def test_leaving_an_argument_out_does_not_slip_past_a_policy(make):

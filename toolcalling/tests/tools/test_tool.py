@@ -45,7 +45,8 @@ def test_the_strict_form_keeps_the_rules():
     before = json.dumps(tool.parameters)
     strict = tool.as_chat(strict=True)["function"]
     schema = strict["parameters"]
-    assert strict["strict"] is True and schema["additionalProperties"] is False
+    assert strict["strict"] is True
+    assert schema["additionalProperties"] is False
     assert schema["required"] == list(schema["properties"])
     assert json.dumps(tool.parameters) == before
 
@@ -303,7 +304,8 @@ def test_a_strict_tool_has_only_what_openai_takes_and_still_validates_the_rest()
         """
 
     tool = Tool.from_function(paint, strict=True)
-    assert tool.as_responses()["strict"] and "strict" not in tool.as_chat(False)["function"]
+    assert tool.as_responses()["strict"]
+    assert "strict" not in tool.as_chat(False)["function"]
     assert tool.as_chat()["function"]["parameters"]["properties"] == {
         "colour": {"description": "Which.", "anyOf": [{"$ref": "#/$defs/Colour"}]},
         "walls": {"type": "array", "items": {"type": "string"}},

@@ -173,17 +173,21 @@ def test_a_format_is_checked(name, good, bad):
 def test_a_schema_is_read_by_its_own_draft():
     pair = tool_of({"items": [{"type": "integer"}, NAMED]}, **{"$schema": DRAFT_7})
     assert takes(pair, [1, {"name": "a"}])
-    assert not takes(pair, ["1"]) and not takes(pair, [1, {"nmae": "a"}])
+    assert not takes(pair, ["1"])
+    assert not takes(pair, [1, {"nmae": "a"}])
     card = tool_of({"dependencies": {"card": ["cvc"]}}, **{"$schema": DRAFT_7})
-    assert takes(card, {"card": 1, "cvc": 2}) and not takes(card, {"card": 1})
+    assert takes(card, {"card": 1, "cvc": 2})
+    assert not takes(card, {"card": 1})
     draft_4 = {"$schema": DRAFT_7.replace("7", "4")}
     above = tool_of({"minimum": 0, "exclusiveMinimum": True}, **draft_4)
-    assert takes(above, 1) and not takes(above, 0)
+    assert takes(above, 1)
+    assert not takes(above, 0)
 
 
 def test_a_pattern_may_name_letters_and_cannot_run_for_ever(monkeypatch):
     letters = tool_of({"pattern": r"^\p{L}+$"})
-    assert takes(letters, "Viña上") and not takes(letters, "a1")
+    assert takes(letters, "Viña上")
+    assert not takes(letters, "a1")
     monkeypatch.setattr("toolcalling.tools.keywords.MAX_CHECKS", 1000)
     with pytest.raises(ToolError, match="takes too long"):
         tool_of({"pattern": "^(a|aa)+$"}).validate(json.dumps({"x": "a" * 80 + "!"}))
@@ -221,11 +225,14 @@ def test_the_offer_says_what_openai_insists_on():
 @pytest.mark.parametrize("strict", [False, True])
 def test_the_offer_and_the_check_follow_a_changed_schema(strict):
     tool = typed(int)
-    assert takes(tool, 600) and tool.as_chat(strict)
+    assert takes(tool, 600)
+    assert tool.as_chat(strict)
     tool.parameters["properties"]["x"]["maximum"] = 6
-    assert '"maximum": 6' in json.dumps(tool.as_chat(strict)) and not takes(tool, 600)
+    assert '"maximum": 6' in json.dumps(tool.as_chat(strict))
+    assert not takes(tool, 600)
     tool.parameters = typed(int).parameters
-    assert "maximum" not in json.dumps(tool.as_chat(strict)) and takes(tool, 600)
+    assert "maximum" not in json.dumps(tool.as_chat(strict))
+    assert takes(tool, 600)
 
 
 @pytest.mark.parametrize(
@@ -253,7 +260,8 @@ def test_a_callable_object_is_a_tool():
 
     tool = Tool.from_function(Diary())
     assert (tool.name, tool.description) == ("Diary", "Read a day.")
-    assert is_async(tool.function) and tool.validate('{"day": "2027-01-02"}')
+    assert is_async(tool.function)
+    assert tool.validate('{"day": "2027-01-02"}')
 
 
 def plain(name: str, count: int, share: float = 0.5, gift: bool = False, note: str | None = None):

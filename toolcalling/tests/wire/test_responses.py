@@ -73,7 +73,8 @@ def test_reasoning_and_phase_go_back_untouched_and_in_order_after_restore(make, 
 def test_no_call_runs_from_a_reply_that_may_not_be_whole(make, ran, stream, first):
     assistant, _ = make(first, DONE, options={"max_completion_tokens": 50})
     assert assistant.ask("?", stream).stop == "done"
-    assert ran == [] and "cut off" in results(assistant)[0]["error"]
+    assert ran == []
+    assert "cut off" in results(assistant)[0]["error"]
 
 
 def test_a_reply_that_only_thought_is_cut_off_and_can_be_followed(make, stream):
@@ -96,7 +97,8 @@ def test_an_edited_message_is_sent_as_edited(make, stream):
     assistant.ask("?", stream)
     assistant.messages[-1]["content"] = "Her card is private."
     assistant.ask("?", stream)
-    assert "4242" not in str(sent[1]) and "private" in str(sent[1])
+    assert "4242" not in str(sent[1])
+    assert "private" in str(sent[1])
 
 
 def test_chats_options_choice_and_content_parts_are_translated(make, stream):
@@ -124,7 +126,8 @@ def test_chats_options_choice_and_content_parts_are_translated(make, stream):
 def test_its_own_form_of_tool_choice_is_enforced(make, ran, stream, choice):
     assistant, sent = make(response(called("look", OSLO)), DONE)
     assistant.ask("?", stream, tool_choice=choice)
-    assert ran == [] and sent[0]["tool_choice"] == choice
+    assert ran == []
+    assert sent[0]["tool_choice"] == choice
 
 
 def test_usage_text_events_and_the_key(make, stream):

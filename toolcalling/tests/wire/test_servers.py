@@ -101,7 +101,8 @@ def test_lm_studio_gets_no_null_content_and_the_history_is_as_for_anyone(meet):
     assert results(assistant) == [["x"], ["xx"]]
     sent = [message["content"] for message in server.requests[-1].body["messages"]]
     assert sent == ["?", "", '["x"]', "", '["xx"]']
-    assert len(server.requests) == 4 and assistant.messages[1]["content"] is None
+    assert len(server.requests) == 4
+    assert assistant.messages[1]["content"] is None
 
 
 @pytest.mark.parametrize("stream", [False, True])
@@ -120,7 +121,8 @@ def test_geminis_malformed_call_is_an_error_and_can_be_asked_again(meet, reason)
     assistant, _ = meet(gemini, reply(None, finish=f"{reason}MALFORMED_FUNCTION_CALL"), DONE)
     with pytest.raises(CourseError, match="Try again.*MALFORMED_FUNCTION_CALL"):
         assistant.ask("?")
-    assert assistant.ask("?").text == "Done." and len(assistant.messages) == 2
+    assert assistant.ask("?").text == "Done."
+    assert len(assistant.messages) == 2
 
 
 def test_openrouters_reasoning_goes_back_in_whole_blocks(meet):
@@ -162,8 +164,10 @@ def test_a_result_that_does_not_fit_becomes_an_error_and_the_rest_are_kept(meet,
     assistant, _ = meet(small_context, asks(4000, 500, 5000), DONE, DONE)
     assert assistant.ask("?").text == assistant.ask("And?").text == "Done."
     big, small, bigger = results(assistant)
-    assert small == ["x" * 500] and big == bigger
-    assert "The tool ran" in big["error"] and "ask for less" in big["error"]
+    assert small == ["x" * 500]
+    assert big == bigger
+    assert "The tool ran" in big["error"]
+    assert "ask for less" in big["error"]
 
 
 def test_a_history_that_does_not_fit_names_trim_and_loses_nothing(meet, small_context):
@@ -215,7 +219,8 @@ def test_a_shared_cache_that_is_full_costs_the_history_nothing(meet):
     assistant, _ = meet(no_rules, asks(280), events(full), DONE)
     with pytest.raises(CourseError, match="Context size has been exceeded"):
         assistant.ask("?", stream=True)
-    assert assistant.resume().text == "Done." and results(assistant) == [["x" * 280]]
+    assert assistant.resume().text == "Done."
+    assert results(assistant) == [["x" * 280]]
 
 
 MOVE = [
@@ -239,7 +244,8 @@ def test_an_option_that_responses_lacks_is_named_and_not_dropped(meet):
     assistant, server = meet(lambda body: (400, {"error": MOVE[0][1]}), options={"seed": 1})
     with pytest.raises(CourseError, match="take seed out of options") as caught:
         assistant.ask("?")
-    assert isinstance(caught.value, openai.BadRequestError) and len(server.requests) == 1
+    assert isinstance(caught.value, openai.BadRequestError)
+    assert len(server.requests) == 1
 
 
 def test_a_refusal_that_no_change_satisfies_ends(meet):
@@ -269,7 +275,8 @@ def test_a_typed_answer_comes_from_a_server_that_takes_no_format_beside_tools(me
     script = [reply(text) if api == "chat" else response(said(text)) for text in texts]
     assistant, server = meet(rules, *script, output_type=Size, api=api)
     assert [assistant.ask("?").output for _ in range(2)] == [Size(size=1)] * 2
-    assert len(server.requests) == 5 and "tools" in server.requests[3].body
+    assert len(server.requests) == 5
+    assert "tools" in server.requests[3].body
 
 
 @pytest.mark.parametrize("param", ["tools", "response_format", "messages[0].content"])
@@ -293,7 +300,9 @@ def test_another_models_reasoning_is_left_behind_and_this_ones_is_kept(meet, ref
     later.restore(first.save())
     assert later.ask("Again?").text == "Done."
     items = server.requests[-1].body["input"]
-    assert new in items and "id" not in items[1] and items[1]["phase"] == "final_answer"
+    assert new in items
+    assert "id" not in items[1]
+    assert items[1]["phase"] == "final_answer"
 
 
 def test_a_field_that_another_server_added_is_left_out_where_it_is_refused(meet):

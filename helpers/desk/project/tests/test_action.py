@@ -58,7 +58,8 @@ def test_the_same_request_twice_is_one_request(visit):
 )
 def test_the_model_cannot_claim_what_was_not_done(visit, attempt):
     turn = ask(visit, attempt)
-    assert "Nothing was filed" in turn["text"] and BOAST not in json.dumps(turn)
+    assert "Nothing was filed" in turn["text"]
+    assert BOAST not in json.dumps(turn)
     assert confirm(visit, turn).status_code == 409
 
 

@@ -66,7 +66,8 @@ def test_a_question_is_stored_at_once_and_a_second_has_to_wait(visit):
 def test_a_failed_request_keeps_the_question_and_hides_the_servers_words(visit):
     ana = visit("ana", FakeModel([http_error(500, "secret detail")]))
     response = ask(ana, "Delivery?")
-    assert response.status_code == 502 and turns(ana) == [("Delivery?", "failed")]
+    assert response.status_code == 502
+    assert turns(ana) == [("Delivery?", "failed")]
     assert "secret" not in response.text + ana.get("/me").text
 
 
