@@ -48,7 +48,7 @@ def recorder(course, server, monkeypatch):
         return record.read(path)
 
     def recorded(*sources, flags=()):
-        lesson(course, "mine", "from support import by_async_sdk, by_sdk", *sources)
+        lesson(course, "mine", "from support.clients import by_async_sdk, by_sdk", *sources)
         server.requests.clear()
         if main(["record", "mine", *flags]) == 0:
             return list(Recording.load(course / "data/recordings/mine.json"))
