@@ -4,6 +4,7 @@ import os
 import posixpath
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -31,9 +32,15 @@ def target_of(address: str, source: str) -> str | None:
 def linked_from(markdown: str, source: str) -> Iterator[str]:
     if not re.search(r"\]\(|\]:|href|src", markdown):  # most cells, and parsing is slow
         return
-    for tag in BeautifulSoup(MARKDOWN.render(markdown), "html.parser").select("[href], [src]"):
-        if target := target_of(str(tag.get("href") or tag.get("src")), source):
+    for address in _addresses_in(markdown):
+        if target := target_of(address, source):
             yield target
+
+
+@lru_cache(maxsize=1024)
+def _addresses_in(markdown: str) -> list[str]:
+    page = BeautifulSoup(MARKDOWN.render(markdown), "html.parser")
+    return [str(tag.get("href") or tag.get("src")) for tag in page.select("[href], [src]")]
 
 
 def named_by(root: Path, notebook: Any, source: str) -> Iterator[str]:

@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from functools import lru_cache
 
 from markdown_it.token import Token
 from nbconvert.filters import markdown2html_mistune
@@ -33,10 +34,10 @@ def _numbers(text: str) -> Counter[str]:
     return Counter(re.sub(r"\D", "", number) for number in _NUMBER.findall(text))
 
 
-def _tokens(markdown: str) -> Iterator[Token]:
-    for block in MARKDOWN.parse(markdown):
-        yield block
-        yield from block.children or []
+@lru_cache(maxsize=8)  # each of _KEPT reads the same two texts
+def _tokens(markdown: str) -> list[Token]:
+    blocks = MARKDOWN.parse(markdown)
+    return [token for block in blocks for token in [block, *(block.children or [])]]
 
 
 def _code(markdown: str) -> list[str]:
