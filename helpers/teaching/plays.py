@@ -1,8 +1,9 @@
 """Play one script to a learner's function, and note all that it sends, runs, asks and returns."""
 
 import inspect
+import json
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from copy import copy, deepcopy
 from dataclasses import dataclass, field
 from functools import cached_property, wraps
@@ -11,6 +12,7 @@ from random import Random
 from typing import Any
 
 import httpx2
+from pydantic import BaseModel
 
 from helpers.teaching.expectations import (
     NOT_THE_ANSWERS_FAULT,
@@ -128,6 +130,7 @@ class Play:
         with untraced():
             client: Any = self.fake.client
         client.post = untraced()(client.post)
+        client.chat.completions.create = _without_type_walk(client.chat.completions.create)
         return client
 
     def _calls_like(self, name: Any, arguments: Any) -> list[SeenCall]:
@@ -163,6 +166,25 @@ class Play:
             seen.rounds[-1].is_last = True
         with untraced():
             self.judge(seen)
+
+
+def _without_type_walk(create: Callable[..., Any]) -> Callable[..., Any]:
+    """The SDK walks every message against its types, which is a third of a check's time.
+
+    It does not walk `extra_body`, and the JSON that it sends is the same.
+    """
+
+    @wraps(create)
+    def quick_create(*values: Any, **request: Any) -> Any:
+        extra_body = dict(request.get("extra_body") or {})
+        for key in request.keys() & {"messages", "tools"}:
+            with suppress(TypeError, ValueError, AttributeError):  # a generator needs the walk
+                json.dumps(request[key], default=BaseModel.model_dump)
+                extra_body.setdefault(key, request[key])
+                request[key] = []
+        return create(*values, **request | {"extra_body": extra_body})
+
+    return quick_create
 
 
 def watched(function: Callable[..., Any]) -> Callable[..., Any]:

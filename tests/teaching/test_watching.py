@@ -102,3 +102,16 @@ def test_a_dict_of_rules_quotes_the_one_that_is_broken(told, monkeypatch):
     words = {module.sets_a_cap: "Cap every request."}
     monkeypatch.setitem(names, "watch", lambda act, _, scenes: module.watch(act, words, scenes))
     assert "Rule:     Cap every request.\nSet max_completion_tokens." in told(loop(cap=None))
+
+
+def test_a_check_sends_whatever_the_sdk_would_such_as_a_generator(told):
+    def ask(client, model, question, tool):
+        def create(messages, tools, **request):
+            return client.chat.completions.create(
+                messages=iter(messages), tools=(one for one in tools), **request
+            )
+
+        lazy = SimpleNamespace(chat=SimpleNamespace(completions=SimpleNamespace(create=create)))
+        return loop()(lazy, model, question, tool)
+
+    assert "passed" in told(ask)
