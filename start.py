@@ -187,6 +187,8 @@ def main() -> int:
     words = sys.argv[1:]
     if words[:1] == ["test"]:
         os.chdir(ROOT)
+        # Containers often set this, and then each of the tests' processes compiles the SDK again.
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
         # By file, so that a lesson's cells stay in one kernel.
         side_by_side = ["--numprocesses=auto", "--maxprocesses=4", "--dist=loadfile"]
         command = [str(PYTHON), "-m", "pytest", "--nbval", *(words[1:] or side_by_side)]

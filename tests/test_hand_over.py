@@ -8,12 +8,12 @@ from support.loopback import Loopback
 
 from toolcalling.testing import FakeModel, call
 
-anthropic = pytest.importorskip("anthropic", reason="install requirements-dev.txt")
 pytestmark = pytest.mark.heavy
 
 
 @pytest.fixture(scope="module")
 def page():
+    pytest.importorskip("anthropic", reason="install requirements-dev.txt")
     names = {}
     text = (ROOT / "docs/hand-over.md").read_text("utf-8")
     for source in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
@@ -30,6 +30,8 @@ def use(id, number):
 
 
 def on_anthropic(page, *script):
+    import anthropic  # slow, and the quick tests only collect this file
+
     replies = iter(script)
     with Loopback(lambda request: next(replies)) as server:
         client = anthropic.Anthropic(api_key="none", base_url=server.url, max_retries=0)
