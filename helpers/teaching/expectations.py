@@ -16,6 +16,7 @@ from typing import Any
 from helpers.replay.settings import current_run
 from helpers.teaching.runaway import Runaway, exceptions_met, learners_line
 from toolcalling import ToolError
+from toolcalling.plumbing import check_once
 from toolcalling.text import shorten
 
 NOT_THE_ANSWERS_FAULT = (KeyboardInterrupt, asyncio.CancelledError, GeneratorExit, Runaway)
@@ -34,7 +35,6 @@ class _Attempts:
 
 
 _attempts: ContextVar[_Attempts] = ContextVar("attempts")
-_sound_schemas: set[str] = set()
 
 
 class Wrong(Exception):
@@ -130,7 +130,7 @@ def schema_says(schema: Any, value: Any, *, valid: bool, hint: str = "") -> None
     import jsonschema  # slow to load, and not needed until a schema has been written
 
     try:
-        once_each(jsonschema.Draft202012Validator.check_schema)(schema)
+        check_once(jsonschema.Draft202012Validator.check_schema, schema)
     except jsonschema.SchemaError as error:
         raise Wrong("That is not a JSON Schema yet.", problem=error.message) from None
     problem = jsonschema.exceptions.best_match(
@@ -141,17 +141,6 @@ def schema_says(schema: Any, value: Any, *, valid: bool, hint: str = "") -> None
         raise Wrong(hint, given=repr(value), expected="accepted", got=got)
     if not valid and not problem:
         raise Wrong(hint, given=repr(value), expected="rejected", got="accepted")
-
-
-def once_each(check_schema: Callable[..., None]) -> Callable[..., None]:
-    """Checking a schema itself takes far longer than checking a value against it."""
-
-    def unless_known(schema: Any, **options: Any) -> None:
-        if repr(schema) not in _sound_schemas:
-            check_schema(schema, **options)
-            _sound_schemas.add(repr(schema))
-
-    return unless_known
 
 
 def not_async(got: Any) -> Any:

@@ -8,8 +8,9 @@ from unittest import mock
 from helpers.bikes import BikeScheme
 from helpers.teaching.checks import bike_desk, capstone
 from helpers.teaching.checks.bike_desk import Approve
-from helpers.teaching.expectations import Wrong, attempt, once_each, require, same, schema_says
+from helpers.teaching.expectations import Wrong, attempt, require, same, schema_says
 from helpers.teaching.watching import Play, watch
+from toolcalling.plumbing import check_once
 
 
 def tools(answer: Any) -> None:
@@ -60,7 +61,7 @@ def ask(answer: Any) -> None:
                 return
 
     # jsonschema.validate checks its schema at every call, which would double the learner's wait.
-    with mock.patch.object(Validator, "check_schema", once_each(Validator.check_schema)):
+    with mock.patch.object(Validator, "check_schema", partial(check_once, Validator.check_schema)):
         watch(act, capstone.RULES, capstone.SCENARIOS, lessons=capstone.LESSONS)
 
 

@@ -46,6 +46,7 @@ from toolcalling.replay import (
     likeness,
     nearest_first,
 )
+from toolcalling.tools.schemas import check_once
 from toolcalling.tools.tool import LEGAL_NAME
 from toolcalling.tracing import announce_when_read, reply_listeners
 from toolcalling.wire.bodies import body_of, parsed
@@ -58,8 +59,8 @@ __all__ = [
     "OFFLINE_URL", "PROXY_ADVICE", "REASONING_OPTIONS", "TIMEOUT_LABEL", "Api", "Bridge",
     "Correction", "Exchange", "Layer", "LiveTransport", "ModelSettings", "PendingCall",
     "RecordingFile", "ReplayPolicy", "ReplayTransport", "Request", "Response", "Source", "Usage",
-    "announce_when_read", "as_json", "body_of", "call_entries", "choose", "clients_over",
-    "difference", "differing_fields", "first_choice", "from_dotenv", "from_shell",
+    "announce_when_read", "as_json", "body_of", "call_entries", "check_once", "choose",
+    "clients_over", "difference", "differing_fields", "first_choice", "from_dotenv", "from_shell",
     "from_shell_and_dotenv", "functions_to_tools", "host_of", "is_legacy", "is_question",
     "is_too_long", "likeness", "load_model_settings", "model_fields", "names_of_calls",
     "nearest_first", "parsed", "plain", "read_dotenv", "reply_listeners", "text_of", "timeout_of",

@@ -14,7 +14,7 @@ from jsonschema import ValidationError
 
 from toolcalling.errors import ToolError
 from toolcalling.text import shorten
-from toolcalling.tools.schemas import Schema, subschemas
+from toolcalling.tools.schemas import Schema, check_once, subschemas
 
 MAX_CHECKS = 120_000
 _CHECKS_PER_SECOND = 100_000
@@ -41,7 +41,7 @@ _checks_left: ContextVar[int] = ContextVar("checks_left")
 def validator_class(schema: Schema) -> Any:
     """The class that checks all of this schema, or a SchemaError that names what it cannot."""
     draft = _draft(schema, jsonschema.Draft202012Validator)
-    draft.check_schema(schema, format_checker=None)  # a checker would read patterns with `re`
+    check_once(draft.check_schema, schema, format_checker=None)  # a checker would use `re`
     nodes = subschemas(schema)
     used = {keyword for node in nodes for keyword in node}
     if any(_draft(node, draft) is not draft for node in nodes):

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import deque
 from collections.abc import Callable, Iterator
 from copy import deepcopy
 from typing import Any
@@ -36,6 +37,16 @@ _ALL: _Holders = (
     (*_SHAPE[1], "additionalItems", "unevaluatedItems", "contains", "propertyNames",
      "unevaluatedProperties", "not", "if", "then", "else"),
 )  # fmt: skip
+
+_valid: deque[str] = deque(maxlen=256)
+
+
+def check_once(check_schema: Callable[..., None], schema: Any, **options: Any) -> None:
+    """Checking a schema takes longer than all else about a tool, and services make many tools."""
+    key = repr((check_schema, schema, options))
+    if key not in _valid:
+        check_schema(schema, **options)
+        _valid.append(key)
 
 
 def subschemas(schema: Any) -> list[Schema]:
