@@ -5,7 +5,7 @@ import sys
 
 import pytest
 from support.course import copy_course
-from support.loopback import Loopback, polite_model, secure  # noqa: F401
+from support.loopback import Loopback, polite_model, secure, skip_system_certificates  # noqa: F401
 from support.real_model import real_model  # noqa: F401
 
 import helpers.lesson
@@ -51,6 +51,7 @@ def course(tmp_path, monkeypatch, isolated):
 @pytest.fixture
 def server(monkeypatch, isolated):
     """Live mode, with both the model and the weather on loopback."""
+    skip_system_certificates(monkeypatch)
     with Loopback(polite_model) as loopback:
         monkeypatch.setattr("toolcalling.live.failures.FIRST_WAIT", 0)
         monkeypatch.setenv("COURSE_MODE", "live")

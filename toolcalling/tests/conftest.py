@@ -1,5 +1,5 @@
 import pytest
-from support.loopback import Loopback, polite_model, secure  # noqa: F401
+from support.loopback import Loopback, polite_model, secure, skip_system_certificates  # noqa: F401
 
 from toolcalling.live.settings import MODEL_NAMES
 
@@ -10,6 +10,7 @@ def isolated(monkeypatch, tmp_path):
     for name in (*MODEL_NAMES, "OPENAI_API_BASE", "VSCODE_CWD"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.chdir(tmp_path)
+    skip_system_certificates(monkeypatch)
 
 
 @pytest.fixture

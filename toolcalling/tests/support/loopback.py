@@ -90,6 +90,17 @@ def polite_model(request):
     return answer
 
 
+def skip_system_certificates(monkeypatch):
+    """Each new client spends 25 ms on loading them, and loopback needs none."""
+    load = ssl.SSLContext.load_verify_locations
+
+    def load_unless_the_systems(context, cafile=None, *others):
+        if not str(cafile).startswith(("/etc/ssl/", "/usr/lib/ssl/")):
+            load(context, cafile, *others)
+
+    monkeypatch.setattr(ssl.SSLContext, "load_verify_locations", load_unless_the_systems)
+
+
 @pytest.fixture
 def secure(tmp_path, monkeypatch, server):
     """The stand-in model again, over TLS, with its certificate in tmp_path."""
