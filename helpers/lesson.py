@@ -79,7 +79,8 @@ def latest_lesson() -> Lesson | None:
 
 
 def open_lesson(name: str, notify: Callable[[str], None]) -> Lesson:
-    policy = lesson_policy(name, settings := load_settings(), notify)
+    settings = load_settings()
+    policy = lesson_policy(name, settings, notify)
     clients, said = open_clients(policy), banner(policy.recording, settings)
     return Lesson(name, policy.run.mode, policy.model, *clients, said, policy)
 

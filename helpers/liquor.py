@@ -86,7 +86,8 @@ def products_named(name: str) -> list[dict[str, Any]]:
 
 
 def _catalogue() -> list[_Product]:
-    products = read_json(path := data_file("liquors.json"), _CATALOGUE)
+    path = data_file("liquors.json")
+    products = read_json(path, _CATALOGUE)
     _refuse_dots_for_thousands(path.read_bytes())
     # "beer" and "Beer" are one category, spelt as most of its products spell it.
     usual: dict[str, str] = {}
@@ -101,7 +102,8 @@ def _refuse_dots_for_thousands(content: bytes) -> None:
     """12.000 is twelve thousand in Chile and twelve to JSON, so look at how it was written."""
     for number, entry in enumerate(json.loads(content, parse_float=str), 1):
         for field in ("price", "stock"):
-            if re.fullmatch(r"[1-9]\d{0,2}\.000", written := str(entry[field])):
+            written = str(entry[field])
+            if re.fullmatch(r"[1-9]\d{0,2}\.000", written):
                 raise CourseError(
                     f"Cannot use data/liquors.json: entry {number}, {field}: {written} could mean "
                     f"{written[:-4]} or {written.replace('.', '')}. Write it with no dot."

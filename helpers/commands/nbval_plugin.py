@@ -27,7 +27,7 @@ _CELLS_RUN = pytest.StashKey[int]()
 
 
 class WholeLesson(pytest.Item):
-    """What no one cell can show. It runs after the lesson's last."""
+    """Checks on the lesson as a whole, which run after its last cell."""
 
     def runtest(self) -> None:
         lesson: Any = self.parent
@@ -148,7 +148,8 @@ def _place(item: Any) -> str:
         if cell is item.cell:
             break
         if cell.cell_type == "markdown":
-            heading = [heading, *re.findall(r"^#+ (.+)", cell.source, re.MULTILINE)][-1]
+            headings = re.findall(r"^#+ (.+)", cell.source, re.MULTILINE)
+            heading = headings[-1] if headings else heading
     under = f', under "{heading}"' if heading else ""
     return f"Lesson {item.path.stem}, code cell [{item.cell_num + 1}]{under}"
 

@@ -77,4 +77,5 @@ def carry_out(db: sqlite3.Connection, customer: str, waiting: Sequence[Json]) ->
 
 
 def _is_error(result: str) -> bool:
-    return isinstance(value := json_or_text(result), dict) and "error" in value
+    value = json_or_text(result)
+    return isinstance(value, dict) and "error" in value

@@ -75,7 +75,8 @@ class Desk:
 
     def ask(self, question: str) -> Outcome:
         """This changes nothing. A call that would is left waiting, for `confirm`."""
-        if not 0 < len(question := encodable(question).strip()) <= LONGEST_QUESTION:
+        question = encodable(question).strip()
+        if not 0 < len(question) <= LONGEST_QUESTION:
             raise CourseError(f"Write a question, of up to {LONGEST_QUESTION:,} characters.")
         self._steps, self._latest = [], replace(self._latest, waiting=())
         with self._span("question"):

@@ -68,7 +68,8 @@ def from_text(text: str) -> list[Block]:
 def from_markdown(text: str) -> list[Block]:
     """Front matter gives the title, and nothing else."""
     title = []
-    if front := _FRONT_MATTER.match(text := text.lstrip("\n")):
+    text = text.lstrip("\n")
+    if front := _FRONT_MATTER.match(text):
         text = text[front.end() :]
         if named := re.search(r"(?m)^title *[:=] *(\S.*)", front[2]):
             title = [Block(named[1].strip().strip("\"'"), TITLE)]
@@ -120,7 +121,8 @@ def _read_word(path: Path) -> list[Block]:
     import mammoth
 
     # mammoth would show text that Word hides, so it gets a copy without that, and without pictures.
-    with zipfile.ZipFile(path) as original, zipfile.ZipFile(copy := io.BytesIO(), "w") as shown:
+    copy = io.BytesIO()
+    with zipfile.ZipFile(path) as original, zipfile.ZipFile(copy, "w") as shown:
         parts = [part for part in original.infolist() if part.filename.endswith((".xml", ".rels"))]
         _limit(sum(part.file_size for part in parts), LARGEST_FILE)
         xml = {part.filename: original.read(part) for part in parts}

@@ -48,7 +48,7 @@ def open_clients(policy: Policy) -> tuple[openai.OpenAI, openai.AsyncOpenAI, Htt
         adapter = ReplayAdapter(transport, policy, base_url, WebAdapter(settings.timeout))
         return session_over(adapter, trust_env=sends)
 
-    for earlier in _policies:  # or one could go on spending money under a Replay banner
+    for earlier in _policies:  # or an old client could still send under a Replay banner
         follow_the_form(earlier)
         earlier.is_retired |= _destination(earlier) != _destination(policy)
     _policies.add(policy)
@@ -83,7 +83,7 @@ def _destination(policy: Policy) -> object:
 
 
 def follow_the_form(policy: Policy) -> None:
-    """The mode never follows it: nothing may be sent under a banner that says Replay."""
+    """Take the browser form's latest settings, but never leave replay without a `connect`."""
     if IN_BROWSER and policy.settings.live and (now := load_settings()).live:
         policy.settings = now
 
@@ -119,7 +119,8 @@ class FollowingTransport(ReplayTransport):
         url, content = str(request.url), request.content
         if url.startswith(f"{first.base_url}/"):
             url = now.base_url + url.removeprefix(first.base_url)
-        if isinstance(body := parsed(content), dict) and body.get("model") == first.model:
+        body = parsed(content)
+        if isinstance(body, dict) and body.get("model") == first.model:
             content = json.dumps(body | {"model": now.model}).encode()
         headers = {k: v for k, v in request.headers.items() if k not in ("host", "content-length")}
         return httpx2.Request(

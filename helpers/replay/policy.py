@@ -55,7 +55,7 @@ class Policy(ReplayPolicy):
     recording: Recording
     run: Run
     settings: Settings = field(default_factory=Settings)
-    journal: Journal | None = None  # is told all that is used; in live mode, that is a recording
+    journal: Journal | None = None  # gets each exchange used, from which `record` makes a file
     notify: Callable[[str], None] = lambda note: None
     name: str = "this lesson"
     # The latest requests to the model and their responses, for figures to draw on.
@@ -63,7 +63,7 @@ class Policy(ReplayPolicy):
     _credentials: dict[str, list[str]] = field(default_factory=dict)  # those sent, by request
     _unstored: dict[object, dict[str, Any]] = field(default_factory=dict)  # likewise
     _tokens: list[str] = field(default_factory=list)  # those that a service has handed out
-    is_retired: bool = False  # a later `connect` has shown a banner that is not true of this one
+    is_retired: bool = False  # set when a later `connect` has other settings
 
     def __post_init__(self) -> None:
         self.is_recording = self.journal is not None and self.run.mode == "live"
@@ -117,7 +117,7 @@ class Policy(ReplayPolicy):
             self.journal.add(self._without_credentials(exchange))
 
     def sends(self, request: Request, whole: httpx2.Request) -> None:
-        """A web request holds more than its recording will."""
+        """While recording, note a web request's credentials and headers, which are not stored."""
         if self.is_recording:
             self._credentials[request.key()] = _credentials_in(whole)
             left_out = _unstored_parts(whole)
@@ -126,7 +126,7 @@ class Policy(ReplayPolicy):
             self._tell_apart(request, left_out, among="web")
 
     def _tell_apart(self, request: Request, unstored: dict[str, Any], among: object) -> None:
-        """Replay would give the first one's response to both."""
+        """Refuse two requests that differ only in what is not stored: replay would mix them up."""
         first = self._unstored.setdefault((among, request.key()), unstored)
         if parts := [part for part in first | unstored if first.get(part) != unstored.get(part)]:
             self.refuse(

@@ -41,7 +41,7 @@ class Recording:
         return any(e.request.model == exchange.request.model for e in self._like(exchange.request))
 
     def add(self, exchange: Exchange) -> None:
-        """The first response to a request stands."""
+        """If the request is here already, its first response is kept."""
         if exchange not in self:
             self._exchanges.append(exchange)
             self._by_request.setdefault(exchange.request.key(), []).append(exchange)

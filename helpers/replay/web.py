@@ -40,7 +40,7 @@ class ReplayAdapter(BaseAdapter):
 
         asked = Request.of(same, for_model=False)
         if is_for_weather(asked) and (own := self.policy.settings.weather_url):
-            # It is the same question wherever your own server keeps the weather.
+            # Drop your own server's path prefix, so that the recording still matches.
             asked.path = asked.path.removeprefix(httpx2.URL(own).path.rstrip("/"))
         if self.policy.is_recording and "multipart/" in same.headers.get("content-type", ""):
             self.policy.refuse("An upload cannot be recorded: its bytes differ every time.")
@@ -53,7 +53,7 @@ class ReplayAdapter(BaseAdapter):
         except requests.RequestException:
             if not self.policy.is_recording:
                 raise
-            # A tool would turn this into a result, and the recording would have a hole in it.
+            # A tool would catch this error, and the recording would then lack the exchange.
             fix = "Record with --keep-weather." if is_for_weather(asked) else "Record again later."
             self.policy.refuse(f"{address.host} is out of reach. {fix}")
         headers = {"content-type": response.headers.get("content-type", "")}
@@ -88,7 +88,7 @@ def _as_requests(response: httpx2.Response, request: requests.PreparedRequest) -
 class WebAdapter(HTTPAdapter):
     def __init__(self, timeout: float) -> None:
         super().__init__()
-        # A browser cannot interrupt a request, so it gets none of a slow model's patience.
+        # A browser cannot interrupt a request, so a slow model's long timeout is not used here.
         self.timeout = min(timeout, DEFAULT_TIMEOUT) if IN_BROWSER else timeout
 
     def send(self, request: requests.PreparedRequest, *args: Any, **options: Any) -> Any:
@@ -96,10 +96,10 @@ class WebAdapter(HTTPAdapter):
         if IN_BROWSER:
             if not load_settings().live:
                 raise CourseError(DISCONNECTED)
-            # The browser has its own, and would need the server's leave to send ours.
+            # The browser sets these itself, and ours would need a CORS preflight.
             for name in ("User-Agent", "Accept-Encoding", "Connection"):
                 request.headers.pop(name, None)
-        # `requests` has variables of its own, and has never heard of SSL_CERT_FILE.
+        # `requests` ignores SSL_CERT_FILE, so pass it on unless the caller chose another.
         by_default = (True, *map(os.environ.get, ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")))
         if str(request.url).startswith("https:") and options.get("verify") in by_default:
             options["verify"] = trusted_certificates() or options.get("verify", True)

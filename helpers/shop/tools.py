@@ -60,7 +60,8 @@ class Checkout:
     async def place_order(self, product: str, quantity: Annotated[int, Field(ge=1, le=6)]) -> Json:
         """Order a product by its full name."""
         item = the_product(product, self.catalogue)
-        self._refuse_a_repeat(result := receipt(item, quantity))
+        result = receipt(item, quantity)
+        self._refuse_a_repeat(result)
         order = (self.user, self.ticket, item["name"], quantity)
         # The same ticket again finds its order already there, and gives the same result.
         self.db.run(ORDER_IF_IN_STOCK, *order, item["stock"], quantity, item["name"])

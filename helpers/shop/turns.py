@@ -48,6 +48,7 @@ class Turns:
                 yield json.dumps(event) + "\n"
 
         visit.tell = events.put_nowait
-        self.running.add(task := asyncio.create_task(work()))
+        task = asyncio.create_task(work())
+        self.running.add(task)
         task.add_done_callback(self.running.discard)
         return StreamingResponse(lines(), media_type="application/x-ndjson")

@@ -24,7 +24,9 @@ class Approvals(ipywidgets.VBox):  # type: ignore[misc]
         self.buttons: dict[str, list[ipywidgets.Button]] = {}
         rows = []
         for number, call in enumerate(calls, 1):
-            title = f"Allow {call.name}?" + f" ({number} of {len(calls)})" * (len(calls) > 1)
+            title = f"Allow {call.name}?"
+            if len(calls) > 1:
+                title += f" ({number} of {len(calls)})"
             card = panel(title, [readable_json(call.arguments, width=88)], "amber")
             approve, decline = blue_button("Approve"), ipywidgets.Button(description="Decline")
             self.buttons[call.id] = [approve, decline]

@@ -201,7 +201,8 @@ class ChatWindow(Interactive):
         ]
         said += [{"role": "user", "content": question}] if question else []
         notes = map(small_print, dict.fromkeys(self._notes))
-        self.page.value = stack(*[show(said)] * bool(said), *notes, status)._repr_html_()
+        transcript = [show(said)] if said else []
+        self.page.value = stack(*transcript, *notes, status)._repr_html_()
         self.offers.children = [self._button(*choice) for choice in choices.items()]
         self.controls.children = [self.box, self.restart] if self.lesson.live else [self.restart]
         self.watched.value = stack(*map(self._watched, self.watch))._repr_html_()

@@ -30,7 +30,8 @@ async def check_async(exercise: str, answer: Any) -> None:
     """The same, where the answer has to be awaited: `await check_async("14.1", my_function)`."""
     run = _check_for(exercise)
     with _judging(exercise, answer):
-        if inspect.isawaitable(running := run(_written(answer))):
+        running = run(_written(answer))
+        if inspect.isawaitable(running):
             try:
                 async with asyncio.timeout(LONGEST_WAIT):
                     await running

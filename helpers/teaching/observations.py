@@ -98,9 +98,14 @@ class Round:
         if self.status != 200:
             return f"the error {self.status}"
         reply, calls = self.reply, len(self.calls)
-        parts = ["a refusal"] * bool(reply.refusal) + ["text"] * bool(reply.text)
-        parts += [f"{calls} calls" if calls > 1 else "a call"] * bool(calls)
-        note = reply.note if isinstance(reply, Altered) else "cut off" * reply.is_cut_off
+        parts = ["a refusal"] if reply.refusal else []
+        if reply.text:
+            parts.append("text")
+        if calls:
+            parts.append(f"{calls} calls" if calls > 1 else "a call")
+        note = "cut off" if reply.is_cut_off else ""
+        if isinstance(reply, Altered):
+            note = reply.note
         return (" and ".join(parts) or "nothing") + (f" ({note})" if note else "")
 
 

@@ -100,7 +100,10 @@ def shorter(steps: Sequence[Step]) -> Iterator[list[Step]]:
         if isinstance(step, ScriptedReply) and step.calls:
             calls = step.calls
             less = [replace(step, calls=calls[:n] + calls[n + 1 :]) for n in range(len(calls))]
-            for reply in less * (len(calls) > 1) + [replace(step, text=None)] * bool(step.text):
+            simpler = less if len(calls) > 1 else []
+            if step.text:
+                simpler.append(replace(step, text=None))
+            for reply in simpler:
                 yield [*steps[:place], reply, *steps[place + 1 :]]
 
 

@@ -134,7 +134,7 @@ def _live(html: str, style: str = "") -> str:
 
 def _one_line(entry: Entry) -> str:
     style = (
-        f"margin:3px 0 3px {2 * entry.is_data}em;padding:1px 12px;font-size:.9em;"
+        f"margin:3px 0 3px {2 if entry.is_data else 0}em;padding:1px 12px;font-size:.9em;"
         "overflow:hidden;white-space:nowrap;text-overflow:ellipsis;"
         f"border-left:4px solid rgb({COLOURS[entry.colour]})"
     )

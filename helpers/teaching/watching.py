@@ -72,7 +72,8 @@ class _Judge:
     async def play(self, steps: Sequence[Step], seed: int) -> Wrong | None:
         play = Play(steps, lambda seen: self._judge(play, seen), Random(seed))
         try:
-            if inspect.isawaitable(acting := self.act(play)):
+            acting = self.act(play)
+            if inspect.isawaitable(acting):
                 await acting
         except ApproveFailed:
             return None

@@ -28,11 +28,11 @@ _LISTED = 5
 def run(lessons: list[str], live: bool) -> int:
     paths = select(lessons)
     for path in paths:
-        read(path)  # for a plain message, if it is damaged
+        read(path)  # so that a damaged notebook gets a plain message
     if live:
         settings = load_settings(mode="live")
         print(f"Checking against {settings.model} at {settings.server}.", flush=True)
-        LiveTransport(settings).ping()  # a retired model is one message, not one for each lesson
+        LiveTransport(settings).ping()  # so that a wrong model fails once, not in every lesson
     # Each request has a timeout of its own, and one cell can keep a slow model busy for an hour.
     patient = "--nbval-cell-timeout=86400"
     mode = ["--nbval-lax", "--course-live", patient] if live else ["--nbval"]
@@ -43,13 +43,13 @@ def run(lessons: list[str], live: bool) -> int:
 
 
 def _in_parallel(lessons: int) -> list[str]:
-    """Each worker takes whole lessons. One more than the cores fills the waits for a kernel."""
+    """Each worker takes whole lessons. An extra one keeps the cores busy while kernels start."""
     workers = min(lessons, (os.cpu_count() or 1) + 1, MOST_WORKERS)
     return ["--numprocesses", str(workers), "--dist", "loadfile"] if workers > 1 else []
 
 
 def caught_miss(cell: Any, journal: Path) -> str | None:
-    """To be asked after every cell."""
+    """Call this after every cell. It reports a replay miss that the cell caught."""
     misses = take_misses(journal)
     if misses and not {MISS_TAG, "raises-exception"} & set(cell.metadata.get("tags", [])):
         return (

@@ -68,7 +68,7 @@ def run(
 
 
 def _chosen(root: Path, names: list[str]) -> list[Path]:
-    """A recording makes a notebook a lesson, to be published. So it is never made in passing."""
+    """A notebook with a recording gets published, so a private one must be named to get one."""
     here = Path.cwd()
     if here.name != "notebooks" and (here / LANGUAGE_FILE).exists():
         raise CourseError(
@@ -111,7 +111,7 @@ def _stage(path: Path, stage: Stage, run: Run, prune: bool) -> None:
 
 
 def _stage_original(path: Path, notebook: Any, stage: Stage) -> None:
-    """Today's lesson becomes the one that `fresh`, the site and the translations are made from."""
+    """This version becomes the original, for `fresh`, the site and the translations."""
     if passed := passed_exercises(notebook):
         print(
             f"      It holds the answer to {', '.join(passed)}. The site and the translations get "
@@ -158,7 +158,7 @@ def _record(path: Path, run: Run, prune: bool) -> Recording:
 
 
 def _rehearse_chat(run: Run) -> None:
-    """In a process of its own, as a lesson has its kernel."""
+    """Record the terminal chat in a new process, which reads `run` as a kernel would."""
     code = "from helpers.commands.learner.chat import rehearse; rehearse()"
     environment = os.environ | run.environment()
     done = subprocess.run(

@@ -59,7 +59,7 @@ def _number(cell: Any) -> str:
 
 
 def _passed(cell: Any) -> bool:
-    """Whether it holds a right answer. A score shows passes too."""
+    """Whether it holds a right answer. A `progress` cell shows passes, and holds none."""
     return _shows_a_pass(cell) and bool(_number(cell) or not _BOARD.search(cell.source))
 
 

@@ -20,7 +20,7 @@ def edits_in(cells: list[Any]) -> list[int]:
 
 
 def as_tried(cells: list[Any], edits: Container[int]) -> list[Any]:
-    """The code cells that a reader runs who makes these edits, and reads on to the end."""
+    """The code cells in the order that a reader runs them, making these edits on the way."""
     page, runs = copy.deepcopy(cells), []
     for index, cell in enumerate(page):
         if cell.cell_type == "code":

@@ -84,7 +84,7 @@ class Chat:
         mode = self.lesson.mode
         following = self.lesson.questions(assistant, stream=True)
         openers = self.lesson.questions(new_assistant(self.lesson), stream=True)
-        # Only replay has a reason to offer what would end this conversation and start another.
+        # In replay, also offer the opening questions, since this conversation has few next ones.
         offered = {"replay": openers + following, "explore": following, "live": []}[mode]
         offers = list(dict.fromkeys(offered))
         self.say("")

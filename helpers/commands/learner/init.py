@@ -83,7 +83,7 @@ def _copy(path: Path, folder: Path, edition: Edition, diagrams: dict[str, str]) 
 
 
 def _as_recorded(name: str, content: bytes) -> bytes:
-    """The course may be a teacher's clone, and their rehearsal is not for their class."""
+    """The last recorded version, since a teacher's clone may hold their answers and notes."""
     recorded, working = last_recorded(SHIPPED, name), notebook_in(content)
     if recorded is None:
         raise CourseError(

@@ -33,7 +33,8 @@ def run(folder: Path) -> int:
 def _project() -> dict[Path, bytes]:
     files = {_place_of(path.relative_to(DESK)): path.read_bytes() for path in files_in(DESK)}
     # The library is on no package index, so the project carries its source.
-    for path in files_in(source := Path(toolcalling.__file__).parent):
+    source = Path(toolcalling.__file__).parent
+    for path in files_in(source):
         files[LIBRARY / "src/toolcalling" / path.relative_to(source)] = path.read_bytes()
     for name in ("pyproject.toml", "README.md"):
         files[LIBRARY / name] = (SHIPPED / "toolcalling" / name).read_bytes()

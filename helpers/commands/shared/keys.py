@@ -19,7 +19,7 @@ _BETWEEN = r"(?:\x1b\[[\d;]*m|</?\w[^<>]*>|\r?\n)*"
 
 
 class Keys:
-    """Those in the shell and those in the course's `.env`, whichever of them is in use."""
+    """The keys in the shell and in the course's `.env`, whichever of them is in use."""
 
     def __init__(self, root: Path) -> None:
         shell = [(k, v) for k, v in os.environ.items() if k != "PWD"]  # there, it is a folder

@@ -32,7 +32,7 @@ def provide(pin: str, cache: Path) -> None:
 
 
 def cached(folder: Path, fill: Callable[[Path], None]) -> Path:
-    """The folder gets its name only when it is whole."""
+    """Fill a temporary folder and then rename it, so that no cache is ever half filled."""
     if not folder.exists():
         print(f"Putting {folder.name} into {folder.parent}", flush=True)
         folder.parent.mkdir(parents=True, exist_ok=True)

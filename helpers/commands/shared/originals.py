@@ -46,7 +46,8 @@ def as_original(root: Path, name: str, content: bytes) -> dict[Path, bytes]:
 def keep_originals(root: Path) -> None:
     """A download with no git history has no other clean copy, so take one before any editing."""
     for lesson in recorded_in(root):
-        if _is_english(content := lesson.read_bytes()):
+        content = lesson.read_bytes()
+        if _is_english(content):
             write_new(root / ORIGINALS / lesson.name, content)
 
 
@@ -86,7 +87,7 @@ def git(root: Path, *words: str) -> bytes:
 
 
 def checksum(notebook: Any) -> str:
-    """Of all that a reader sees. Opening a lesson and saving it changes none of that."""
+    """A hash of all that a reader sees. Opening a lesson and saving it leaves it the same."""
     cells = [
         [
             *(cell.get(part) or None for part in ("cell_type", *_CONTENT)),

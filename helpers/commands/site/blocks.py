@@ -69,8 +69,8 @@ def _sections(prose: Tag) -> Iterator[tuple[Kind, Tag]]:
         parts[-1].append(node)
     for part in parts:
         if first := part.find():
-            is_folded = first.name == "details"
-            yield "section" if first.name in HEADINGS else "folded" if is_folded else "prose", part
+            kind: Kind = "folded" if first.name == "details" else "prose"
+            yield "section" if first.name in HEADINGS else kind, part
 
 
 def _code(source: str) -> Tag:
@@ -93,7 +93,7 @@ def _output(output: Any) -> str:
         return _text(output.text)
     if output.output_type == "error":
         return _text("\n".join(output.traceback))
-    # A widget needs a kernel, so its own form is passed over for the saved view saved with it.
+    # A widget needs a kernel, so the site shows the view that was saved with it.
     data = output.data
     if "text/html" in data:
         return str(data["text/html"])

@@ -97,7 +97,7 @@ def _write_contents(folder: Path, sources: Sources) -> None:
 
 
 def _needs_installing(cell: Any) -> bool:
-    """Its advice is about a terminal or a folder, and a browser has neither."""
+    """Whether a cell gives advice about a terminal or a folder, which a browser lacks."""
     return "installed" in cell.metadata.get("tags", [])
 
 
@@ -121,7 +121,7 @@ def _add_extension(folder: Path) -> None:
     config = json.loads((folder / "jupyter-lite.json").read_bytes())
     extension = {"name": "course", "load": "entry.js", "extension": "plugins"}
     config["jupyter-config-data"]["federated_extensions"].append(extension)
-    # Drawing its animation takes time from the start that it is there to cover.
+    # The splash screen's animation makes the start slower.
     config["jupyter-config-data"]["disabledExtensions"] = ["@jupyterlab/apputils-extension:splash"]
     _write_json(folder / "jupyter-lite.json", config)
 

@@ -102,7 +102,8 @@ class Site:
             self.shown |= links.files_used(blocks, source, "src")
             self.linked |= links.files_used(blocks, source, "href")
             links.point_links(blocks, source, {*cells, "README.md"}, self.sources.files)
-            entries.append(entry := self._entry(source, blocks, translator))
+            entry = self._entry(source, blocks, translator)
+            entries.append(entry)
             if source.startswith("notebooks/00") and (figure := first_figure(blocks)):
                 opening = opening or {"lesson": entry, "figure": figure}
             self._write(translator, entry.page, "page", entry=entry, body=_join(blocks))
@@ -125,13 +126,11 @@ class Site:
         named = path.stem.rpartition(".")[2]  # as in start.es.md
         if question := question_in(blocks) if is_lesson else None:
             question["class"] = "question"
+        if not (is_taught and translator.has(path.stem)):
+            language = named if named in NAMES else "en"
         return Entry(
             title=next(titles, path.stem),
-            language=language
-            if is_taught and translator.has(path.stem)
-            else named
-            if named in NAMES
-            else "en",
+            language=language,
             is_lesson=is_lesson,
             is_on_short_route=path.name in self.sources.readme.short_route,
             part=heading_of(self.sources.part_of(path.name), translator),
@@ -159,7 +158,7 @@ class Site:
 
 
 def _is_taught(source: Path) -> bool:
-    """Such a page has slides, and translations."""
+    """Whether this page gets slides and translations."""
     return source.suffix == ".ipynb" or source.name == SHEET
 
 

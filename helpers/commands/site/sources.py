@@ -138,7 +138,8 @@ class Sources:
         for name in waiting:
             if name not in self._manual and (text := self._page(name)) is not None:
                 self._manual[name] = self._keys.hide(without_comments(text))
-                linked += (links := list(references.linked_from(self._manual[name], name)))
+                links = list(references.linked_from(self._manual[name], name))
+                linked += links
                 waiting += links
         return linked
 

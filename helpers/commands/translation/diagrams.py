@@ -177,11 +177,9 @@ def _width(line: Any, words: str) -> float:
         if unicodedata.east_asian_width(letter) in "WF":
             return 1.0
         narrow, wide = (0.34, 0.59) if is_bold else (0.28, 0.55)
-        return (
-            narrow
-            if letter in " .,:;'!()fiíjlrtI"
-            else wide + 0.2 * bool(re.match("[mwA-Z]", letter))
-        )
+        if letter in " .,:;'!()fiíjlrtI":
+            return narrow
+        return wide + 0.2 if re.match("[mwA-Z]", letter) else wide
 
     is_bold = _style(line, "font-weight") in ("bold", "600", "700")
     return _size(line) * sum(map(ems, words))

@@ -26,7 +26,7 @@ _JUDGES = (
     "boards.py",
 )
 _SENTENCE = re.compile(r"\S+ \S.*[.?!][\"')]?", re.DOTALL)
-# What these are given is said by a scripted model or to a lesson's author, not to a learner.
+# Text passed to these is a scripted model's or is for authors, so it is not translated.
 _NOT_ADVICE = {
     "scenario",
     "ToolError",

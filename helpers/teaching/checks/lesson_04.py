@@ -20,7 +20,8 @@ def with_json_word(answer: Any) -> None:
         ([says("Be kind.", "system")], "Add a message, and leave the others as they are."),
         ([asks(call("a1", "to_json", "{}"))], "Look only at content, which may be None."),
     ]:
-        got = attempt(answer, theirs := list(messages), hint=hint)
+        theirs = list(messages)
+        got = attempt(answer, theirs, hint=hint)
         kept = isinstance(got, list) and got[1:] == messages
         added = kept and got[0].get("role") == "system" and "json" in got[0]["content"].lower()
         require(added, given=repr(messages), got=got, hint=hint)

@@ -101,7 +101,8 @@ def mend(answer: Any) -> None:
     for before, ran in product([earlier[:1], earlier], [["a1"], [], ["b2"], ["a1", "b2", "c3"]]):
         history = [*before, last, *map(result, ran)]
         given = f"calls a1, b2 and c3, with results for {ran}"
-        given += ", after an earlier round" * (before is earlier)
+        if before is earlier:
+            given += ", after an earlier round"
         hint = "Keep every message that is there, and return the whole history."
         got = attempt(answer, deepcopy(history), given=given) or []
         same(got[: len(history)], history, given=given, hint=hint)

@@ -178,7 +178,7 @@ def _sends_back_every_item(seen: Seen) -> None:
         expected = []
         for before in seen.rounds[:place]:
             expected += ["reasoning"] * len(before.reply.lead_in)
-            expected += ["message"] * bool(before.reply.text)
+            expected += ["message"] if before.reply.text else []
             expected += ["function_call"] * len(before.calls)
         items = [item for item in round.messages if item.get("role") in (None, "assistant")]
         kinds = [item.get("type", "message") for item in items]

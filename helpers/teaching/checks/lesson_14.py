@@ -86,12 +86,14 @@ def _cellar(changes: list[str]) -> Any:
         return len(drink)
 
     async def pair(
-        dish: Annotated[str, Field(description="A dish" + extra * ("pair" in changes))],
+        dish: Annotated[str, Field(description="A dish" + (extra if "pair" in changes else ""))],
     ) -> str:
         return "Carménère"
 
     server.add_tool(
-        count, "cellar.notes", description="Describe a drink." + extra * ("notes" in changes)
+        count,
+        "cellar.notes",
+        description="Describe a drink." + (extra if "notes" in changes else ""),
     )
     server.add_tool(count, "cellar.count", description=_COUNT)
     server.add_tool(pair, "cellar.pair", description="Suggest a wine.")

@@ -47,7 +47,9 @@ def summarise(answer: Any) -> None:
     ]
     for rows, tokens, failed, hint in cases:
         given = "; ".join(
-            name + f", {sent} tokens in and {written} out" * bool(sent) + ", failed" * is_failed
+            name
+            + (f", {sent} tokens in and {written} out" if sent else "")
+            + (", failed" if is_failed else "")
             for name, sent, written, is_failed in rows
         )
         got = attempt(answer, _spans(*rows), given=given, hint=hint)

@@ -1,4 +1,4 @@
-"""Two errors, for two readers."""
+"""The two errors: one is for the model to read, and one for a person."""
 
 
 class ToolError(Exception):
@@ -14,5 +14,5 @@ class CourseError(Exception):
 
 
 def needs_a_person(error: Exception) -> bool:
-    """A server that refuses a tool's own request has found no fault with the set-up."""
+    """A set-up fault does. A 400 for a request that a tool made is only that tool's failure."""
     return isinstance(error, CourseError) and getattr(error, "status_code", None) not in (400, 422)

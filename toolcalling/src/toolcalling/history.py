@@ -127,7 +127,7 @@ class History:
     statuses: dict[str, Status] = field(default_factory=dict)  # by id; none once a call has ended
 
     def make_plain(self) -> None:
-        """The SDK takes its own objects among the dicts, so people add them."""
+        """Turn into dicts any SDK objects that a program has added to the messages."""
         for number, message in enumerate(self.messages):
             if not _is_plain(message):
                 self.messages[number] = message = plain(message)
@@ -137,8 +137,9 @@ class History:
     def open_with(self, system: str | None) -> None:
         """Put this system message first, in the place of any that is there."""
         if system:
-            has_one = bool(self.messages) and self.messages[0]["role"] in ("system", "developer")
-            self.messages[: int(has_one)] = [{"role": "system", "content": system}]
+            if self.messages and self.messages[0]["role"] in ("system", "developer"):
+                del self.messages[0]
+            self.messages.insert(0, {"role": "system", "content": system})
 
     def add(self, message: Message) -> None:
         ids = names_of_calls([message])
@@ -173,7 +174,7 @@ class History:
         self.set_status(call.id, "waiting")
 
     def waiting(self) -> list[PendingCall]:
-        """Copies, so that what runs is what was shown. A call waits until it really starts."""
+        """The calls that have not started. They are copies, so an edit cannot change what runs."""
         results = latest_results(self.messages) if self.pending else {}
         open_ids = [id for id in results if self.statuses.get(id) in ("waiting", "approved")]
         return [deepcopy(call) for call in self.pending if call.id in open_ids]
@@ -195,7 +196,7 @@ class History:
         if isinstance(approved, str | Mapping) or not isinstance(approved, Iterable):
             raise CourseError("approved must be a list of ids, such as [reply.pending[0].id].")
         ids = list(approved)
-        # An old approval alone would decline the calls that wait now.
+        # Ids that are all from an earlier pause would decline the calls that wait now.
         is_stale = bool(waiting) and not any(id in waiting for id in ids)
         for id in ids:
             if is_stale or not (id in waiting or self._was_acted_on(id)):
@@ -234,8 +235,9 @@ def names_of_calls(messages: list[Message]) -> dict[str, str]:
 
 def latest_results(messages: list[Message]) -> dict[str, Message]:
     """The results that the model has not answered yet, by their call's id."""
-    spoke = (n for n in reversed(range(len(messages))) if messages[n]["role"] == "assistant")
-    return {m["tool_call_id"]: m for m in messages[next(spoke, 0) :] if m["role"] == "tool"}
+    replies = [n for n, message in enumerate(messages) if message["role"] == "assistant"]
+    since_last_reply = messages[max(replies, default=0) :]
+    return {m["tool_call_id"]: m for m in since_last_reply if m["role"] == "tool"}
 
 
 def _is_plain(message: Any) -> bool:

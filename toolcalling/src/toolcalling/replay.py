@@ -73,10 +73,8 @@ class Request(BaseModel):
         # Servers differ in what comes before the endpoint: /v1, /api/v1, /v1beta/openai.
         if for_model and (endpoint := next(filter(path.endswith, MODEL_ENDPOINTS), None)):
             path = f"/v1{endpoint}"
-        query = {
-            name: values[0] if len(values := parameters.get_list(name)) == 1 else values
-            for name in parameters
-        }
+        lists = {name: parameters.get_list(name) for name in parameters}
+        query = {name: values[0] if len(values) == 1 else values for name, values in lists.items()}
         secret = {name: query.pop(name) for name in parameters if is_secret_name(name)}
         body = parsed(request.content) or None
         body = body if for_model else mask_credentials(body)

@@ -149,5 +149,6 @@ def kept_key() -> str:
     path.parent.mkdir(parents=True, exist_ok=True)
     path.touch(0o600)
     if not (key := path.read_text().strip()):
-        path.write_text(key := new_key())
+        key = new_key()
+        path.write_text(key)
     return key

@@ -34,7 +34,7 @@ def main(command: list[str], host: str, port: int, key: str, site: str | None) -
 
     def watch() -> None:
         os.read(0, 1)
-        program.kill()  # it has nothing to save, and a polite request waits for the reply in hand
+        program.kill()  # it has nothing to save, and SIGTERM would wait for the current reply
 
     threading.Thread(target=watch, daemon=True).start()
     llama = httpx2.AsyncClient(

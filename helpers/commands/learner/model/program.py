@@ -33,7 +33,7 @@ _BORROWED = re.compile(
     rb"|ggml_vec_(silu|swiglu|soft_max)_f32|ggml_cpu_fp(16_to_fp32|32_to_fp16)|ggml_cpu_has_avx2"
 )
 _LAUNCHER = """#!/bin/sh
-# Flash attention, and batches of 32 tokens or more, would go round the borrowed functions.
+# Flash attention, and batches of 32 tokens or more, would bypass the AVX2 functions.
 export LLAMA_ARG_FLASH_ATTN="${LLAMA_ARG_FLASH_ATTN:-off}"
 export LLAMA_ARG_UBATCH="${LLAMA_ARG_UBATCH:-28}"
 LD_PRELOAD="libggml-cpu-rest.so libggml-cpu-haswell.so" exec "${0%/*}/llama-server" "$@"
@@ -90,7 +90,7 @@ def _how_to_install() -> str:
 
 
 def _scratch() -> Path:
-    """What only the install needs. It outlasts an interrupted one, to save fetching it again."""
+    """A folder for the install's downloads. It is kept if the install is interrupted."""
     return cache_folder() / "installing"
 
 

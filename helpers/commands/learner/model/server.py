@@ -125,7 +125,7 @@ def _options(file: Path, name: str, template: str | None) -> list[str]:
 
 
 def _keeper(log: IO[bytes]) -> "subprocess.Popen[bytes]":
-    # Out of reach of Ctrl-C, after which JupyterLab may be told to carry on.
+    # Its own process group, since JupyterLab asks before it obeys Ctrl-C and may carry on.
     return subprocess.Popen(
         [sys.executable, "-P", "-m", "helpers.commands.learner.model.keeper"],
         env=_DEFAULTS | os.environ,

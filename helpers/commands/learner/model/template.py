@@ -32,7 +32,7 @@ def template_for(texts: dict[str, str], file: Path) -> str | None:
     """The template to serve this model with, or None for the one that its file holds."""
     if texts.get("general.architecture") != "smollm3":
         return None
-    # A GGUF keeps the template of the day that it was made.
+    # An older GGUF holds an older template, which these changes may not fit.
     template = _changed(texts.get("tokenizer.chat_template", "")) or _changed(
         download.fetch("HuggingFaceTB/SmolLM3-3B", "chat_template.jinja").read_text(
             "utf-8", "replace"

@@ -14,7 +14,7 @@ from toolcalling import CourseError
 from toolcalling.plumbing import functions_to_tools, is_legacy
 from toolcalling.text import as_dict
 
-STEP = 16  # tokens, which is the most that a real question can find ahead of it
+STEP = 16  # tokens: the longest prefix that a real question can share
 _ROOM = 6000  # tokens; more would push the first lessons out of the cache
 
 

@@ -41,7 +41,8 @@ def compiled() -> bytes:
                 path = f"{library}/{name}"
                 codes[path] = compile(archive.read(name), path, "exec", dont_inherit=True)
 
-    with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as archive:
         for path, code in codes.items():
             archive.writestr(path.removeprefix("/"), HEADER + marshal.dumps(code))
     return content.getvalue()

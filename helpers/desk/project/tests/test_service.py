@@ -43,10 +43,8 @@ def test_a_doubtful_answer_is_withheld(visit, script):
 
 def test_another_worker_carries_the_conversation_on(visit):
     ask(visit("ana", FakeModel([QUOTED])))
-    assert (
-        ask(visit("ana", model := FakeModel([QUOTED])), "Delivery, really?").json()["kind"]
-        == "answer"
-    )
+    model = FakeModel([QUOTED])
+    assert ask(visit("ana", model), "Delivery, really?").json()["kind"] == "answer"
     assert QUOTED.text in json.dumps(model.requests)
     assert turns(visit("benito")) == []
 

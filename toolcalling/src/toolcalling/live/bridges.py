@@ -1,4 +1,4 @@
-"""Say the same thing in words that the server understands.
+"""Bridges rewrite a request for a server that lacks a feature. Probes find out which it lacks.
 
 "functions": the 2023 API as `tools`, and the reply back again.
 "named_choice": a named `tool_choice` as "required", with only that tool on offer.
@@ -119,8 +119,8 @@ class Probe:
     body: dict[str, Any]
     passes: Callable[[Any], object]  # given the body of the response
     endpoint: str = "/chat/completions"
-    forces_a_call: bool = False  # so any talk is an answer, even if it is cut off
-    provokes: bool = False  # it is odd enough that a sound server may fail on it
+    forces_a_call: bool = False  # so text in place of a call is a failure, even if cut off
+    may_fail: bool = False  # it is unusual, so an error only means that the feature is missing
 
     def judge(self, body: Any) -> Finding:
         with suppress(LookupError, TypeError, ValueError, AttributeError):  # some other shape
@@ -182,7 +182,7 @@ PROBES = {
     "started_call": Probe(
         start_the_call(chat(_NO_CALL, tools=_TOOLS, tool_choice="required")),
         lambda body: _message(body)["tool_calls"] and not _message(body).get("content"),
-        provokes=True,
+        may_fail=True,
     ),
     "json_mode": Probe(
         chat(

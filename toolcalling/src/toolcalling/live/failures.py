@@ -63,7 +63,7 @@ def response_failure(response: httpx2.Response, settings: ModelSettings) -> Cour
 
 
 def refusal_error(response: httpx2.Response) -> CourseError:
-    """Left to itself, the SDK drops words that are not in its shape."""
+    """The SDK's own error would omit a message that is not in OpenAI's shape."""
     problem = ServerError.read(response.status_code, parsed(response.content))
     advice = f"Error code: {problem.status} - the server refused this request."
     if _points_to_responses(response):
@@ -171,7 +171,7 @@ def _advice(problem: ServerError, response: httpx2.Response, settings: ModelSett
 
 
 def _is_ours(problem: ServerError) -> bool:
-    """A cap that is too large is the caller's mistake. A cap under the wrong name is ours."""
+    """Whether we added or named the refused option. A cap that is too large is the caller's."""
     return problem.param.startswith("reasoning") or "unsupported_parameter" in problem.codes
 
 
@@ -229,8 +229,9 @@ def wait_before_retry(response: httpx2.Response, attempt: int) -> float | None:
         return None
     if is_out_of_credit(ServerError.read(response.status_code, parsed(response.content))):
         return None
-    passing = response.status_code in (408, 409, 429) or response.status_code >= 500
-    if not {"true": True, "false": False}.get(response.headers.get("x-should-retry", ""), passing):
+    is_temporary = response.status_code in (408, 409, 429) or response.status_code >= 500
+    told = response.headers.get("x-should-retry")
+    if told == "false" or not (told == "true" or is_temporary):
         return None
     wait = wait_asked_for(response) or backoff(attempt)
     return wait if wait <= LONGEST_WAIT else None

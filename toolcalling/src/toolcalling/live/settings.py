@@ -36,7 +36,9 @@ MODEL_NAMES: Names = {
 }
 
 # These models think by default. OpenAI's then refuse tools, and the others run out of tokens.
-_THINKERS = re.compile(r"gpt-5\.[1-9](?!.*(pro|codex|chat))|gpt-6-(luna|sol)|^qwen3(\.\d)?(:|$)")
+_REASONING_MODELS = re.compile(
+    r"gpt-5\.[1-9](?!.*(pro|codex|chat))|gpt-6-(luna|sol)|^qwen3(\.\d)?(:|$)"
+)
 
 _VARIABLE = re.compile(r"\$\{([^}:]*)(:-[^}]+)?(?::-)?\}")
 
@@ -95,7 +97,7 @@ class ModelSettings:
 
     def model_options(self, model: str) -> dict[str, Any]:
         """What this model needs in every request. No lesson has to mention it."""
-        return {"reasoning_effort": "none"} if _THINKERS.search(self._behind(model)) else {}
+        return {"reasoning_effort": "none"} if _REASONING_MODELS.search(self._behind(model)) else {}
 
     def token_limit_name(self, model: str) -> str:
         """OpenAI's newer models reject the old name. Ollama silently ignores the new one."""
@@ -117,7 +119,7 @@ class Line:
     number: int
     name: str  # in capitals
     value: str = field(repr=False)
-    lacks: str | None = None  # the variable for want of which `value` is empty
+    lacks: str | None = None  # an unset variable, which left `value` empty
 
 
 def read_dotenv(path: Path, names: Collection[str], lent: Collection[str]) -> Iterator[Line]:

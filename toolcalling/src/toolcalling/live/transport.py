@@ -37,7 +37,7 @@ _NOT_FORWARDED = (
     "connection",
     failures.HEADER,
 )
-_WAIT_WORTH_A_WORD = 5
+_WAIT_TO_REPORT = 5
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ class Sender:
         step = Attempt(self._prepared(request, body), whole=legacy)
         received = yield from self._with_retries(step, limit)
         self._raise_any_failure(received)
-        report_any(as_dict(body).get("tool_choice"), received, self.notify)
+        _report_ignored_choice(as_dict(body).get("tool_choice"), received, self.notify)
         response = bridges.tools_to_functions(received) if legacy else received
         response.extensions["origin"] = Origin(self._name_of(received), received, crossed)
         return response
@@ -74,7 +74,7 @@ class Sender:
         if (feature, model) not in self._findings:
             probe = PROBES[feature]
             response = yield from self._post(probe.endpoint, {"model": model, **probe.body})
-            if not (probe.provokes or failures.lacks_endpoint(response)):
+            if not (probe.may_fail or failures.lacks_endpoint(response)):
                 self._raise_any_failure(response)
             if feature == "tools" and not response.is_success:  # no bridge can help, so say why
                 raise failures.refusal_error(response)
@@ -86,7 +86,8 @@ class Sender:
         hello = chat("Hi", model=self.settings.model, max_completion_tokens=64)
         response = yield from self._post("/chat/completions", hello)
         self._raise_any_failure(response)
-        if "choices" not in as_dict(body := body_of(response)):
+        body = body_of(response)
+        if "choices" not in as_dict(body):
             raise CourseError(
                 f"{self.settings.server} cannot answer a plain chat request. Check OPENAI_MODEL "
                 f"and OPENAI_BASE_URL. It said: {shorten(ServerError.read(400, body).message, 300)}"
@@ -153,7 +154,7 @@ class Sender:
             wait = _wait_after(outcome, attempt)
             if wait is None or attempt == limit:
                 break
-            if wait >= _WAIT_WORTH_A_WORD:
+            if wait >= _WAIT_TO_REPORT:
                 self.notify(f"{self.settings.server} asks for a wait of {wait:.0f} seconds.")
             yield wait
         if isinstance(outcome, Exception):
@@ -173,7 +174,7 @@ class Sender:
 def _wait_after(outcome: httpx2.Response | Exception, attempt: int) -> float | None:
     if isinstance(outcome, httpx2.Response):
         return None if is_stream(outcome) else failures.wait_before_retry(outcome, attempt)
-    # A slow model is no quicker the second time, and a certificate is no better.
+    # A retry cannot help a timeout or an untrusted certificate.
     hopeless = isinstance(outcome, httpx2.TimeoutException) or failures.is_tls(outcome)
     return None if hopeless else failures.backoff(attempt)
 
@@ -247,8 +248,10 @@ class LiveTransport(httpx2.BaseTransport, httpx2.AsyncBaseTransport):
         return response
 
 
-def report_any(choice: Any, response: httpx2.Response, notify: Callable[[str], None]) -> None:
-    """A stream still arrives as it is written, and is judged when it closes."""
+def _report_ignored_choice(
+    choice: Any, response: httpx2.Response, notify: Callable[[str], None]
+) -> None:
+    """Many servers accept a `tool_choice` and ignore it. A stream is judged when it closes."""
 
     def judge(body: Any) -> None:
         with suppress(LookupError, TypeError, AttributeError):  # its reader reports an odd shape

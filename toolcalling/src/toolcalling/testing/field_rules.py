@@ -101,7 +101,8 @@ def check_choice(choice: Any, offered: list[dict[str, Any]]) -> None:
 
 
 def check_function(function: dict[str, Any], longest_name: int = 64) -> None:
-    check_name(name := function.get("name"), longest_name)
+    name = function.get("name")
+    check_name(name, longest_name)
     is_text = isinstance(function.get("description"), str | None)
     require(is_text, f"The 'description' of {name!r} must be a string.")
     if schema := function.get("parameters"):
@@ -118,7 +119,8 @@ def check_format(form: Any, texts: list[Any]) -> None:
         says_json = "json" in json.dumps(texts).lower()
         require(says_json, "To use 'json_object', the messages must contain the word 'json'.")
     elif kind == "json_schema":
-        check_name(name := form.get("name"))
+        name = form.get("name")
+        check_name(name)
         _check_schema(form.get("schema"), f"The schema of {name!r}", form.get("strict"))
 
 

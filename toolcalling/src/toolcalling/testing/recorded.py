@@ -47,7 +47,7 @@ class Recorded:
         if isinstance(volatile, re.Pattern):
             self._policy.patterns.append(volatile)
         elif isinstance(volatile, str) and volatile:
-            # It joins those in the file, because a recorded reply may repeat an old one.
+            # Texts that were ignored when recording stay too: a recorded reply may quote one.
             self._policy.file.ignored.append(volatile)
         else:
             raise CourseError(f"ignore takes some text or a compiled pattern, not {volatile!r}.")

@@ -163,7 +163,8 @@ def check_responses(body: dict[str, Any], items: list[dict[str, Any]]) -> None:
     check_ranges(body)
     check_token_cap(body, "max_output_tokens", least=16)
     check_keys(field(body, "stream_options", dict), "'stream_options'", params.StreamOptions)
-    check_keys(text := field(body, "text", dict), "'text'", sdk.ResponseTextConfigParam)
+    text = field(body, "text", dict)
+    check_keys(text, "'text'", sdk.ResponseTextConfigParam)
     check_format(text.get("format"), [item.get("content") for item in items])
 
 

@@ -44,7 +44,8 @@ def parse_arguments(text: str) -> dict[str, Any]:
 
 def _finite(text: str) -> float:
     # Python reads NaN and 1e999, and NaN slips past every minimum and maximum.
-    if not math.isfinite(number := float(text)):
+    number = float(text)
+    if not math.isfinite(number):
         raise ValueError(f"{text} is not a finite number")
     return number
 

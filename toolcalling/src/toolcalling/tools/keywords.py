@@ -68,7 +68,8 @@ def start_counting() -> None:
 
 
 def spend(checks: int, message: str = _TOO_MUCH) -> None:
-    _checks_left.set(left := _checks_left.get() - checks)
+    left = _checks_left.get() - checks
+    _checks_left.set(left)
     if left < 0:
         raise ToolError(message)
 

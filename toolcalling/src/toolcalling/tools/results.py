@@ -85,7 +85,8 @@ class _Collector:
         for item in iterator:
             before = self._characters
             # Made plain at once, since a generator may change an item and give it again.
-            items.append(json.loads(text := _written(self.collect(item, depth))))
+            text = _written(self.collect(item, depth))
+            items.append(json.loads(text))
             self._characters = before + len(text) + len(", ")
             if self._characters > MAX_RESULT_CHARACTERS:
                 raise _too_long()
@@ -170,7 +171,8 @@ def _key(key: Any) -> str:
     if type(key) is str:
         return key
     text = _written(key)
-    return name if isinstance(name := json.loads(text), str) else text
+    name = json.loads(text)
+    return name if isinstance(name, str) else text
 
 
 def _unpacked(value: Any) -> Any:

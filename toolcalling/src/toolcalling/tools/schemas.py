@@ -60,7 +60,7 @@ def has_lookaround(pattern: str) -> bool:
 
 
 def explicit_schema(schema: Schema) -> Schema:
-    """Say what JSON Schema lets go unsaid and OpenAI does not. The meaning stays the same."""
+    """Add the `type` and `items` that OpenAI requires and JSON Schema does not."""
     schema = deepcopy(schema)
     if schema:
         schema.setdefault("type", "object")
@@ -100,7 +100,8 @@ def strict_schema(schema: Schema, allows_null: Callable[[Schema], bool]) -> Sche
 
 
 def _obstacle(node: Schema, is_top: bool) -> str | None:
-    for keyword in _CANNOT_BE_DROPPED + ("anyOf", "$ref") * is_top:
+    forbidden = (*_CANNOT_BE_DROPPED, "anyOf", "$ref") if is_top else _CANNOT_BE_DROPPED
+    for keyword in forbidden:
         if keyword in node:
             return keyword
     if not _STRICT_REFERENCE.fullmatch(node.get("$ref", "#")):

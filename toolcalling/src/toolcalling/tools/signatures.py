@@ -78,7 +78,8 @@ class TypedFunction:
         if parameter.annotation is parameter.empty:
             return parameter
         holder = SimpleNamespace(__annotations__={"hint": parameter.annotation})
-        if _is_callable_object(inner := inspect.unwrap(inner)):
+        inner = inspect.unwrap(inner)
+        if _is_callable_object(inner):
             inner = inspect.unwrap(type(inner).__call__)
         names = getattr(inner, "__globals__", {})
         try:
@@ -171,7 +172,8 @@ def _is_callable_object(function: Any) -> bool:
 def _as_json(values: dict[str, Any]) -> str | None:
     """None if JSON would change them, as when a program passes a date of its own."""
     with suppress(TypeError, ValueError):
-        if json.loads(text := json.dumps(values)) == values:
+        text = json.dumps(values)
+        if json.loads(text) == values:
             return text
     return None
 

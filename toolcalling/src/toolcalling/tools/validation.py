@@ -143,8 +143,8 @@ class Validator:
                 known = [f["properties"][key] for f in forms if key in f.get("properties", ())]
                 if known and not any(self._fits(None, schema) for schema in known):
                     continue
-            is_tidy = not isinstance(item, float | list | dict)
-            normalised[key] = item if is_tidy else self._normalise(item, _of_key(forms, key))
+            is_plain = not isinstance(item, float | list | dict)
+            normalised[key] = item if is_plain else self._normalise(item, _of_key(forms, key))
         return normalised
 
     def _forms(self, schemas: list[Any]) -> list[Schema]:
@@ -152,7 +152,8 @@ class Validator:
         found: dict[int, Schema] = {}
         todo = list(schemas)
         while todo:
-            if isinstance(schema := todo.pop(), dict) and id(schema) not in found:
+            schema = todo.pop()
+            if isinstance(schema, dict) and id(schema) not in found:
                 found[id(schema)] = schema
                 todo += [*schema.get("anyOf", ()), *schema.get("oneOf", ()), *self._parts(schema)]
         return list(found.values())
@@ -183,7 +184,8 @@ class Validator:
         """The schemas that hold for a value, once for each way to choose among alternatives."""
         todo, forms = list(todo), list(forms)
         while todo:
-            if not isinstance(schema := todo.pop(), dict) or any(schema is f for f in forms):
+            schema = todo.pop()
+            if not isinstance(schema, dict) or any(schema is f for f in forms):
                 continue
             forms.append(schema)
             todo += self._parts(schema) + self._conditional(value, schema)

@@ -92,7 +92,8 @@ def for_responses(choice: Any) -> Any:
 
 
 def for_chat(choice: Any) -> Any:
-    if not isinstance(flat := for_responses(choice), dict):
+    flat = for_responses(choice)
+    if not isinstance(flat, dict):
         return flat
     kind = flat.pop("type")
     if "tools" in flat:
@@ -138,7 +139,9 @@ def read_output(body: Any, used_ids: set[str]) -> Output:
         sent = shorten(redact(json.dumps(choice or body)), 300)
         raise CourseError(f"The server's reply holds no message. Try again. It sent: {sent}")
 
-    ending: Ending = "refusal" if refusal or is_refused else "done" if is_finished else "length"
+    ending: Ending = "done" if is_finished else "length"
+    if refusal or is_refused:
+        ending = "refusal"
     check_count(entries)
     calls: list[Call] = []
     for entry in entries:
@@ -197,7 +200,7 @@ def as_json(arguments: Any) -> str:
 
 
 def distinct(entries: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """The same call under the same id is an echo, and must not run twice."""
+    """Some servers repeat a call under the same id. It must not run twice."""
     if len(entries) < 2:
         return entries
     kept: dict[str, dict[str, Any]] = {}

@@ -24,7 +24,7 @@ MAX_BYTES = 100_000_000
 MAX_CHARACTERS = 1_000_000
 TIMEOUT_LABEL = "timeout_label"  # a request's extension, where the timeout goes by another name
 
-_NO_LONGER_TRUE = (b"content-encoding", b"content-length", b"transfer-encoding", b"set-cookie")
+_DROPPED_HEADERS = (b"content-encoding", b"content-length", b"transfer-encoding", b"set-cookie")
 
 # The fields whose pieces a client joins up.
 _JOINED = {
@@ -36,7 +36,7 @@ Piece = tuple[dict[str, Any], str]  # the object that holds some text, and its f
 
 
 def guarded(response: httpx2.Response, *secrets: str | None) -> httpx2.Response:
-    headers = [(k, v) for k, v in response.headers.raw if k.lower() not in _NO_LONGER_TRUE]
+    headers = [(k, v) for k, v in response.headers.raw if k.lower() not in _DROPPED_HEADERS]
     body = Guard(response, KeyFilter(*secrets))
     return httpx2.Response(
         response.status_code, headers=headers, stream=body, request=response.request
@@ -53,7 +53,7 @@ class Guard(httpx2.SyncByteStream, httpx2.AsyncByteStream):
         self._partial = bytearray()  # a line whose end has yet to come
         timeout = response.request.extensions.get("timeout", {}).get("read")
         self._timeout: float = timeout or DEFAULT_TIMEOUT
-        # Only time spent waiting for the server counts. The reader may be slow, or at lunch.
+        # Only time spent waiting for the server counts. The caller may read slowly.
         self._waited = self._idle = self._asked = 0.0
         self._packets = self._bytes = self._characters = 0
         self.at_the_end: Callable[[list[Any]], None] | None = None  # is given all the events

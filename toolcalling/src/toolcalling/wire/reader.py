@@ -82,7 +82,8 @@ class ResponseReader:
         return [text] if (text := text_of(as_dict(reply.get("message")).get("content"))) else []
 
     def _load(self, data: bytes) -> Any:
-        if isinstance(body := parsed(data), str):
+        body = parsed(data)
+        if isinstance(body, str):
             raise CourseError(
                 "The server's reply is not JSON. Check its address, which usually ends in /v1."
             )
@@ -132,7 +133,8 @@ class ChatAssembler:
         text = text_of(delta.get("content"))
         fields = {k: v for k, v in delta.items() if k not in _JOINED_APART}
         _merge(self._message, {**fields, "content": text})
-        if isinstance(pieces := delta.get("reasoning_details"), list):
+        pieces = delta.get("reasoning_details")
+        if isinstance(pieces, list):
             for piece in pieces:
                 _add_reasoning(self._message.setdefault("reasoning_details", []), as_dict(piece))
         for entry in call_entries(delta):
@@ -162,7 +164,8 @@ class ChatAssembler:
         if call is None:
             if not (entry.get("id") or name or arguments):
                 return
-            self._calls.append(call := _PartialCall(index))
+            call = _PartialCall(index)
+            self._calls.append(call)
             check_count(self._calls)
 
         # Some servers end by repeating the whole call.
@@ -204,7 +207,8 @@ def _add_reasoning(blocks: list[dict[str, Any]], piece: dict[str, Any]) -> None:
     """OpenRouter streams a signed block in pieces, and takes it back only whole."""
     block = next((block for block in reversed(blocks) if _continues(block, piece)), None)
     if block is None:
-        blocks.append(block := {})
+        block = {}
+        blocks.append(block)
     for key, value in piece.items():
         if key in _REASONING_TEXTS:
             _merge(block, {key: value})
@@ -237,11 +241,13 @@ class ResponseAssembler:
             self._response.setdefault("status", kind.removeprefix("response."))
             self.has_ended = True
         elif kind == "response.output_item.done":
-            self._items.append(item := as_dict(event.get("item")))
+            item = as_dict(event.get("item"))
+            self._items.append(item)
             self._text = "" if item.get("type") == "message" else self._text
             check_count([item for item in self._items if item.get("type") == "function_call"])
         elif kind in _TEXTS:
-            self._text += (text := text_of(event.get("delta")))
+            text = text_of(event.get("delta"))
+            self._text += text
             return text
         return ""
 
@@ -251,5 +257,5 @@ class ResponseAssembler:
             at_the_end = self._response.get("output") or []
             return self._response | {"output": max(self._items, at_the_end, key=len)}
         part = {"type": "output_text", "text": self._text, "annotations": []}
-        begun = [{"type": "message", "role": "assistant", "content": [part]}] * bool(self._text)
+        begun = [{"type": "message", "role": "assistant", "content": [part]}] if self._text else []
         return self._response | {"status": "incomplete", "output": [*self._items, *begun]}

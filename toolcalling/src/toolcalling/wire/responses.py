@@ -1,4 +1,4 @@
-"""The Responses API, to and from Chat Completions' shapes, so that one core serves both.
+"""The Responses API, to and from Chat Completions' shapes, so that one loop serves both.
 
 A message in the history keeps the output items that it was made from, under `ITEMS`. They go
 back as they came: a reasoning model needs its own reasoning, and the server checks it.
@@ -35,8 +35,9 @@ def options_for_chat_alone(options: dict[str, Any]) -> list[str]:
 
 def as_completion(body: Any, cap: int | None) -> Any:
     """`cap` is the request's max_output_tokens."""
-    if not isinstance(output := as_dict(body).get("output"), list):
-        return body  # which the core will refuse, as a reply with no message
+    output = as_dict(body).get("output")
+    if not isinstance(output, list):
+        return body  # which `read_output` will refuse, as a reply with no message
     items = [item for item in output if isinstance(item, dict)]
     entries = distinct([_as_entry(item) for item in items if _is_call(item)])
     kept = [id(entry.pop("item")) for entry in entries]
@@ -70,9 +71,11 @@ def _only(items: list[Item], is_kept: Callable[[Item], bool] = lambda item: True
         if _is_reasoning(item):
             if is_followed:
                 kept.append(item)
-        elif is_followed := is_kept(item):
+        elif is_kept(item):
             kept.append(item)
             is_followed = _is_call(item) or "id" in item
+        else:
+            is_followed = False
     return kept[::-1]
 
 
@@ -80,7 +83,7 @@ def _finish_reason(body: dict[str, Any], items: list[Item], cap: int | None) -> 
     if as_dict(body.get("incomplete_details")).get("reason") == "content_filter":
         return "content_filter"
     if (status := body.get("status") or "completed") not in ("completed", "incomplete"):
-        return str(status)  # such as "cancelled", which the core does not take for a finish
+        return str(status)  # such as "cancelled", which `read_output` does not take for a finish
     # llama.cpp and Ollama say "completed" of a reply that was cut off.
     written = as_dict(body.get("usage")).get("output_tokens")
     cap = cap or body.get("max_output_tokens")

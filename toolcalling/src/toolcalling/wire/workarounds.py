@@ -1,4 +1,4 @@
-"""A server may refuse a request that another would take. Say the same thing another way."""
+"""Workarounds for a full context, and for requests that only some servers refuse."""
 
 import re
 from collections.abc import Callable
@@ -54,7 +54,7 @@ def _is_overflow(problem: ServerError) -> bool:
 
 
 def wants_responses(problem: ServerError) -> bool:
-    """For a request to Chat Completions. No code says this, so the address in the words does."""
+    """For a request to Chat Completions. No code says this, so look in the message."""
     is_about_the_model = problem.param in ("reasoning_effort", "model", "tools", "")
     names_the_address = "v1/responses" in problem.message
     return problem.status in (400, 404) and is_about_the_model and names_the_address
@@ -71,7 +71,7 @@ def history_for(problem: ServerError, messages: list[Message]) -> list[Message] 
 
 
 def workaround_for(problem: ServerError, prompt: Prompt) -> Workaround | None:
-    """The change that this refusal calls for, unless it has been made. None loses anything."""
+    """The change to the request that this error calls for, unless it has been made."""
     workaround = _called_for(problem, prompt)
     if workaround and _request(workaround(prompt)) != _request(prompt):
         return workaround
@@ -106,7 +106,7 @@ def _without_largest_result(messages: list[Message]) -> list[Message] | None:
 
 
 def _refuses_reasoning(problem: ServerError) -> bool:
-    """Only the model that wrote it can read it, and only under the same account."""
+    """Encrypted reasoning can be read only by the model and the account that wrote it."""
     if "invalid_encrypted_content" in problem.codes:
         return True
     names_it = problem.param.endswith("encrypted_content") or "'reasoning'" in problem.message
@@ -147,7 +147,7 @@ def _without_answer_format(prompt: Prompt) -> Prompt:
 
 
 def _without_tools_beside_answer_format(prompt: Prompt) -> Prompt:
-    """By then the model has answered once, and has only to say it again."""
+    """The format is sent only after a first answer, so the model needs no more tools."""
     if not (prompt.answer_format and prompt.tools):
         return prompt
     options = {k: v for k, v in prompt.options.items() if k not in ("tools", "parallel_tool_calls")}
