@@ -10,7 +10,7 @@ import openai
 from opentelemetry import trace
 
 from toolcalling import Assistant, CourseError, Reply, Tool
-from toolcalling.plumbing import Usage
+from toolcalling.plumbing import Usage, is_too_long
 from toolcalling.text import encodable, shorten
 
 from .acting import Attempt, carry_out
@@ -104,7 +104,7 @@ class Desk:
         except openai.BadRequestError as error:
             if error.param == "temperature" and "temperature" in self.settings["options"]:
                 self.settings["options"] = OPTIONS_FOR_REASONING
-            elif self.earlier:  # the model may have no room for it
+            elif self.earlier and is_too_long(error):
                 self.earlier = []
             else:
                 raise

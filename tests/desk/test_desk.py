@@ -197,6 +197,15 @@ def test_a_long_conversation_goes_on(db):
     assert {desk.ask("When do you open? " * 15).kind for _ in range(12)} == {"answer"}
 
 
+def test_a_refusal_that_is_not_about_room_keeps_the_earlier_turns(db):
+    desk, model = desk_with(db, AT_TEN, http_error(400, "Bad."), AT_TEN)
+    desk.ask("When do you open?")
+    with pytest.raises(openai.BadRequestError):
+        desk.ask("When do you open on Sundays?")
+    assert len(desk.earlier) == 1
+    assert len(model.requests) == 2
+
+
 def test_a_model_that_refuses_a_temperature_gets_none_and_room_to_think(db):
     def model(request):
         if "temperature" in request.body:
