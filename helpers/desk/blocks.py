@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from html.parser import HTMLParser
+from pathlib import Path
 from typing import NamedTuple
 
 TITLE = 0  # the level above the first level of headings
@@ -54,9 +55,13 @@ class _Element:
     number: int = 0  # of a list's latest item
 
 
-def from_html(html: str) -> list[Block]:
-    """If the page marks its main part, the rest is left out."""
+def from_html(html: str, folder: Path | None = None) -> list[Block]:
+    """If the page marks its main part, the rest is left out. Its links start from `folder`."""
     page = _Page()
+    if re.search(r"<style|<link", html, re.IGNORECASE):
+        from .stylesheets import hidden_places  # slow to load, and Markdown seldom needs it
+
+        page.hidden_places = hidden_places(html, folder)
     page.feed(html)
     page.close()
     page.end_block()
@@ -71,6 +76,7 @@ class _Page(HTMLParser):
         self.open = [_Element("")]
         self.words: list[str] = []  # of the block that is being read
         self.bullet = ""
+        self.hidden_places: set[tuple[int, int]] = set()
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         while (last := self.open[-1].tag) in _ENDS.get(tag, ()) or (
@@ -78,7 +84,9 @@ class _Page(HTMLParser):
         ):
             self.close_element()
         parent, given = self.open[-1], {name: value or "" for name, value in attrs}
-        is_hidden = parent.is_hidden or _is_hidden(tag, given)
+        is_hidden = (
+            parent.is_hidden or _is_hidden(tag, given) or self.getpos() in self.hidden_places
+        )
         if not is_hidden:
             self.separate(tag, given)
         if tag in _EMPTY:

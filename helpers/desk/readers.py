@@ -191,8 +191,8 @@ READERS: dict[str, Callable[[Path], list[Block]]] = {
     ".markdown": lambda path: from_markdown(_text_of(path)),
     ".rst": lambda path: from_rst(_text_of(path)),
     ".txt": lambda path: from_text(_text_of(path)),
-    ".html": lambda path: from_html(_text_of(path)),
-    ".htm": lambda path: from_html(_text_of(path)),
+    ".html": lambda path: from_html(_text_of(path), path.parent),
+    ".htm": lambda path: from_html(_text_of(path), path.parent),
     ".pdf": _read_pdf,
     ".docx": _read_word,
 }

@@ -114,11 +114,13 @@ def update_index(db: sqlite3.Connection, folder: Path, skipped: Callable[[str], 
 
 
 def _stamps(folder: Path) -> dict[str, str]:
-    """Each changes when its file does, or the code that reads and cuts it."""
-    modules = ("blocks.py", "readers.py", "passages.py", "search.py")
-    code = hashlib.sha256(b"".join(Path(__file__).with_name(one).read_bytes() for one in modules))
-    version, stats = code.hexdigest()[:8], {n: (folder / n).lstat() for n in files_in(folder)}
-    return {n: f"{version} {s.st_size} {s.st_mtime_ns} {s.st_ctime_ns}" for n, s in stats.items()}
+    """Each changes when its file does, or a stylesheet, or the code that reads and cuts it."""
+    stats = {name: (folder / name).lstat() for name in files_in(folder)}
+    own = {name: f"{s.st_size} {s.st_mtime_ns} {s.st_ctime_ns}" for name, s in stats.items()}
+    shared = hashlib.sha256(ascii([one for one in own.items() if one[0].endswith(".css")]).encode())
+    for module in ("blocks.py", "stylesheets.py", "readers.py", "passages.py", "search.py"):
+        shared.update(Path(__file__).with_name(module).read_bytes())
+    return {name: f"{shared.hexdigest()[:8]} {stamp}" for name, stamp in own.items()}
 
 
 def _key(name: str) -> str:

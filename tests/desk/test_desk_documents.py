@@ -151,6 +151,53 @@ def test_a_file_that_cannot_be_read_is_named_and_the_rest_are_read(tmp_path, mon
     assert UNREADABLE[name][1] in note
 
 
+STAFF_NOTE = (
+    '<h1>Wine</h1>\n<p>It costs 5 €.</p><div id="staff"><p class="a note">Secret.</p></div>'
+)
+
+
+@pytest.mark.parametrize(
+    ("css", "is_hidden"),
+    [
+        (".note { display: none }", True),
+        ("h9,\n#staff > p { COLOR: red; Display : NONE !important; }", True),
+        ("/* } */ p::before, [class~='note'] { visibility: hidden }", True),
+        ("@media only screen { @layer base { div .a { display: none } } }", True),
+        ("#staff { color: red; .note { display: none } }", True),
+        ("p:no-such-thing { display: none } } .x {} .note { display: none }", True),
+        ("@media print { .note { display: none } }", False),
+        ("@media screen and (max-width: 600px) { .note { display: none } }", False),
+        (".note::after { display: none } .notes { display: none }", False),
+        ("/* .note { display: none } */ .note { display: block }", False),
+    ],
+)
+@pytest.mark.parametrize(
+    "head",
+    [
+        "<style>CSS</style>",
+        '<link rel="Stylesheet" href="../my%20styles/site.css?v=2">',
+        '<link rel="stylesheet" href="/my styles/imports.css">',
+    ],
+)
+def test_what_a_stylesheet_hides_is_left_out(tmp_path, css, is_hidden, head):
+    for folder in ("my styles", "help"):
+        (tmp_path / folder).mkdir()
+    (tmp_path / "my styles/site.css").write_text(css)
+    (tmp_path / "my styles/imports.css").write_text('@import "imports.css"; @import url(site.css);')
+    (tmp_path / "help/a.html").write_text(head.replace("CSS", css) + STAFF_NOTE, "utf-8")
+    [passage] = read_folder(tmp_path, lambda problem: None)
+    assert "It costs 5 €." in passage.text
+    assert ("Secret." not in passage.text) == is_hidden
+
+
+def test_a_page_is_read_again_when_its_stylesheet_changes(tmp_path, db):
+    (tmp_path / "a.html").write_text('<link rel="stylesheet" href="a.css">' + STAFF_NOTE, "utf-8")
+    for css, found in [("", 1), (".note { display: none }", 0)]:
+        (tmp_path / "a.css").write_text(css)
+        update_index(db, tmp_path, lambda problem: None)
+        assert len(search(db, "secret")) == found
+
+
 def test_hidden_files_and_links_are_not_published(tmp_path):
     (tmp_path / "docs/.git").mkdir(parents=True)
     for name in ("secret.md", "docs/.git/secret.md", "docs/.secret.md"):
