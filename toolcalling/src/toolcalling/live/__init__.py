@@ -1,1 +1,1 @@
-"""Replies from a real server. `sender.py` decides what to send, and `transport.py` sends it."""
+"""Replies from a real server. Start with `transport.py`."""

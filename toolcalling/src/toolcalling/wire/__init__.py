@@ -1,1 +1,1 @@
-"""What servers really send, read into messages that are legal to send back."""
+"""Requests and replies on each API, as plain JSON. Start with `chat.py`."""

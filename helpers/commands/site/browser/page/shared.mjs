@@ -44,7 +44,7 @@ export async function setAside(contents, path, { type, format, content }, label)
   }
 }
 
-// What commands/saving.py does for JupyterLab. Without it, a reopened widget says "model not found".
+// What learner/lab_hooks.py does for JupyterLab. Without it, a reopened widget says "model not found".
 export function withStandIns(notebook) {
   const copy = structuredClone(notebook); // the outputs on the page must keep their widgets
   for (const output of (copy.cells ?? []).flatMap((cell) => cell.outputs ?? [])) {

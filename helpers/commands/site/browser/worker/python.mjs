@@ -1,7 +1,7 @@
 // Start Pyodide, and put the course's files in place. The browser and compile.mjs both do this.
 import { loadPyodide } from "./pyodide.mjs";
 
-// packed.py writes this format. Python's zipfile would take seconds over so many files.
+// site/kernel.py writes this format. Python's zipfile would take seconds over so many files.
 function unpack(FS, buffer) {
   const bytes = new Uint8Array(buffer);
   let at = bytes.indexOf(10) + 1;
