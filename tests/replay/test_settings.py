@@ -136,7 +136,7 @@ def test_any_working_folder_a_path_with_spaces_and_an_ascii_locale(course, folde
     (course / ".env").write_text("# año\nOPENAI_MODEL=mine", "utf-8")
     script = (
         "from helpers import connect, liquor; connect('03_tools');"
-        "from helpers.settings import load_settings;"
+        "from helpers.replay.settings import load_settings;"
         "print(ascii(liquor.get_products('pudu')['items'][0]['name']),"
         "load_settings().model)"
     )

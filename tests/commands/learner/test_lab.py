@@ -1,4 +1,4 @@
-"""What `course lab` and JupyterHub hand to JupyterLab. test_browser.py opens it."""
+"""What `course lab` and JupyterHub hand to JupyterLab. test_lab_browser.py opens it."""
 
 import os
 import runpy
