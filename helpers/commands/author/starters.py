@@ -6,6 +6,7 @@ from typing import Any
 
 from helpers.teaching.marks import CHECK_CALL, PASSED, marks_in
 
+_CHECK_LINE = re.compile(rf"(?m)^(?:await )?{CHECK_CALL.pattern}.*")
 _BOARD = re.compile(r"\bprogress\(")
 
 
@@ -42,8 +43,7 @@ def _start_again(cell: Any, starter: Any | None) -> None:
     if starter:
         cell.update({part: starter[part] for part in ("source", "outputs", "execution_count")})
     if _passed(cell):  # no starter is known
-        lines = cell.source.splitlines()
-        checks = [line for line in lines if CHECK_CALL.match(line.removeprefix("await "))]
+        checks = [found[0] for found in _CHECK_LINE.finditer(cell.source)]
         cell.source = "\n\n".join(["# Write your answer here.", *checks])
         _clear(cell)
 
@@ -54,7 +54,7 @@ def _is_exercise(cell: Any) -> bool:
 
 
 def _number(cell: Any) -> str:
-    found = CHECK_CALL.search(cell.source) if cell.cell_type == "code" else None
+    found = _CHECK_LINE.search(cell.source) if cell.cell_type == "code" else None
     return found[1] if found else ""
 
 
