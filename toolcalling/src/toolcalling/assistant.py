@@ -213,7 +213,7 @@ class Assistant(BaseAssistant):
         raw = self._endpoint(api).with_raw_response.create(**request)
         with closing(raw.http_response) as response:
             reader = ResponseReader(response, api, bool(request.get("stream")), self._key)
-            for text in reader:
+            for text in reader:  # only a stream has any
                 self._do(Event("text", text))
             return reader.body()
 

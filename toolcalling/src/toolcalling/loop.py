@@ -187,7 +187,7 @@ class Turn:
         for _ in range(self.assistant.max_steps):
             output = yield from self._ask_model(stream)
             calls = self._within_tool_choice(output.calls)
-            self.history.add(output.message)
+            self.history.add(output.message)  # and a placeholder result for each call
             if not calls:
                 if reply := self._finish(output.text, output.ending):
                     return reply
@@ -326,8 +326,8 @@ class Dispatcher:
                     if needs_approval:
                         yield from self._require_approval(invoke, approved)
                     self.history.set_status(call.id, "running")
-                    text = yield invoke
-                    self.history.set_result(call.id, hide(text, self.key))
+                    text = yield invoke  # the assistant calls the tool's function
+                    self.history.set_result(call.id, hide(text, self.key))  # over the placeholder
             except Exception as failure:
                 error = self._record_failure(call, failure)
             result = self.history.result_of(call.id)["content"]

@@ -58,10 +58,10 @@ def chat_request(prompt: Prompt) -> dict[str, Any]:
         request = {"stream_options": {"include_usage": True}, **request, "stream": True}
     if not prompt.asks_for_usage:
         request.pop("stream_options", None)
-    return offering(request, [tool.as_chat() for tool in prompt.tools], prompt.tool_choice)
+    return with_tools(request, [tool.as_chat() for tool in prompt.tools], prompt.tool_choice)
 
 
-def offering(request: dict[str, Any], tools: list[Any], tool_choice: Any) -> dict[str, Any]:
+def with_tools(request: dict[str, Any], tools: list[Any], tool_choice: Any) -> dict[str, Any]:
     request.pop("tool_choice", None)
     extra_body = request.get("extra_body") or {}
     # The options may offer more, such as the server's own web search.

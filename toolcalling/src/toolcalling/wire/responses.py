@@ -9,7 +9,7 @@ from typing import Any
 
 from toolcalling.history import ITEMS, Message
 from toolcalling.text import as_dict
-from toolcalling.wire.chat import Prompt, distinct, for_responses, offering, text_of
+from toolcalling.wire.chat import Prompt, distinct, for_responses, text_of, with_tools
 
 Item = dict[str, Any]
 
@@ -21,7 +21,7 @@ def responses_request(prompt: Prompt) -> dict[str, Any]:
     if prompt.stream:
         request["stream"] = True
     tools = [tool.as_responses() for tool in prompt.tools]
-    return offering(request, tools, for_responses(prompt.tool_choice))
+    return with_tools(request, tools, for_responses(prompt.tool_choice))
 
 
 def options_for_chat_alone(options: dict[str, Any]) -> list[str]:
