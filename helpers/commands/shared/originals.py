@@ -1,6 +1,11 @@
 """A lesson as its teacher last recorded it, in English, whatever has been done to it since.
 
-Only this may be published. Its checksum tells it from a changed copy.
+Only this may be published.
+It is the one on the branch that was cloned, or else the one in `.originals/`. What `course record`
+puts there comes first, until the branch has another version of that lesson.
+
+`course record` stores a checksum of the cells in the notebook's metadata. Jupyter keeps that as
+the cells change, so the working file says which version to look for, and any copy can be checked.
 """
 
 import json

@@ -1,6 +1,11 @@
 """Find `llama-server`, or install conda-forge's build of it, which needs no conda.
 
-That build for x86 Linux was made without AVX2 arithmetic, so we add it.
+Its x86 Linux build was made without AVX2 arithmetic, so we borrow that from Ollama.
+Ollama is built on the same library, ggml, and conda-forge's package of it has that library compiled
+for AVX2. The two are of different versions, so one cannot stand in for the other. But nearly all
+the time goes into a few functions that multiply arrays, and those are called alike in both.
+So the server loads both libraries: a copy of its own, with those functions marked as defined
+elsewhere, and then Ollama's, where the system's loader finds them.
 """
 
 import asyncio
@@ -134,6 +139,7 @@ def write_launcher(launcher: Path) -> None:
 
 
 def _without_borrowed(library: bytes) -> bytearray:
+    """A copy of this ELF library, whose symbol table says that _BORROWED are defined elsewhere."""
     (first,), (count,) = (
         struct.unpack_from("<Q", library, 40),
         struct.unpack_from("<H", library, 60),

@@ -1,4 +1,8 @@
-"""A model's chat template: read from its GGUF file, and changed as it was for the recordings."""
+"""A model's chat template: read from its GGUF file, and changed as it was for the recordings.
+
+As published, SmolLM3's thinks aloud, and drops earlier tool calls from the history.
+Its wording about tools is left alone: with a paraphrase, the model often failed to call them.
+"""
 
 import os
 import struct
