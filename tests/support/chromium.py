@@ -16,6 +16,7 @@ if not os.environ.get("REQUIRE_BROWSER"):
         pytest.skip("the browser tests need chromium on PATH", allow_module_level=True)
 
 from axe_playwright_python.sync_playwright import Axe  # noqa: E402, F401
+from playwright.sync_api import TimeoutError as TimedOut  # noqa: E402, F401
 from playwright.sync_api import expect, sync_playwright  # noqa: E402
 
 PATIENCE = 90_000

@@ -9,9 +9,8 @@ from types import SimpleNamespace
 
 import nbformat
 import pytest
-from playwright.sync_api import TimeoutError as TimedOut
 from support.chat_wire import KEY
-from support.chromium import CHROMIUM, QUIET, sync_playwright
+from support.chromium import CHROMIUM, QUIET, TimedOut, sync_playwright
 from support.course import copy_course, course_command
 
 PATIENCE = 240_000
