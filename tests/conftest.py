@@ -1,4 +1,3 @@
-import gc
 import os
 import signal
 import sys
@@ -14,10 +13,6 @@ from helpers.replay.settings import NAMES, OWN_MODEL, VARIABLE
 
 # A shell's background jobs ignore Ctrl-C, and would pass that on to the commands that we interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
-
-
-def pytest_collection_finish():
-    gc.freeze()  # the imported modules never become garbage, and searching them is slow
 
 
 @pytest.fixture(scope="session")
