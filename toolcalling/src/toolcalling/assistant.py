@@ -39,7 +39,7 @@ from toolcalling.tools.signatures import is_async
 from toolcalling.tools.tool import Tool
 from toolcalling.tracing import Trace
 from toolcalling.wire.chat import Api
-from toolcalling.wire.reader import ResponseReader
+from toolcalling.wire.streams import ResponseReader
 from toolcalling.wire.workarounds import Workaround
 
 HAS_THREADS = sys.platform != "emscripten"  # a browser has none

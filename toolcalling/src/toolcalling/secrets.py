@@ -100,3 +100,8 @@ def fields_in(value: Any, name: str = "") -> Iterator[tuple[str, str]]:
     elif isinstance(value, str | int) and not isinstance(value, bool):
         yield name, str(value)
         yield from ((k, unquote_plus(v)) for k, v in _FORM_FIELD.findall(str(value)))
+
+
+def hide_in_bytes(content: bytes, *secrets: str | None) -> bytes:
+    """Latin-1 gives every other byte back as it was, so audio comes through too."""
+    return hide(content.decode("latin-1"), *secrets).encode("latin-1")

@@ -12,7 +12,7 @@ from typing import Any
 import httpx2
 
 from toolcalling.errors import CourseError
-from toolcalling.secrets import hide, is_secret
+from toolcalling.secrets import hide, hide_in_bytes, is_secret
 from toolcalling.text import as_dict
 from toolcalling.wire.bodies import event_in, is_stream
 from toolcalling.wire.errors import not_connected, timed_out
@@ -194,11 +194,6 @@ class KeyFilter:
         )
         self._lines, self._pieces = [], {}
         return hide_in_bytes(whole, *self._secrets)
-
-
-def hide_in_bytes(content: bytes, *secrets: str | None) -> bytes:
-    """Latin-1 gives every other byte back as it was, so audio comes through too."""
-    return hide(content.decode("latin-1"), *secrets).encode("latin-1")
 
 
 def _pieces_of(value: Any, place: str = "") -> Iterator[tuple[str, Piece]]:

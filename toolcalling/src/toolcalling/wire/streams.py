@@ -11,11 +11,12 @@ import httpx2
 
 from toolcalling.errors import CourseError
 from toolcalling.history import Message
+from toolcalling.secrets import hide_in_bytes
 from toolcalling.text import as_dict, json_or_text
 from toolcalling.wire.bodies import EVENT_STREAM, parsed
 from toolcalling.wire.chat import Api, as_json, call_entries, check_count, first_choice, text_of
 from toolcalling.wire.errors import ServerError
-from toolcalling.wire.guard import guarded, hide_in_bytes
+from toolcalling.wire.guard import guarded
 from toolcalling.wire.responses import as_completion
 
 _ABOUT = ("id", "model", "usage")
