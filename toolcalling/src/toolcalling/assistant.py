@@ -39,7 +39,8 @@ from toolcalling.tools.signatures import is_async
 from toolcalling.tools.tool import Tool
 from toolcalling.tracing import Trace
 from toolcalling.wire.chat import Api
-from toolcalling.wire.streams import ResponseReader
+from toolcalling.wire.errors import json_or_raise
+from toolcalling.wire.streams import StreamReader
 from toolcalling.wire.workarounds import Workaround
 
 HAS_THREADS = sys.platform != "emscripten"  # a browser has none
@@ -212,8 +213,11 @@ class Assistant(BaseAssistant):
     def _send(self, api: Api, request: dict[str, Any]) -> Any:
         raw = self._endpoint(api).with_raw_response.create(**request)
         with closing(raw.http_response) as response:
-            reader = ResponseReader(response, api, bool(request.get("stream")), self._key)
-            for text in reader:  # only a stream has any
+            if not request.get("stream"):
+                response.read()
+                return json_or_raise(response, self._key)
+            reader = StreamReader(response, api, self._key)
+            for text in reader:
                 self._do(Event("text", text))
             return reader.body()
 
@@ -269,7 +273,10 @@ class AsyncAssistant(BaseAssistant):
     async def _send(self, api: Api, request: dict[str, Any]) -> Any:
         raw = await self._endpoint(api).with_raw_response.create(**request)
         async with aclosing(raw.http_response) as response:
-            reader = ResponseReader(response, api, bool(request.get("stream")), self._key)
+            if not request.get("stream"):
+                await response.aread()
+                return json_or_raise(response, self._key)
+            reader = StreamReader(response, api, self._key)
             async for text in reader:
                 await self._do(Event("text", text))
             return reader.body()

@@ -310,6 +310,7 @@ class Dispatcher:
 
     def _answer(self, call: Call, approved: bool) -> Steps[None]:
         """Every call gets a result, and an error is a result."""
+        # First see whether it may run. A call that pauses gets no event and no span yet.
         error = None
         try:
             invoke = self._check(call)
@@ -319,6 +320,7 @@ class Dispatcher:
                 return
         except Exception as failure:
             error = self._record_failure(call, failure)
+        # Then run it. One that failed its check is still reported, with the error as its result.
         yield Event("call", call.arguments, call.name, call.id)
         with self.trace.call(call) as span:
             try:

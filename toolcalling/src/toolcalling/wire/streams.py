@@ -1,7 +1,4 @@
-"""Read one HTTP response as plain JSON, since the SDK's types assume a tidy server.
-
-A stream is put back together, into the shape that the reply has when it is not streamed.
-"""
+"""Put a streamed reply back together, into the shape that it has when it is not streamed."""
 
 from collections.abc import AsyncIterator, Iterator
 from dataclasses import dataclass, field
@@ -9,13 +6,11 @@ from typing import Any
 
 import httpx2
 
-from toolcalling.errors import CourseError
 from toolcalling.history import Message
-from toolcalling.secrets import hide_in_bytes
 from toolcalling.text import as_dict, json_or_text
-from toolcalling.wire.bodies import EVENT_STREAM, parsed
+from toolcalling.wire.bodies import EVENT_STREAM
 from toolcalling.wire.chat import Api, as_json, call_entries, check_count, first_choice, text_of
-from toolcalling.wire.errors import ServerError
+from toolcalling.wire.errors import json_or_raise, parse_or_raise
 from toolcalling.wire.guard import guarded
 from toolcalling.wire.responses import as_completion
 
@@ -27,21 +22,18 @@ _ENDS = ("response.completed", "response.incomplete", "response.failed")
 _TEXTS = ("response.output_text.delta", "response.refusal.delta")
 
 
-class ResponseReader:
-    """Loop over it, plainly or with `async for`, for a stream's text. Then ask for the `body`."""
+class StreamReader:
+    """Loop over it, plainly or with `async for`, for the text. Then ask for the `body`."""
 
-    def __init__(
-        self, response: httpx2.Response, api: Api, streamed: bool, key: str | None
-    ) -> None:
-        self._streamed, self._key, self._done = streamed, key, False
+    def __init__(self, response: httpx2.Response, api: Api, key: str | None) -> None:
+        self._key, self._done = key, False
         self._assembler = ChatAssembler() if api == "chat" else ResponseAssembler()
         # Some servers ignore stream=True, and some stream without saying so.
-        self._in_events = streamed and not response.headers.get("content-type", "").startswith(
-            ("application/json", "text/html")
-        )
+        kind = response.headers.get("content-type", "")
+        self._in_events = not kind.startswith(("application/json", "text/html"))
         if self._in_events:
             response.headers["content-type"] = EVENT_STREAM
-        self._response = guarded(response, key) if streamed else response
+        self._response = guarded(response, key)
 
     def __iter__(self) -> Iterator[str]:
         if not self._in_events:
@@ -70,34 +62,17 @@ class ResponseReader:
         """The whole reply, in the shape that it has when it is not streamed."""
         if self._in_events:
             return self._assembler.body(self._done)
-        return self._load(hide_in_bytes(self._response.content, self._key))
+        return json_or_raise(self._response, self._key)
 
     def _text_in(self, event: httpx2.ServerSentEvent) -> str:
         self._done = event.data.lstrip().startswith("[DONE]")
         if self._done or event.event == "ping" or not event.data.strip():
             return ""
-        return self._assembler.add(self._load(event.data.encode()))
+        return self._assembler.add(parse_or_raise(event.data.encode(), self._response, self._key))
 
     def _whole_text(self) -> list[str]:
-        reply = first_choice(as_completion(self.body(), None)) if self._streamed else {}
+        reply = first_choice(as_completion(self.body(), None))
         return [text] if (text := text_of(as_dict(reply.get("message")).get("content"))) else []
-
-    def _load(self, data: bytes) -> Any:
-        body = parsed(data)
-        if isinstance(body, str):
-            raise CourseError(
-                "The server's reply is not JSON. Check its address, which usually ends in /v1."
-            )
-        if error := _error_in(as_dict(body)):
-            advice = "The server failed while replying."
-            raise ServerError.read(200, error).as_error(advice, self._response, self._key)
-        return body
-
-
-def _error_in(body: dict[str, Any]) -> Any:
-    """An error can arrive with status 200. The Responses API has two more places for one."""
-    inner = body.get("error") or as_dict(body.get("response")).get("error")
-    return inner or (body if body.get("type") == "error" else None)
 
 
 @dataclass
