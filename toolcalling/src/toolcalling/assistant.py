@@ -38,8 +38,7 @@ from toolcalling.tools.results import as_result
 from toolcalling.tools.signatures import is_async
 from toolcalling.tools.tool import Tool
 from toolcalling.tracing import Trace
-from toolcalling.wire.chat import Api
-from toolcalling.wire.errors import json_or_raise
+from toolcalling.wire.chat import Api, json_or_raise
 from toolcalling.wire.streams import StreamReader
 from toolcalling.wire.workarounds import Workaround
 

@@ -67,7 +67,7 @@ class Tool:
         strict: bool = False,
     ) -> "Tool":
         """Take the name from the function, types from its signature, words from its docstring."""
-        typed = TypedFunction(function)
+        typed = TypedFunction(function)  # the same function, given dates and models for JSON
         fields = typed.schema.get("properties", {})
         # A docstring may call a parameter by its own name or by its alias.
         named = fields | {
@@ -112,7 +112,7 @@ class Tool:
         values = self.validate(arguments)
         if self.needs_approval:
             return self._contract.in_full(values)
-        return ReadyCall(values, partial(self.function, **values))
+        return ReadyCall(values, run=partial(self.function, **values))
 
     def run(self, arguments: str, *, approved: bool = False) -> Any:
         """Validate, then call the function. Asking a person, and the timeout, are left to you."""

@@ -10,12 +10,16 @@ from dataclasses import dataclass, replace
 from itertools import count
 from typing import Any, Literal
 
+import httpx2
+
 from toolcalling.errors import CourseError, ToolError
 from toolcalling.history import ITEMS, NO_ANSWER, Ending, Message, Usage
-from toolcalling.secrets import redact
+from toolcalling.secrets import hide_in_bytes, redact
 from toolcalling.text import as_dict, encodable, shorten
 from toolcalling.tools.arguments import parse_arguments
 from toolcalling.tools.tool import Tool
+from toolcalling.wire.bodies import parsed
+from toolcalling.wire.errors import ServerError
 
 Api = Literal["chat", "responses"]
 
@@ -122,6 +126,29 @@ class Output:
     finish_reason: str
     id: str | None
     model: str | None
+
+
+def json_or_raise(response: httpx2.Response, key: str | None) -> Any:
+    """A whole reply as plain JSON, without the key. The SDK's types assume a tidier server."""
+    return parse_or_raise(hide_in_bytes(response.content, key), response, key)
+
+
+def parse_or_raise(data: bytes, response: httpx2.Response, key: str | None) -> Any:
+    body = parsed(data)
+    if isinstance(body, str):
+        raise CourseError(
+            "The server's reply is not JSON. Check its address, which usually ends in /v1."
+        )
+    if error := _error_in(as_dict(body)):
+        advice = "The server failed while replying."
+        raise ServerError.read(200, error).as_error(advice, response, key)
+    return body
+
+
+def _error_in(body: dict[str, Any]) -> Any:
+    """An error can arrive with status 200. The Responses API has two more places for one."""
+    inner = body.get("error") or as_dict(body.get("response")).get("error")
+    return inner or (body if body.get("type") == "error" else None)
 
 
 def read_output(body: Any, used_ids: set[str]) -> Output:

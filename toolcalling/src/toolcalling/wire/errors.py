@@ -13,9 +13,8 @@ from typing import Any
 import httpx2
 
 from toolcalling.errors import CourseError
-from toolcalling.secrets import hide_in_bytes, redact
+from toolcalling.secrets import redact
 from toolcalling.text import as_dict, printable, shorten
-from toolcalling.wire.bodies import parsed
 
 _SDK_ERRORS = {
     400: "BadRequestError",
@@ -60,29 +59,6 @@ class ServerError:
         return kind(
             f"{advice} It said: {said}" if said else advice, response=response, body=self.body
         )
-
-
-def json_or_raise(response: httpx2.Response, key: str | None) -> Any:
-    """A whole reply as plain JSON, without the key. The SDK's types assume a tidier server."""
-    return parse_or_raise(hide_in_bytes(response.content, key), response, key)
-
-
-def parse_or_raise(data: bytes, response: httpx2.Response, key: str | None) -> Any:
-    body = parsed(data)
-    if isinstance(body, str):
-        raise CourseError(
-            "The server's reply is not JSON. Check its address, which usually ends in /v1."
-        )
-    if error := _error_in(as_dict(body)):
-        advice = "The server failed while replying."
-        raise ServerError.read(200, error).as_error(advice, response, key)
-    return body
-
-
-def _error_in(body: dict[str, Any]) -> Any:
-    """An error can arrive with status 200. The Responses API has two more places for one."""
-    inner = body.get("error") or as_dict(body.get("response")).get("error")
-    return inner or (body if body.get("type") == "error" else None)
 
 
 def timed_out(message: str, request: httpx2.Request) -> CourseError:

@@ -9,8 +9,16 @@ import httpx2
 from toolcalling.history import Message
 from toolcalling.text import as_dict, json_or_text
 from toolcalling.wire.bodies import EVENT_STREAM
-from toolcalling.wire.chat import Api, as_json, call_entries, check_count, first_choice, text_of
-from toolcalling.wire.errors import json_or_raise, parse_or_raise
+from toolcalling.wire.chat import (
+    Api,
+    as_json,
+    call_entries,
+    check_count,
+    first_choice,
+    json_or_raise,
+    parse_or_raise,
+    text_of,
+)
 from toolcalling.wire.guard import guarded
 from toolcalling.wire.responses import as_completion
 
