@@ -120,7 +120,8 @@ def _stamps(folder: Path) -> dict[str, str]:
     shared = hashlib.sha256(ascii([one for one in own.items() if one[0].endswith(".css")]).encode())
     for module in ("blocks.py", "stylesheets.py", "readers.py", "passages.py", "search.py"):
         shared.update(Path(__file__).with_name(module).read_bytes())
-    return {name: f"{shared.hexdigest()[:8]} {stamp}" for name, stamp in own.items()}
+    version = shared.hexdigest()[:8]
+    return {name: f"{version} {stamp}" for name, stamp in own.items()}
 
 
 def _key(name: str) -> str:

@@ -59,9 +59,9 @@ def altered(step: Said, note: str, alter: Callable[[dict[str, Any], str], Any]) 
 
 def filtered(step: Said) -> Altered:
     """This reply, cut off by a content filter."""
-    speech = replace(as_reply(step), is_cut_off=True)
+    reply = replace(as_reply(step), is_cut_off=True)
     note = 'cut off: finish_reason is "content_filter"'
-    return altered(speech, note, lambda _, body: body.replace('"length"', '"content_filter"'))
+    return altered(reply, note, lambda _, body: body.replace('"length"', '"content_filter"'))
 
 
 def ends_in_stop(step: Said) -> Altered:

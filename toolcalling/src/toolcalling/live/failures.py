@@ -64,7 +64,7 @@ def response_failure(response: httpx2.Response, settings: ModelSettings) -> Cour
 
 def refusal_error(response: httpx2.Response) -> CourseError:
     """The SDK's own error would omit a message that is not in OpenAI's shape."""
-    problem = ServerError.read(response.status_code, parsed(response.content))
+    problem = _error_of(response)
     advice = f"Error code: {problem.status} - the server refused this request."
     if _points_to_responses(response):
         advice = (
@@ -81,11 +81,11 @@ def is_refused(response: httpx2.Response) -> bool:
 def _points_to_responses(response: httpx2.Response) -> bool:
     if response.is_success or not response.request.url.path.endswith("/chat/completions"):
         return False
-    return wants_responses(ServerError.read(response.status_code, parsed(response.content)))
+    return wants_responses(_error_of(response))
 
 
 def lacks_endpoint(response: httpx2.Response) -> bool:
-    problem = ServerError.read(response.status_code, parsed(response.content))
+    problem = _error_of(response)
     return response.status_code in (404, 405, 501) and not _lacks_model(problem, response)
 
 
@@ -201,6 +201,10 @@ def _is_an_error(body: Any) -> bool:
     return bool(body.get("error") or body.keys() & {"message", "detail"})
 
 
+def _error_of(response: httpx2.Response) -> ServerError:
+    return ServerError.read(response.status_code, parsed(response.content))
+
+
 def _model_of(response: httpx2.Response) -> str:
     return str(as_dict(parsed(response.request.content)).get("model"))
 
@@ -227,7 +231,7 @@ def wait_before_retry(response: httpx2.Response, attempt: int) -> float | None:
     """Seconds, or None if the response is final."""
     if response.status_code < 400 or has_no_allowance(response):
         return None
-    if is_out_of_credit(ServerError.read(response.status_code, parsed(response.content))):
+    if is_out_of_credit(_error_of(response)):
         return None
     is_temporary = response.status_code in (408, 409, 429) or response.status_code >= 500
     told = response.headers.get("x-should-retry")
