@@ -4,6 +4,7 @@ import sys
 
 import pytest
 from support.course import copy_course
+from support.failures import broken_network  # noqa: F401
 from support.loopback import Loopback, polite_model, secure, skip_system_certificates  # noqa: F401
 from support.real_model import real_model  # noqa: F401
 

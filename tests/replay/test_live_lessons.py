@@ -1,5 +1,6 @@
 """What a lesson adds to the library's live transport: `lesson.http`, its banner and its notes."""
 
+import socket
 import threading
 
 import openai
@@ -7,9 +8,10 @@ import pytest
 from support.chat_wire import KEY, call, reply
 from support.clients import by_async_sdk, by_sdk
 from support.course import by_requests
-from support.failures import CLASSES, FAILURES, error
+from support.failures import CLASSES, FAILURES, error, failing_with
 
 from helpers import CourseError, connect
+from toolcalling.live import transport
 
 PAINT = {"name": "paint", "parameters": {"type": "object", "properties": {}}}
 
@@ -26,10 +28,9 @@ def test_requests_gets_the_same_failures_and_retries_as_the_sdk(server, name):
     answer, message, tries = FAILURES[name]
     server.answer = lambda request: answer
     expected = CLASSES.get(answer[0] if isinstance(answer, tuple) else 200, openai.APIStatusError)
-    with pytest.raises(CourseError, match=message) as caught:
+    with failing_with(message) as caught:
         by_requests(connect("03_tools"))
     assert isinstance(caught.value, expected)
-    assert KEY not in str(caught.value)
     assert len(server.requests) == tries
 
 
@@ -37,30 +38,36 @@ def test_requests_obeys_the_setting_or_the_calls_own_timeout(server, monkeypatch
     released = threading.Event()
     server.answer = lambda request: released.wait() and reply("Late.")
     try:
-        with pytest.raises(CourseError, match="silent for 0.05 seconds.*this call's timeout"):
+        with failing_with("silent for 0.05 seconds.*this call's timeout"):
             by_requests(connect("03_tools"), timeout=0.05)
         monkeypatch.setenv("COURSE_TIMEOUT", "0.1")
-        with pytest.raises(CourseError, match="COURSE_TIMEOUT"):
+        with failing_with("COURSE_TIMEOUT") as caught:
             by_requests(connect("03_tools"))
+        assert isinstance(caught.value, openai.APITimeoutError)
     finally:
         released.set()
 
 
-@pytest.mark.parametrize(
-    ("name", "value", "cause"),
-    [
-        ("SSL_CERT_FILE", "no-such.pem", "SSL_CERT_FILE names does not exist"),
-        ("SSL_CERT_FILE", __file__, "SSL_CERT_FILE names cannot be used"),
-        ("all_proxy", "socks://{}", "ALL_PROXY.*Unset it"),
-        ("all_proxy", "socks5://{}", "ALL_PROXY.*socksio"),
-    ],
-)
-def test_a_broken_network_setting_is_named_for_the_weather(secure, monkeypatch, name, value, cause):
-    for proxy in ("no_proxy", "https_proxy", "http_proxy"):
-        monkeypatch.delenv(proxy, raising=False)
-        monkeypatch.delenv(proxy.upper(), raising=False)
-    monkeypatch.setenv(name, value.format(secure.url.removeprefix("https://")))
-    with pytest.raises(CourseError, match=cause):
+def test_requests_is_told_of_a_refused_connection(monkeypatch):
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("OPENAI_BASE_URL", f"http://127.0.0.1:{unused.getsockname()[1]}/v1")
+        with failing_with("Could not connect.*Start the server") as caught:
+            by_requests(connect("03_tools"))
+    assert isinstance(caught.value, openai.APIConnectionError)
+
+
+def test_requests_waits_as_long_as_it_is_asked_to_and_says_so(server, monkeypatch, capsys):
+    waits, answers = [], [error(500, "", retry_after="30"), reply("At last.")]
+    monkeypatch.setattr(transport, "sleep", waits.append)
+    server.answer = lambda request: answers.pop(0)
+    assert by_requests(connect("03_tools"))["choices"][0]["message"]["content"] == "At last."
+    assert waits == [30]
+    assert "a wait of 30 seconds" in capsys.readouterr().out
+
+
+def test_a_broken_network_setting_is_named_for_the_weather(secure, broken_network):
+    with failing_with(broken_network):
         connect("03_tools").http.get(f"{secure.url}/v1/forecast")
 
 

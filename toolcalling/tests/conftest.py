@@ -1,4 +1,5 @@
 import pytest
+from support.failures import broken_network  # noqa: F401
 from support.loopback import Loopback, polite_model, secure, skip_system_certificates  # noqa: F401
 
 from toolcalling.live.settings import MODEL_NAMES

@@ -2,14 +2,13 @@
 
 import socket
 import threading
-import traceback
 
 import httpx2
 import openai
 import pytest
 from support.chat_wire import KEY, call, reply
 from support.clients import by_async_sdk, by_sdk, live_clients
-from support.failures import CLASSES, FAILURES, INVALID, error, gemini, mistral
+from support.failures import CLASSES, FAILURES, INVALID, error, failing_with, gemini, mistral
 from support.loopback import polite_model
 
 from toolcalling import Assistant, CourseError, Tool
@@ -26,9 +25,8 @@ def with_key(server, monkeypatch):
 
 
 def fails_with(message, ask=by_sdk, **body):
-    with pytest.raises(CourseError, match=message) as caught:
+    with failing_with(message) as caught:
         ask(live_clients(), **body)
-    assert KEY not in "".join(traceback.format_exception(caught.value))
     return caught.value
 
 
@@ -187,21 +185,8 @@ def test_a_local_server_without_tls_is_told_to_use_http(server, monkeypatch):
     fails_with("does not speak TLS.*http://")
 
 
-@pytest.mark.parametrize(
-    ("name", "value", "cause"),
-    [
-        ("SSL_CERT_FILE", "no-such.pem", "SSL_CERT_FILE names does not exist"),
-        ("SSL_CERT_FILE", __file__, "SSL_CERT_FILE names cannot be used"),
-        ("all_proxy", "socks://{}", "ALL_PROXY.*Unset it"),
-        ("all_proxy", "socks5://{}", "ALL_PROXY.*socksio"),
-    ],
-)
-def test_a_broken_network_setting_is_named(secure, monkeypatch, name, value, cause):
-    for proxy in ("no_proxy", "https_proxy", "http_proxy"):
-        monkeypatch.delenv(proxy, raising=False)
-        monkeypatch.delenv(proxy.upper(), raising=False)
-    monkeypatch.setenv(name, value.format(secure.url.removeprefix("https://")))
-    fails_with(cause)
+def test_a_broken_network_setting_is_named(broken_network):
+    fails_with(broken_network)
 
 
 @pytest.mark.parametrize("retries", [0, 4])

@@ -1,10 +1,15 @@
 """How servers fail. The bodies are model-written, in each vendor's shape."""
 
+import traceback
+from contextlib import contextmanager
 from email.utils import formatdate
 from time import time
 
 import openai
+import pytest
 from support.chat_wire import KEY
+
+from toolcalling import CourseError
 
 
 def error(status, message, code=None, **headers):
@@ -60,3 +65,29 @@ CLASSES = {
     500: openai.InternalServerError,
     503: openai.InternalServerError,
 }
+
+
+@contextmanager
+def failing_with(message):
+    """Like `pytest.raises`, and the key must be nowhere in the traceback."""
+    with pytest.raises(CourseError, match=message) as caught:
+        yield caught
+    assert KEY not in "".join(traceback.format_exception(caught.value))
+
+
+@pytest.fixture(
+    params=[
+        ("SSL_CERT_FILE", "no-such.pem", "SSL_CERT_FILE names does not exist"),
+        ("SSL_CERT_FILE", __file__, "SSL_CERT_FILE names cannot be used"),
+        ("all_proxy", "socks://{}", "ALL_PROXY.*Unset it"),
+        ("all_proxy", "socks5://{}", "ALL_PROXY.*socksio"),
+    ]
+)
+def broken_network(request, secure, monkeypatch):
+    """Spoil one network setting. Returns what the error must say."""
+    name, value, cause = request.param
+    for proxy in ("no_proxy", "https_proxy", "http_proxy"):
+        monkeypatch.delenv(proxy, raising=False)
+        monkeypatch.delenv(proxy.upper(), raising=False)
+    monkeypatch.setenv(name, value.format(secure.url.removeprefix("https://")))
+    return cause
