@@ -27,10 +27,14 @@ _EMPTY = {
     "wbr",
 }
 _NOT_CONTENT = {"script", "style", "template", "noscript", "svg", "nav", "select", "del", "s"}
-_HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
+HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*(hidden|collapse)", re.IGNORECASE)
 # HTML lets these go without an end tag: the next one ends the last.
 _ENDS = {"li": {"li"}, "dt": {"dt", "dd"}, "dd": {"dt", "dd"}, "tr": {"tr", "td", "th"}}
 _ENDS |= {"td": {"td", "th"}, "th": {"td", "th"}}
+
+
+class Unreadable(Exception):
+    """Its words say what is wrong with the file."""
 
 
 class Block(NamedTuple):
@@ -172,5 +176,5 @@ def _is_hidden(tag: str, given: dict[str, str]) -> bool:
         or given.get("aria-hidden") == "true"
         or given.get("role") in ("navigation", "search")
         or given.get("class") == "headerlink"  # the ¶ after a heading
-        or bool(_HIDING_STYLE.search(given.get("style", "")))
+        or bool(HIDING_STYLE.search(given.get("style", "")))
     )

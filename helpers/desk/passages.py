@@ -10,8 +10,8 @@ from typing import NamedTuple
 from toolcalling import CourseError
 from toolcalling.text import shorten
 
-from .blocks import TITLE, Block
-from .readers import Unreadable, from_markdown, read
+from .blocks import TITLE, Block, Unreadable
+from .readers import from_markdown, read
 
 LONGEST_PASSAGE = 1200  # in bytes of UTF-8, which track tokens better than characters do
 LONGEST_HEADING = 150  # characters

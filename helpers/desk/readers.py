@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
-from .blocks import TITLE, Block, from_html
+from .blocks import TITLE, Block, Unreadable, from_html
 
 LARGEST_TEXT = 20_000_000  # bytes
 LARGEST_FILE = 200_000_000  # a PDF or a Word file is mostly pictures
@@ -23,10 +23,6 @@ _FRONT_MATTER = re.compile(
     r"(---|\+\+\+)[ \t]*\n(?=\s*(?:#.*\s*)?[\w-]+ *[:=])((?s:.*?))\n\1[ \t]*$", re.M
 )
 _WORD = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
-
-
-class Unreadable(Exception):
-    """Its words say what is wrong with the file."""
 
 
 def read(path: Path) -> list[Block]:

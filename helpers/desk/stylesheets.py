@@ -14,7 +14,9 @@ import soupsieve
 import tinycss2
 from bs4 import BeautifulSoup
 
-_HIDING = {("display", "none"), ("visibility", "hidden"), ("visibility", "collapse")}
+from .blocks import HIDING_STYLE, Unreadable
+
+_ONLY_FONTS = "fonts.googleapis.com"
 _EVERY_SCREEN = {"", "all", "screen", "only screen"}
 
 
@@ -40,14 +42,30 @@ def _in_sheet(css: str, folder: Path | None, seen: set[Path]) -> Iterator[str]:
 
 
 def _in_file(address: str, folder: Path | None, seen: set[Path]) -> Iterator[str]:
-    """Nothing is fetched. An address from the site's top is looked for in each folder above."""
+    for path in _copies_of(address, folder):
+        if path not in seen:
+            seen.add(path)
+            yield from _in_sheet(path.read_text("utf-8-sig", "replace"), path.parent, seen)
+
+
+def _copies_of(address: str, folder: Path | None) -> list[Path]:
+    """Nothing is fetched. So a sheet on the web needs a copy beside the page, or above it."""
     url = urlsplit(address)
-    if folder and not url.netloc and url.path.endswith(".css"):
-        for top in [folder, *folder.parents] if url.path.startswith("/") else [folder]:
-            path = (top / unquote(url.path).lstrip("/")).resolve()
-            if path.is_file() and path not in seen:
-                seen.add(path)
-                yield from _in_sheet(path.read_text("utf-8-sig", "replace"), path.parent, seen)
+    name = Path(unquote(url.path).lstrip("/"))
+    if url.netloc:
+        name = Path(f"{name.stem}.css")
+    elif name.suffix != ".css":
+        return []
+    tops = [folder, *folder.parents] if folder else []
+    if not (url.netloc or url.path.startswith("/")):
+        tops = tops[:1]
+    found = [(top / name).resolve() for top in tops if (top / name).is_file()]
+    if url.netloc not in ("", _ONLY_FONTS) and not found:
+        raise Unreadable(
+            f"its stylesheet {address!r} is on the web, and may hide some of its text. "
+            f"Save that at the top of your documents as {name.name!r}, or remove the link"
+        )
+    return found
 
 
 @lru_cache(maxsize=32)  # a site's pages share their stylesheets
@@ -73,7 +91,7 @@ def _hiding(nodes: Iterable[Any], selector: str) -> Iterator[str]:
     """`selector` is that of the rule which holds these nodes, if one does."""
     for node in nodes:
         if node.type == "declaration":
-            if (node.lower_name, _text(node.value).lower()) in _HIDING and selector:
+            if selector and HIDING_STYLE.fullmatch(f"{node.name}:{_text(node.value)}"):
                 with suppress(soupsieve.SelectorSyntaxError, NotImplementedError):  # as ::before
                     yield soupsieve.compile(selector).pattern
         elif node.type == "qualified-rule":

@@ -190,6 +190,31 @@ def test_what_a_stylesheet_hides_is_left_out(tmp_path, css, is_hidden, head):
     assert ("Secret." not in passage.text) == is_hidden
 
 
+@pytest.mark.parametrize(
+    "head",
+    [
+        '<link rel="stylesheet" href="https://cdn.invalid/v5/site.min.css">',
+        '<style>@import "//cdn.invalid/site.min.css";</style>',
+    ],
+)
+def test_a_page_waits_for_a_copy_of_a_stylesheet_that_is_on_the_web(tmp_path, head):
+    (tmp_path / "help").mkdir()
+    (tmp_path / "help/a.html").write_text(head + STAFF_NOTE, "utf-8")
+    skipped = []
+    assert list(read_folder(tmp_path, skipped.append)) == []
+    assert "'site.min.css'" in skipped[0]
+    (tmp_path / "site.min.css").write_text(".note { display: none }")
+    [passage] = read_folder(tmp_path, skipped.append)
+    assert passage.text == "It costs 5 €."
+
+
+def test_a_font_from_the_web_hides_nothing_and_an_inline_style_may(tmp_path):
+    font = '<link rel="stylesheet" href="https://fonts.googleapis.com/css2?family=Lato">'
+    page = f'{font}<p>Shown.</p><p style="visibility: collapse">Secret.</p>'
+    (tmp_path / "a.html").write_text(page)
+    assert [passage.text for passage in read_folder(tmp_path)] == ["Shown."]
+
+
 def test_a_page_is_read_again_when_its_stylesheet_changes(tmp_path, db):
     (tmp_path / "a.html").write_text('<link rel="stylesheet" href="a.css">' + STAFF_NOTE, "utf-8")
     for css, found in [("", 1), (".note { display: none }", 0)]:
