@@ -169,6 +169,18 @@ STAFF_NOTE = (
         ("@media screen and (max-width: 600px) { .note { display: none } }", False),
         (".note::after { display: none } .notes { display: none }", False),
         ("/* .note { display: none } */ .note { display: block }", False),
+        (".a.note { display: block } .a { display: none }", False),  # as an open tab is
+        (".a { display: none } .note { display: flex }", False),
+        (".a { display: block !important } #staff .a { display: none }", False),
+        (".a { visibility: hidden } @media screen { p.a { visibility: visible } }", False),
+        (".note { display: block } .a { display: none }", True),
+        ("#staff .a { display: none } p.a.note { display: block }", True),
+        (".a { display: none !important } #staff .a { display: block }", True),
+        (".a { display: none } .a:hover, .a.open { display: block }", True),
+        (".a { display: none } p.a { visibility: visible; display: var(--x) }", True),
+        (".a { display: none } @layer x { p.a { display: block } }", True),
+        (".a { display: none } @media print { p.a { display: block } }", True),
+        ("#staff { display: none } #staff .a { display: block }", True),
     ],
 )
 @pytest.mark.parametrize(
@@ -206,6 +218,24 @@ def test_a_page_waits_for_a_copy_of_a_stylesheet_that_is_on_the_web(tmp_path, he
     (tmp_path / "site.min.css").write_text(".note { display: none }")
     [passage] = read_folder(tmp_path, skipped.append)
     assert passage.text == "It costs 5 €."
+
+
+@pytest.mark.parametrize(
+    ("head", "style", "is_hidden"),
+    [
+        ("<style>p { display: none }</style>", "display: block", False),
+        ("<style>p { display: none !important }</style>", "display: block", True),
+        ('<style>p { display: none }</style><link rel="stylesheet" href="show.css">', "", False),
+        ('<style>@import "show.css"; p { display: none }</style>', "", True),
+        ('<style>p { display: none }</style><style>@import "show.css" print;</style>', "", True),
+        ('<style>p{display:none}</style><link rel="alternate stylesheet" href=show.css>', "", True),
+    ],
+)
+def test_the_rule_that_a_browser_would_obey_decides(tmp_path, head, style, is_hidden):
+    (tmp_path / "show.css").write_text("p { display: block }")
+    (tmp_path / "a.html").write_text(f'{head}<div>Wine.</div><p style="{style}">Tab.</p>')
+    [passage] = read_folder(tmp_path, lambda problem: None)
+    assert ("Tab." not in passage.text) == is_hidden
 
 
 def test_a_font_from_the_web_hides_nothing_and_an_inline_style_may(tmp_path):

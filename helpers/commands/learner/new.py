@@ -12,8 +12,8 @@ DESK = PACKAGE / "desk"
 LIBRARY = Path("vendor/toolcalling")
 # At the versions in use here, because the recorded requests were made with them.
 PINNED = """
-    beautifulsoup4 docutils fastapi httpx2 mammoth markdown-it-py openai opentelemetry-sdk pydantic
-    pypdfium2 pytest tinycss2 uvicorn
+    beautifulsoup4 cssselect2 docutils fastapi httpx2 mammoth markdown-it-py openai
+    opentelemetry-sdk pydantic pypdfium2 pytest tinycss2 uvicorn
 """.split()  # noqa: SIM905
 
 
