@@ -1,33 +1,36 @@
 """Time the browser version, from opening a lesson's link to its first cell's output.
 
-python benchmarks/browser.py [--against REVISION] [--runs N]
+python benchmarks/browser.py [--runs N]
 
-With a revision, the two sites take turns, and this fails if today's takes over half as long.
+The floor is a blank page that starts the same Python and imports nothing. The two take turns, and
+this fails if the lesson takes more than LIMIT times as long.
 """
 
 import argparse
-import io
-import os
 import shutil
 import statistics
-import subprocess
 import sys
-import tarfile
 import tempfile
 import threading
 import time
+from collections.abc import Callable
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
 
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import Page, sync_playwright
 
-ROOT = Path(__file__).resolve().parents[1]
+from helpers.commands import site
+from helpers.commands.site import downloads
+
 LINK = "lite/lab/index.html?path=notebooks/01_prompt_forced_json.ipynb"
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-gpu"]
-BUILD = "import sys, pathlib, helpers.commands.site as s; s.run(pathlib.Path(sys.argv[1]), True)"
-LIMIT = 0.5
+BLANK_PAGE = """<body><script type="module">
+import { loadPyodide } from "./pyodide.mjs";
+document.body.textContent = (await loadPyodide()).runPython("6 * 707");
+</script>"""
+LIMIT = 3
 sent: list[int] = []
 
 
@@ -39,47 +42,43 @@ class CountingHandler(SimpleHTTPRequestHandler):
         pass
 
 
-def build(revision: str | None, folder: Path) -> None:
-    """Each revision is built by its own code."""
-    with tempfile.TemporaryDirectory() as scratch:
-        source = Path(scratch) if revision else ROOT
-        if revision:
-            content = subprocess.check_output(["git", "archive", revision], cwd=ROOT)
-            with tarfile.open(fileobj=io.BytesIO(content)) as archive:
-                archive.extractall(source, filter="data")
-        variables = os.environ | {"PYTHONPATH": str(source / "toolcalling/src")}
-        command = [sys.executable, "-c", BUILD, str(folder)]
-        subprocess.run(command, cwd=source, env=variables, check=True, stdout=subprocess.DEVNULL)
+def lesson(page: Page, url: str) -> None:
+    page.goto(f"{url}/lesson/{LINK}")
+    page.get_by_text("Python (Pyodide) |").wait_for()
+    cell = page.locator(".jp-CodeCell").first
+    cell.locator(".cm-content").fill(f"{cell.locator('.cm-content').inner_text()}\n6 * 707")
+    page.keyboard.press("Control+Enter")
+    # No saved output says this. Playwright's own waiting looks only twice a second.
+    shown = "cell => cell.querySelector('.jp-OutputArea').textContent.includes('4242')"
+    page.wait_for_function(shown, arg=cell.element_handle(), polling=50)
 
 
-def first_output(url: str) -> float:
+def floor(page: Page, url: str) -> None:
+    page.goto(f"{url}/floor/")
+    page.wait_for_function("document.body.textContent === '4242'", polling=50)
+
+
+def seconds(visit: Callable[[Page, str], None], url: str) -> float:
     """In a new browser with a new profile, so that nothing is cached."""
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
         page = browser.new_page()
         page.set_default_timeout(300_000)
         start = time.perf_counter()
-        page.goto(url)
-        page.get_by_text("Python (Pyodide) |").wait_for()
-        cell = page.locator(".jp-CodeCell").first
-        cell.locator(".cm-content").fill(f"{cell.locator('.cm-content').inner_text()}\n6 * 707")
-        page.keyboard.press("Control+Enter")
-        # No saved output says this. Playwright's own waiting looks only twice a second.
-        shown = "cell => cell.querySelector('.jp-OutputArea').textContent.includes('4242')"
-        page.wait_for_function(shown, arg=cell.element_handle(), polling=50)
+        visit(page, url)
         return time.perf_counter() - start
 
 
-def measure(top: Path, names: list[str], runs: int) -> dict[str, float]:
-    """The median for each of the sites in `top`."""
-    times: dict[str, list[float]] = {name: [] for name in names}
+def measure(top: Path, runs: int) -> dict[str, float]:
+    """The median for each of the two sites in `top`."""
+    times: dict[str, list[float]] = {"lesson": [], "floor": []}
     fetched = {}
     with ThreadingHTTPServer(("127.0.0.1", 0), partial(CountingHandler, directory=top)) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
-        for name in names * runs:
+        for visit in [lesson, floor] * runs:
             sent.clear()
-            times[name].append(first_output(f"http://127.0.0.1:{server.server_port}/{name}/{LINK}"))
-            fetched[name] = sum(sent)
+            times[visit.__name__].append(seconds(visit, f"http://127.0.0.1:{server.server_port}"))
+            fetched[visit.__name__] = sum(sent)
         server.shutdown()
     for name, taken in times.items():
         size = sum(path.stat().st_size for path in (top / name).rglob("*") if path.is_file())
@@ -92,18 +91,16 @@ def measure(top: Path, names: list[str], runs: int) -> dict[str, float]:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--against", metavar="REVISION")
-    parser.add_argument("--runs", type=int, default=3)
-    options = parser.parse_args()
-    sites = {"today": None} | ({"earlier": options.against} if options.against else {})
+    parser.add_argument("--runs", type=int, default=5)
+    runs = parser.parse_args().runs
     with tempfile.TemporaryDirectory() as scratch:
-        for name, revision in sites.items():
-            build(revision, Path(scratch, name))
-        medians = measure(Path(scratch), list(sites), options.runs)
-    if not options.against:
-        return 0
-    ratio = medians["today"] / medians["earlier"]
-    print(f"Ratio to {options.against}: {ratio:.2f}, with a limit of {LIMIT}")
+        top = Path(scratch)
+        site.run(top / "lesson", lite=True)
+        shutil.copytree(downloads.runtime(), top / "floor")
+        (top / "floor/index.html").write_text(BLANK_PAGE)
+        medians = measure(top, runs)
+    ratio = medians["lesson"] / medians["floor"]
+    print(f"Ratio to the floor: {ratio:.1f}, with a limit of {LIMIT}")
     return int(ratio > LIMIT)
 
 
