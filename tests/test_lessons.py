@@ -4,13 +4,15 @@ import asyncio
 import builtins
 import json
 import re
+from importlib.util import find_spec
 
 import nbformat
 import pytest
 from support.chat_wire import KEY
-from support.course import LESSONS, ROOT, cells
+from support.course import LESSONS, NOTEBOOKS, RECIPES, ROOT, cells
 from support.lesson_runner import execute, exercises, has_tag, notes_on, problems_in, saved_texts
 
+from helpers.commands.shared.notebooks import needs_sandbox, read
 from helpers.replay.recordings import Recording
 from helpers.teaching.checks import checks_of
 
@@ -21,18 +23,24 @@ PYTHONS_ERRORS = "|".join(name for name in [*dir(builtins), *dir(json)] if name.
 NOT_OUR_WORDS = re.compile(rf"\b({PYTHONS_ERRORS}): \w|\(char \d+\)|={{9}}|_{{9}}")
 
 
+def is_ours(path):
+    return path in RECIPES or path.name[:2] <= LAST_OF_THE_COURSE
+
+
 def each_lesson(test):
-    return pytest.mark.parametrize("path", LESSONS, ids=lambda path: path.stem)(test)
+    return pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)(test)
 
 
 @pytest.mark.parametrize(
     "path",
     [
         pytest.param(path, id=path.stem, marks=[pytest.mark.heavy] * notes_on(path).HEAVY)
-        for path in LESSONS
+        for path in NOTEBOOKS
     ],
 )
 def test_a_lessons_checks_judge_rightly_and_its_prose_is_true(path, course):
+    if needs_sandbox(read(path)) and not find_spec("pydantic_monty"):
+        pytest.skip("pydantic-monty has no build for this platform")
     assert (problems := asyncio.run(problems_in(path))) == [], "\n\n".join(problems)
 
 
@@ -85,7 +93,7 @@ def test_a_lesson_is_saved_from_one_clean_run(path):
             assert output.output_type != "error"
             assert output.get("name") != "stderr"
     for text in saved_texts(code):
-        assert path.name[:2] > LAST_OF_THE_COURSE or not NOT_OUR_WORDS.search(text), text
+        assert not is_ours(path) or not NOT_OUR_WORDS.search(text), text
         assert not LEAK.search(text), text
         assert " object at 0x" not in text, text
         assert not re.match(r"Exercise [\d.]+: passed", text), "this would count in a report"
@@ -104,14 +112,21 @@ def test_a_lesson_is_short_and_has_the_reader_do_something_early(path):
     assert words_in(page[:first]) + len(page[first].source.split("### Exercise")[0].split()) <= 600
 
 
+@pytest.mark.parametrize("path", RECIPES, ids=lambda path: path.stem)
+def test_a_recipe_is_short_has_no_exercise_and_is_linked_from_a_lesson(path):
+    assert words_in(cells(path)) <= 900
+    assert list(exercises(cells(path))) == []
+    assert any(f"]({path.name})" in lesson.read_text("utf-8") for lesson in LESSONS)
+
+
 @each_lesson
 def test_a_lesson_has_a_diagram_with_alt_text(path):
-    if path.name[:2] <= LAST_OF_THE_COURSE:
+    if is_ours(path):
         assert any(re.search(r"!\[[^\]]{40,}\]\(figures/", cell.source) for cell in cells(path))
 
 
 @pytest.mark.parametrize(
-    "path", [*LESSONS, ROOT / "README.md", *ROOT.glob("docs/**/*.md")], ids=lambda p: p.stem
+    "path", [*NOTEBOOKS, ROOT / "README.md", *ROOT.glob("docs/**/*.md")], ids=lambda p: p.stem
 )
 def test_every_local_link_leads_somewhere(path):
     text = re.sub(r"`[^`\n]+`", "", path.read_text("utf-8"))  # an example of a link is no link
@@ -121,8 +136,8 @@ def test_every_local_link_leads_somewhere(path):
 
 def test_the_readme_counts_the_replies_in_each_recording():
     readme = (ROOT / "README.md").read_text("utf-8").splitlines()
-    for path in LESSONS:
-        if path.name[:2] <= LAST_OF_THE_COURSE:
+    for path in NOTEBOOKS:
+        if is_ours(path):
             counts = Recording.load(ROOT / f"data/recordings/{path.stem}.json").counts()
             ending = f"| {counts['recorded']} | {counts['scripted']} |"
             rows = [line for line in readme if f"(notebooks/{path.name})" in line]

@@ -7,6 +7,7 @@ import tempfile
 from collections import Counter
 from collections.abc import Generator
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,7 @@ from jupyter_client.manager import KernelManager
 
 from helpers.commands.author import check
 from helpers.commands.shared.keys import Keys
-from helpers.commands.shared.notebooks import is_scratch, without_colour
+from helpers.commands.shared.notebooks import is_scratch, needs_sandbox, without_colour
 from helpers.replay.folder import course_root
 from helpers.replay.settings import Run
 from toolcalling.text import printable
@@ -64,6 +65,9 @@ def pytest_make_collect_report(collector: Any) -> Generator[None, Any, Any]:
         for item in report.result:  # `record` saved the outputs with their keys hidden
             item.sanitize = lambda value, usual=item.sanitize: usual(keys.hide(value))
         report.result.append(WholeLesson.from_parent(collector, name="whole lesson"))
+    if hasattr(collector, "nb") and needs_sandbox(collector.nb) and not find_spec("pydantic_monty"):
+        for item in report.result:
+            item.add_marker(pytest.mark.skip(reason="pydantic-monty is not installed"))
     return report
 
 

@@ -10,6 +10,8 @@ from support.system import run
 
 ROOT = Path(__file__).resolve().parents[2]
 LESSONS = sorted(p for p in ROOT.glob("notebooks/[0-9][0-9]_*.ipynb") if ".fresh" not in p.name)
+RECIPES = sorted(p for p in ROOT.glob("notebooks/recipe_*.ipynb") if ".fresh" not in p.name)
+NOTEBOOKS = [*LESSONS, *RECIPES]
 
 
 def copy_course(folder):

@@ -61,7 +61,8 @@ def saved_texts(page):
 
 
 def notes_on(path):
-    file = ROOT / f"tests/lessons/lesson_{path.name[:2]}.py"
+    name = path.stem if path.stem.startswith("recipe_") else f"lesson_{path.name[:2]}"
+    file = ROOT / f"tests/lessons/{name}.py"
     empty = {
         "WRONG": {},
         "RIGHT": {},

@@ -51,6 +51,8 @@ NEEDS = {
     "11": {"json_mode", "strict", "tools"},
     "12": {"tools"}, "13": _BY_HAND, "14": {"tools"}, "15": {"streaming", "tools"}, "16": {"tools"},
     "17": {"tools"}, "18": {"responses", "strict", "tools"}, "19": {"strict", "tools"},
+    "recipe_memory": {"tools"}, "recipe_sub_agent": {"tools"},
+    "recipe_too_many_tools": {"strict", "tools"}, "recipe_write_code": {"tools"},
 }  # fmt: skip
 
 

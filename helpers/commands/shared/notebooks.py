@@ -72,6 +72,11 @@ def read(path: Path) -> Any:
     return parse(path.read_bytes(), path.name, advice)
 
 
+def needs_sandbox(notebook: Any) -> bool:
+    """Whether it uses pydantic-monty, which has no build for a browser or for Windows on Arm."""
+    return any("sandbox" in cell.metadata.get("tags", []) for cell in notebook.cells)
+
+
 def as_bytes(notebook: Any) -> bytes:
     return f"{nbformat.writes(notebook)}\n".encode()
 

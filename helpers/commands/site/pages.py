@@ -14,6 +14,7 @@ from nbformat.v4 import new_markdown_cell
 from pygments.formatters import HtmlFormatter
 
 from helpers.commands.shared.editions import SHEET
+from helpers.commands.shared.notebooks import needs_sandbox
 from helpers.commands.site import links
 from helpers.commands.site.blocks import Block, group_slides, to_blocks
 from helpers.commands.site.lite import lite_address
@@ -102,7 +103,9 @@ class Site:
             self.shown |= links.files_used(blocks, source, "src")
             self.linked |= links.files_used(blocks, source, "href")
             links.point_links(blocks, source, {*cells, "README.md"}, self.sources.files)
-            entry = self._entry(source, blocks, translator)
+            lesson = lessons.get(source.removeprefix("notebooks/"))
+            runs = self.lite and lesson is not None and not needs_sandbox(lesson)
+            entry = self._entry(source, blocks, translator, runs)
             entries.append(entry)
             if source.startswith("notebooks/00") and (figure := first_figure(blocks)):
                 opening = opening or {"lesson": entry, "figure": figure}
@@ -117,7 +120,7 @@ class Site:
         values = {"entries": entries, "parts": parts, "opening": opening, "notice": notice}
         self._write(translator, "index.html", "index", **values)
 
-    def _entry(self, source: str, blocks: list[Block], translator: Translator) -> Entry:
+    def _entry(self, source: str, blocks: list[Block], translator: Translator, runs: bool) -> Entry:
         language = translator.language
         path, page = Path(source), links.page_name(source)
         is_lesson = path.suffix == ".ipynb"
@@ -138,9 +141,7 @@ class Site:
             minutes=self.minutes.setdefault(source, minutes_in(blocks)),
             page=page,
             slides=links.slides_name(page) if is_taught else None,
-            lite=lite_address(self.sources, language, path.name)
-            if self.lite and is_lesson
-            else None,
+            lite=lite_address(self.sources, language, path.name) if runs else None,
         )
 
     def _write(self, translator: Translator, name: str, template: str, **values: Any) -> None:

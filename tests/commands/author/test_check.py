@@ -2,6 +2,7 @@
 
 import shutil
 import sys
+from types import SimpleNamespace
 
 import nbformat
 import pytest
@@ -9,6 +10,7 @@ from support.course import copy_course, course_command, write_notebook
 from support.loopback import Loopback, polite_model
 from support.system import run
 
+from helpers.commands import nbval_plugin
 from helpers.commands.author import check
 from helpers.commands.shared.notebooks import read
 from helpers.replay.journal import Journal
@@ -194,3 +196,21 @@ def test_kernels_that_start_together_need_no_ports(course):
         nbformat.write(notebook, course / f"notebooks/{name}.ipynb")
     status, said = course_command("check", "91", "92", cwd=course)
     assert status == 0, said
+
+
+@pytest.mark.parametrize("is_installed", [True, False])
+def test_a_notebook_that_needs_the_sandbox_is_skipped_only_where_there_is_none(
+    course, monkeypatch, is_installed
+):
+    monkeypatch.setattr(nbval_plugin, "find_spec", lambda name: is_installed)
+    for name, needs_it in [("recipe_write_code", True), ("recipe_memory", False)]:
+        marks = []
+        item = SimpleNamespace(add_marker=marks.append)
+        notebook = read(course / f"notebooks/{name}.ipynb")
+        hook = nbval_plugin.pytest_make_collect_report(
+            SimpleNamespace(nb=notebook, compare_outputs=False)
+        )
+        next(hook)
+        with pytest.raises(StopIteration):
+            hook.send(SimpleNamespace(result=[item]))
+        assert [mark.name for mark in marks] == (["skip"] if needs_it and not is_installed else [])

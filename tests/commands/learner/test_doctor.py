@@ -2,7 +2,7 @@ import re
 
 import pytest
 from support.chat_wire import KEY, reply
-from support.course import LESSONS, course_command
+from support.course import LESSONS, RECIPES, course_command
 from support.loopback import polite_model
 
 from helpers.commands.learner import doctor, init, releases
@@ -91,6 +91,7 @@ def test_doctor_finds_out_what_a_server_really_does(examine, server):
 
 def test_doctor_knows_every_lesson():
     assert {lesson.name[:2] for lesson in LESSONS} <= doctor.NEEDS.keys()
+    assert {recipe.stem for recipe in RECIPES} <= doctor.NEEDS.keys()
 
 
 def calls_in(messages):

@@ -7,7 +7,7 @@ import zipfile
 import pytest
 from support.chat_wire import KEY
 from support.chromium import expect, page  # noqa: F401
-from support.course import LESSONS, copy_course, course_command
+from support.course import NOTEBOOKS, copy_course, course_command
 from support.hand_ins import worked_lesson
 from support.lite import (  # noqa: F401
     ANSWER,
@@ -25,15 +25,16 @@ from support.lite import (  # noqa: F401
     wait_for_notebook,
 )
 
+from helpers.commands.shared.notebooks import needs_sandbox, read
 from helpers.commands.translation.languages import available
 from helpers.commands.translation.translator import Translator
 
 pytestmark = pytest.mark.heavy
 
 
-def test_the_site_is_at_most_72_mb_and_holds_nothing_private(site):
+def test_the_site_is_at_most_75_mb_and_holds_nothing_private(site):
     files = [path for path in site.folder.rglob("*") if path.is_file()]
-    assert sum(path.stat().st_size for path in files) <= 72_000_000
+    assert sum(path.stat().st_size for path in files) <= 75_000_000
     names = [path.relative_to(site.folder).as_posix() for path in files]
     with zipfile.ZipFile(site.folder / "lite/kernel/course.zip") as course:
         names += course.namelist()
@@ -43,7 +44,19 @@ def test_the_site_is_at_most_72_mb_and_holds_nothing_private(site):
         assert not any(private.encode() in data for data in contents)
 
 
-@pytest.mark.parametrize("lesson", LESSONS, ids=lambda path: path.stem)
+def test_the_sandboxs_recipe_can_be_read_and_says_why_it_cannot_run(page, site):
+    for name, is_offered in [("recipe_memory", True), ("recipe_write_code", False)]:
+        for written in ("index.html", f"notebooks/{name}.html"):
+            assert (f"{name}.ipynb" in (site.folder / written).read_text("utf-8")) == is_offered
+    open_lesson(page, site.url, "recipe_write_code")
+    cell = page.locator(".jp-CodeCell").first
+    run_cell(page, cell, "import pydantic_monty")
+    expect(cell).to_contain_text("The sandbox cannot run in a browser.")
+
+
+@pytest.mark.parametrize(
+    "lesson", [one for one in NOTEBOOKS if not needs_sandbox(read(one))], ids=lambda path: path.stem
+)
 def test_every_lesson_runs_and_shows_what_it_shows_when_installed(
     page, site, asked, lesson, tmp_path
 ):

@@ -336,4 +336,4 @@ def test_the_browser_has_the_same_versions_as_an_install():
     installed = pins(ROOT / "requirements.txt")
     browser = pins(downloads.PINS / "wheels.txt") | pins(downloads.PINS / "builder.txt")
     different = {name for name, _ in browser - installed} & {name for name, _ in installed}
-    assert different <= {"rpds-py"}, "see Updating the packages in docs/browser.md"
+    assert different <= {"rpds-py"}, "see Updating the packages in docs/authors/architecture.md"

@@ -5,7 +5,7 @@ from urllib.parse import unquote, urldefrag
 
 import pytest
 from support.chromium import Axe, browser, expect, page  # noqa: F401
-from support.course import LESSONS, copy_course, course_command
+from support.course import NOTEBOOKS, copy_course, course_command
 from support.jupyterlab import Lab, running_lab
 from support.loopback import Loopback, polite_model
 from support.site_lesson import slide_faults, write_awkward_lesson
@@ -15,7 +15,7 @@ from helpers.commands.translation.languages import available
 pytestmark = pytest.mark.heavy
 
 TRANSLATED = [code for code in available() if code != "en"]
-TAUGHT = [*(f"notebooks/{path.stem}" for path in LESSONS), "docs/cheat-sheet"]
+TAUGHT = [*(f"notebooks/{path.stem}" for path in NOTEBOOKS), "docs/cheat-sheet"]
 SAMPLED = [TAUGHT[1], TAUGHT[3], TAUGHT[-1]]
 DECKS = [*TAUGHT, "notebooks/99_mine", *(f"{c}/{deck}" for c in TRANSLATED for deck in SAMPLED)]
 PHONE = {"width": 360, "height": 740}

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from nbformat.v4 import new_markdown_cell
-from support.course import LESSONS, ROOT, cells, copy_course, course_command
+from support.course import NOTEBOOKS, ROOT, cells, copy_course, course_command
 from support.site_lesson import write_lesson
 
 from helpers.commands.author import translate
@@ -49,7 +49,7 @@ def english_of(lessons):
 def made_up_catalogues(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(languages, "CATALOGUES", folder := tmp_path_factory.mktemp("catalogues"))
-        for page, english in english_of(LESSONS).items():
+        for page, english in english_of(NOTEBOOKS).items():
             catalogues.update("es", page, english, {text: made_up(text) for text in english})
     return folder
 
@@ -152,7 +152,7 @@ def test_markdown_with_no_translation_comes_back_as_it_was(markdown):
 
 
 def test_init_translates_every_paragraph_and_nothing_else(copy):
-    for lesson in LESSONS:
+    for lesson in NOTEBOOKS:
         for old, new in zip(cells(lesson), cells(copy / "notebooks" / lesson.name), strict=True):
             if old.cell_type != "markdown":
                 assert new == old

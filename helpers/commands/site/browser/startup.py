@@ -31,6 +31,11 @@ class FetchOnImport:
     def find_spec(self, name: str, *_: object) -> ModuleSpec | None:
         if name == "mcp":
             importlib.import_module("browser.no_cryptography").stand_in()
+        if name == "pydantic_monty":
+            raise ModuleNotFoundError(
+                "The sandbox cannot run in a browser. Install the course to run this recipe. "
+                "Start again brings back its saved outputs, for you to read."
+            )
         if name not in self.wheels:
             return None
         try:
