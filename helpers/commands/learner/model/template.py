@@ -45,7 +45,7 @@ def template_for(texts: dict[str, str], file: Path) -> str | None:
     if not template:
         raise CourseError(
             "The course has to change SmolLM3's chat template, and knows neither the one in "
-            f"{file.name} nor the published one. docs/recording-model.md lists the changes."
+            f"{file.name} nor the published one. docs/authors/architecture.md lists the changes."
         )
     return template
 
