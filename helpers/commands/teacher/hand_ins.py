@@ -52,7 +52,8 @@ def _holds_lessons(path: Path) -> bool:
 
 
 def _may_be_work(path: Path) -> bool:
-    return not path.name.startswith(".") and path.name not in _NOT_WORK
+    is_recipe = path.match("notebooks*/recipe_*.ipynb")  # it has no exercise
+    return not (path.name.startswith(".") or path.name in _NOT_WORK or is_recipe)
 
 
 class State(IntEnum):
