@@ -1,3 +1,5 @@
+from unittest.mock import patch
+
 import pytest
 
 from helpers import Tool, ToolError
@@ -74,7 +76,9 @@ def verify_that_only_a_valid_and_approved_call_runs(names):
         run("order(1)", tools)
     assert placed == []
     caught = "try:\n    order(quantity=2)\nexcept Exception as error:\n    print(error)"
-    assert run(caught, tools, lambda name, arguments: True) == "The tool failed.\n"
+    with patch("logging.exception") as log:  # Python 3.15 warns of a traceback through these cells
+        assert run(caught, tools, lambda name, arguments: True) == "The tool failed.\n"
+    log.assert_called_once()
     assert placed == [2]
 
 
