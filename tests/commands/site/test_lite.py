@@ -48,7 +48,8 @@ def test_the_sandboxs_recipe_can_be_read_and_says_why_it_cannot_run(page, site):
     for name, is_offered in [("recipe_memory", True), ("recipe_write_code", False)]:
         for written in ("index.html", f"notebooks/{name}.html"):
             assert (f"{name}.ipynb" in (site.folder / written).read_text("utf-8")) == is_offered
-    open_lesson(page, site.url, "recipe_write_code")
+    page.goto(f"{site.url}/lite/lab/index.html?path=notebooks/recipe_write_code.ipynb")
+    wait_for_notebook(page)
     cell = page.locator(".jp-CodeCell").first
     run_cell(page, cell, "import pydantic_monty")
     expect(cell).to_contain_text("The sandbox cannot run in a browser.")
