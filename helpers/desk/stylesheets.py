@@ -21,6 +21,7 @@ from .blocks import HIDING_STYLE, Unreadable
 
 _ONLY_FONTS = "fonts.googleapis.com"
 _EVERY_SCREEN = {"", "all", "screen", "only screen"}
+_SOME_SCREENS = re.compile(r"((only )?screen and )?\(m(in|ax)-width: ?[\d.]+\w+\)", re.IGNORECASE)
 _SHOWING_STYLE = re.compile(
     r"display:(inline|(inline-)?(block|flex|grid|table)|table-(row|cell)|list-item|contents)"
     r"|visibility:visible",
@@ -141,6 +142,8 @@ def _rules(nodes: Iterable[Any], selector: str) -> Iterator[_Rule]:
             is_media = node.lower_at_keyword == "media"
             if not is_media or _is_for_screens(_text(node.prelude)):
                 yield from _if_sure(is_media, _rules(_contents(node), selector))
+            elif _SOME_SCREENS.fullmatch(_text(node.prelude)):  # some readers see what it shows
+                yield from (rule for rule in _rules(_contents(node), selector) if not rule.hides)
 
 
 def _specificity(selector: str, hides: bool) -> tuple[int, ...]:

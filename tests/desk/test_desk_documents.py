@@ -180,6 +180,10 @@ STAFF_NOTE = (
         (".a { display: none } p.a { visibility: visible; display: var(--x) }", True),
         (".a { display: none } @layer x { p.a { display: block } }", True),
         (".a { display: none } @media print { p.a { display: block } }", True),
+        (".a { display: none } @media (min-width: 768px) { .a { display: block } }", False),
+        (".a { display: none } @media screen and (max-width:40em) { .a { display: flex } }", False),
+        (".a { display: none } @media (min-width: 768px) { p { display: block } }", True),
+        (".a { display: none } @media print and (min-width: 1px) { .a { display: block } }", True),
         ("#staff { display: none } #staff .a { display: block }", True),
     ],
 )
