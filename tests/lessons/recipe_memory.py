@@ -41,6 +41,15 @@ def verify_that_running_a_visit_again_stores_no_second_note(names):
     assert names["recall"]("ana") == ["The customer said: I am allergic to honey."]
 
 
+def verify_that_a_second_click_on_delete_spares_a_newer_note(names):
+    names["remember"]("I like rum.", "zoe")
+    [note] = names["notes_of"]("zoe")
+    names["forget"]("zoe", note)
+    names["remember"]("I like gin.", "zoe")
+    names["forget"]("zoe", note)
+    assert list(names["notes_of"]("zoe").values()) == ["I like gin."]
+
+
 def verify_that_nobody_can_delete_anothers_note(names):
     [note] = names["notes_of"]("ana")
     names["forget"]("ben", note)
